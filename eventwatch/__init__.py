@@ -1,0 +1,1 @@
+"""eventwatch is a program, not a library: no module under this package is a public interface."""
