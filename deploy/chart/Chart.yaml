@@ -1,0 +1,6 @@
+apiVersion: v2
+name: eventwatch
+description: Tells you why a Kubernetes migration or replication is stuck
+type: application
+version: 0.1.0
+appVersion: 0.1.0

@@ -1,0 +1,63 @@
+# docs/install.md has the flag and the rights that each value adds.
+
+# Build the image from the Dockerfile, and put it where the cluster can pull it.
+image:
+  repository: eventwatch
+  tag: ""  # the chart's appVersion
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# Watch only these namespaces, with a Role in each. Empty: the whole cluster.
+namespaces: []
+# With `namespaces`, still read Nodes, volumes, classes and their Events. False installs without any cluster-wide
+# right, and eventwatch prints a `blind` line when a diagnosis needs one.
+readClusterScoped: true
+
+# Quote the error lines of failed containers and operators.
+readLogs: false
+# Post each finding as an Event on its owner.
+reportEvents: false
+# Write status conditions on VolSync objects and CassandraTasks.
+reportConditions: false
+
+# MTC's other clusters, reached with credentials of your own.
+remotes:
+  kubeconfigSecret: ""  # a Secret whose key `kubeconfig` has no current-context
+  contexts: {}  # MigCluster name: context
+# Or with MTC's credentials: the namespaces of the Secrets that MigClusters name, normally openshift-config.
+discoverClusters:
+  secretNamespaces: []
+
+# More than one elect a leader, and the others stand by.
+replicas: 1
+
+# Your own profiles, as name: text. For example --set-file profiles.backup=backup.yaml
+profiles: {}
+# RBAC rules for the kinds that they read.
+extraRules: []
+# Further flags of `eventwatch run`, such as --patience=2m.
+extraArgs: []
+
+# Warn about a misconfigured ReplicationSource or ReplicationDestination as it is applied.
+webhook:
+  enabled: false
+  deny: false  # reject what can never work
+  certManager: false  # have cert-manager issue the certificate, instead of Helm
+
+# For the Prometheus Operator.
+monitoring:
+  serviceMonitor: false
+  alerts: false
+  labels: {}  # what your Prometheus selects these two by
+
+resources:
+  requests:
+    cpu: 20m
+    memory: 160Mi
+  limits:
+    memory: 512Mi
+
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}

@@ -1,0 +1,85 @@
+# For `promtool test rules`.
+rule_files: [../../deploy/chart/alerts.yaml]
+tests:
+  - name: an operation is stuck once, though its reason changes, and stays so across a restart of eventwatch
+    interval: 1m
+    input_series:
+      - series: eventwatch_open_findings{cluster="host",owner_kind="Job",owner_namespace="shop",owner_name="db",reason="FailedScheduling"}
+        values: 1x9 stale
+      - series: eventwatch_open_findings{cluster="host",owner_kind="Job",owner_namespace="shop",owner_name="db",reason="FailedMount"}
+        values: _x10 1x9 stale _ 1x5 stale
+    alert_rule_test:
+      - {alertname: OperationStuck, eval_time: 14m}
+      - alertname: OperationStuck
+        eval_time: 16m
+        exp_alerts: &stuck
+          - exp_labels: {severity: warning, cluster: host, owner_kind: Job, owner_namespace: shop, owner_name: db}
+            exp_annotations:
+              summary: Job shop/db is stuck
+              description: "For the cause: eventwatch explain -n shop Job/db"
+      - {alertname: OperationStuck, eval_time: 21m, exp_alerts: *stuck}
+      - {alertname: OperationStuck, eval_time: 35m}
+
+  - name: a blind finding is no stuck operation
+    interval: 1m
+    input_series:
+      - {series: 'eventwatch_open_findings{cluster="host",reason="Forbidden"}', values: 1x30}
+    alert_rule_test:
+      - {alertname: OperationStuck, eval_time: 20m}
+
+  - name: a failure alerts for a while, and an old one does not
+    interval: 1m
+    input_series:
+      - {series: 'eventwatch_failed_operations_total{owner_kind="CassandraTask"}', values: 0x9 1x30}
+      - {series: 'eventwatch_failed_operations_total{owner_kind="Job"}', values: 4x40}
+    alert_rule_test:
+      - {alertname: OperationFailed, eval_time: 9m}
+      - alertname: OperationFailed
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, owner_kind: CassandraTask}
+            exp_annotations:
+              summary: A CassandraTask has failed
+              description: "For the cause: eventwatch explain -A, or the lines whose findingState is failed."
+      - {alertname: OperationFailed, eval_time: 30m}
+
+  - name: a watch that stays down alerts, and one that reconnects does not
+    interval: 1m
+    input_series:
+      - {series: 'eventwatch_watch_up{cluster="east",resource="pods"}', values: 1 0x10}
+      - {series: 'eventwatch_watch_up{cluster="host",resource="pods"}', values: 1 0 0 0 1 0 0 0 1x3}
+    alert_rule_test:
+      - {alertname: EventwatchBlind, eval_time: 4m}
+      - alertname: EventwatchBlind
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: east, resource: pods}
+            exp_annotations:
+              summary: eventwatch cannot see pods on cluster east
+              description: The line whose evidenceType is blind names the missing right or cluster.
+
+  - name: eventwatch is down only when no replica is up
+    interval: 1m
+    input_series:
+      - {series: 'up{job="eventwatch",pod="a"}', values: 0x30}
+      - {series: 'up{job="eventwatch",pod="b"}', values: 1x9 stale}
+    alert_rule_test:
+      - {alertname: EventwatchDown, eval_time: 9m}
+      - alertname: EventwatchDown
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "eventwatch is not running, or is not scraped"}
+
+  - name: a standby is normal, and only standbys are not
+    interval: 1m
+    input_series:
+      - {series: 'eventwatch_leader{namespace="eventwatch",service="eventwatch-metrics",pod="a"}', values: 0x30}
+      - {series: 'eventwatch_leader{namespace="eventwatch",service="eventwatch-metrics",pod="b"}', values: 1x9 0x20}
+    alert_rule_test:
+      - {alertname: EventwatchWithoutLeader, eval_time: 9m}
+      - alertname: EventwatchWithoutLeader
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: eventwatch, service: eventwatch-metrics}
+            exp_annotations: {summary: "Every eventwatch replica is standing by, so none reports"}
