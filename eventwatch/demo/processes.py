@@ -1,0 +1,57 @@
+"""Child processes that cannot outlive this one, however it ends, and the waiting that starting servers takes."""
+
+import contextlib
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+T = TypeVar("T")
+
+
+class ProcessGroup:
+    """Starts children in a process group of their own, which is killed on exit.
+
+    The group's leader is a shell that reads a pipe from this process and kills the group when the pipe closes. That
+    covers the ends that no handler sees, such as SIGKILL. Ctrl-C reaches only this process, which stops them in order.
+    """
+
+    def __enter__(self) -> Self:
+        self._children: list[subprocess.Popen[bytes]] = []
+        self._leader = subprocess.Popen(
+            ["/bin/sh", "-c", "read _; kill -KILL 0"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            process_group=0,
+        )
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        # SIGKILL, because after SIGTERM an API server lives on for a minute while any watch is open.
+        for child in self._children:
+            child.kill()
+        self._leader.communicate()
+        for child in self._children:
+            child.wait()
+
+    def start(self, argv: Sequence[str | Path], **options: Any) -> subprocess.Popen[bytes]:
+        """`options` are those of `subprocess.Popen`."""
+        child = subprocess.Popen(argv, stdin=subprocess.DEVNULL, process_group=self._leader.pid, **options)
+        self._children.append(child)
+        return child
+
+
+def free_ports(count: int) -> list[int]:
+    with contextlib.ExitStack() as held:
+        return [held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+
+
+def poll(probe: Callable[[], T], seconds: float) -> T:
+    """The first true answer of `probe`, or its last one when the time is up."""
+    deadline = time.monotonic() + seconds
+    while not (answer := probe()) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return answer
