@@ -1,0 +1,12 @@
+"""What the tests share. The fixtures are in tests/conftest.py.
+
+| Module | Gives |
+|---|---|
+| `acts`, `matching` | The scene format, with no I/O: placeholders, Events, merge patches; matchers and verdicts |
+| `stage`, `kubelet` | Acts put on a real API server, and the logs that it serves for their pods |
+| `daemon` | The real `eventwatch` as a subprocess |
+| `scenes` | The files of tests/scenes, and playing one |
+| `accounts` | ServiceAccounts with given rights, and kubeconfigs |
+| `relay` | A connection to the API server that can be cut or frozen |
+| `audit` | The requests and watches that the API server saw |
+"""
