@@ -1,0 +1,95 @@
+"""PersistentVolumeClaim and PersistentVolume: why a claim does not bind."""
+
+from collections.abc import Iterator
+
+from eventwatch.kinds.rules import CLAIM, SNAPSHOT, SNAPSHOT_CONTENT, STORAGE_CLASS, VOLUME, Need, Rules, named
+from eventwatch.kinds.storage import Claim, Content, Snapshot, StorageClass, Volume, class_of, driver_of, quantity
+from eventwatch.model.evidence import Evidence, Health, Level, Wait
+from eventwatch.model.view import Reader
+
+_SOURCES = {CLAIM.name: CLAIM, SNAPSHOT.name: SNAPSHOT}
+
+
+def health(claim: Claim) -> Health:
+    phase = claim.status.phase or "Pending"
+    return Health({"Bound": Level.HEALTHY, "Lost": Level.FAILED}.get(phase, Level.WAITING), phase)
+
+
+def needs(claim: Claim, health: Health) -> Iterator[Need]:
+    spec = claim.spec
+    if spec.volume_name:
+        yield Need(VOLUME, "", spec.volume_name, "" if health.ok else "Restore the volume, or make the claim anew.")
+        return
+    if health.ok:
+        return
+    if spec.storage_class_name:
+        yield Need(STORAGE_CLASS, "", spec.storage_class_name, "Create the class, or name one that exists.")
+    if (source := spec.data_source_ref or spec.data_source) and (kind := _SOURCES.get(source.kind)):
+        namespace = source.namespace or claim.metadata.namespace
+        yield Need(kind, namespace, source.name, "Create it, or correct the claim's dataSource.")
+
+
+def _unprovisioned(claim: Claim) -> bool:
+    return not claim.spec.volume_name and health(claim).level is Level.WAITING
+
+
+def lost(claim: Claim, _: Reader) -> Iterator[Evidence]:
+    if claim.status.phase == "Lost":
+        yield Evidence("status", "ClaimLost", f"The claim has lost its PersistentVolume {claim.spec.volume_name}.")
+
+
+def no_default_class(claim: Claim, reader: Reader) -> Iterator[Evidence]:
+    if _unprovisioned(claim) and claim.spec.storage_class_name is None and not class_of(claim, reader):
+        message = (
+            f"{named(claim)} names no StorageClass, and the cluster has no default. Name a class, or annotate one "
+            "with storageclass.kubernetes.io/is-default-class=true."
+        )
+        yield Evidence("check", "NoDefaultStorageClass", message, wait=Wait.PATIENCE, slot=STORAGE_CLASS.name)
+
+
+def unfit_copy(claim: Claim, reader: Reader) -> Iterator[Evidence]:
+    """A claim that is filled from another, or from a snapshot, needs the same driver and as much room."""
+    source = claim.spec.data_source_ref or claim.spec.data_source
+    if not source or not _unprovisioned(claim):
+        return
+    namespace = source.namespace or claim.metadata.namespace
+    if source.kind == CLAIM.name and (original := reader.get(Claim, CLAIM, namespace, source.name)):
+        name, size, driver = named(original), original.size, driver_of(original, reader)
+    elif source.kind == SNAPSHOT.name and (snapshot := reader.get(Snapshot, SNAPSHOT, namespace, source.name)):
+        if not snapshot.status:
+            return
+        content = reader.get(Content, SNAPSHOT_CONTENT, "", snapshot.status.bound_volume_snapshot_content_name)
+        name, size, driver = named(snapshot), snapshot.status.restore_size, content.spec.driver if content else ""
+    else:
+        return
+    slot = f"{CLAIM.name}/{claim.metadata.namespace}/{claim.metadata.name}"
+    if size and claim.size and quantity(claim.size) < quantity(size):
+        message = (
+            f"{named(claim)} has a capacity of {claim.size}, less than the {size} of its source, {name}. "
+            f"Raise it to at least {size}."
+        )
+        yield Evidence("check", "CopyTooSmall", message, slot=slot)
+    storage_class = class_of(claim, reader)
+    if driver and storage_class and storage_class.csi_driver not in ("", driver):
+        message = (
+            f"{named(claim)} has {named(storage_class)} of provisioner {storage_class.provisioner}, but its source, "
+            f"{name}, is held by {driver}. Name a class of that driver."
+        )
+        yield Evidence("check", "CopyDriverMismatch", message, slot=slot)
+
+
+def volume_health(volume: Volume) -> Health:
+    phase = volume.status.phase or "Pending"
+    return Health({"Failed": Level.FAILED, "Released": Level.WAITING}.get(phase, Level.HEALTHY), phase)
+
+
+def volume_failed(volume: Volume, _: Reader) -> Iterator[Evidence]:
+    if volume.status.phase == "Failed":
+        yield Evidence("status", "VolumeFailed", volume.status.message or "The volume is Failed.", "VolumeFailedDelete")
+
+
+RULES = [
+    Rules(CLAIM, Claim, health=health, needs=needs, sources=(lost, no_default_class, unfit_copy)),
+    Rules(VOLUME, Volume, namespaced=False, health=volume_health, sources=(volume_failed,)),
+    Rules(STORAGE_CLASS, StorageClass, namespaced=False),
+]

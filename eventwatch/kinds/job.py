@@ -1,0 +1,83 @@
+"""Job: healthy while it has the pods that it wants. How those fare is for the pods to say."""
+
+from collections.abc import Iterator
+
+from msgspec import field
+
+from eventwatch.kinds.pod import Pod, account_need
+from eventwatch.kinds.rules import JOB, POD, Need, Rules
+from eventwatch.kinds.workloads import Template
+from eventwatch.model.events import Sighting
+from eventwatch.model.evidence import Evidence, Health, Level
+from eventwatch.model.objects import Condition, Obj, Slim, condition
+from eventwatch.model.times import parse_time
+from eventwatch.model.view import Reader
+
+
+class JobSpec(Slim):
+    parallelism: int | None = None
+    completions: int | None = None
+    backoff_limit: int | None = None
+    suspend: bool = False
+    template: Template = field(default_factory=Template)
+
+
+class JobStatus(Slim):
+    start_time: str | None = None
+    completion_time: str | None = None
+    active: int = 0
+    succeeded: int = 0
+    failed: int = 0
+    conditions: list[Condition] = []
+
+
+class Job(Obj):
+    spec: JobSpec = field(default_factory=JobSpec)
+    status: JobStatus = field(default_factory=JobStatus)
+
+    @property
+    def wanted(self) -> int:
+        """How many pods should be running now."""
+        parallelism = 1 if self.spec.parallelism is None else self.spec.parallelism
+        if self.spec.completions is None:
+            return 0 if self.status.succeeded else parallelism
+        return min(parallelism, self.spec.completions - self.status.succeeded)
+
+
+def health(job: Job) -> Health:
+    status = job.status
+    if (failure := condition(status.conditions, "Failed")).true:
+        return Health(Level.FAILED, failure.reason or "Failed", failure.since)
+    complete = condition(status.conditions, "Complete")
+    if complete.true or (status.succeeded and job.wanted <= 0 and not status.active):
+        return Health(Level.DONE, "Complete", parse_time(status.completion_time) or complete.since)
+    if job.spec.suspend:
+        return Health(Level.WAITING, "Suspended")
+    if status.active >= job.wanted:
+        return Health(Level.HEALTHY, f"{status.active} active", parse_time(status.start_time))
+    return Health(Level.WAITING, f"{status.active} of {job.wanted} pods active")
+
+
+def needs(job: Job, health: Health) -> Iterator[Need]:
+    if health.level is not Level.DONE:
+        yield Need(POD, job.metadata.namespace, attempts=True)
+    if health.level is Level.WAITING:
+        yield from account_need(job.metadata.namespace, job.spec.template.spec)
+
+
+def failed(job: Job, _: Reader) -> Iterator[Evidence]:
+    if (failure := condition(job.status.conditions, "Failed")).true:
+        reason = failure.reason or "JobFailed"
+        yield Evidence("status", reason, failure.message or f"The Job has failed: {reason}", attempt=True)
+
+
+def passed(job: Job, event: Sighting, reader: Reader) -> bool:
+    if event.reason != "FailedCreate":
+        return False
+    pods = reader.all(Pod, POD, job.metadata.namespace, job.metadata.uid)
+    if live := sum(not pod.ended for pod in pods):
+        return live >= job.wanted
+    return any((parse_time(pod.status.start_time) or 0) > event.observed for pod in pods)
+
+
+RULES = Rules(JOB, Job, health=health, needs=needs, sources=(failed,), passed=passed)

@@ -1,0 +1,101 @@
+"""All the kinds that have a module, what holds for any kind, and how an object's bytes become what is kept."""
+
+from collections.abc import Callable, Collection, Iterator
+from typing import Any
+
+import msgspec
+
+from eventwatch.kinds import claim, job, network, node, pod, snapshot, workloads
+from eventwatch.kinds.rules import CLAIM, NAMESPACE, POD, SERVICE_ACCOUNT, Rules, named
+from eventwatch.model.evidence import Evidence, Health, Level, Wait
+from eventwatch.model.objects import Custom, Json, Kind, Obj
+from eventwatch.model.text import listing
+from eventwatch.model.times import parse_time
+from eventwatch.model.view import Reader
+
+_ALL: list[Any] = [
+    pod.RULES,
+    job.RULES,
+    node.RULES,
+    *workloads.RULES,
+    *network.RULES,
+    *claim.RULES,
+    *snapshot.RULES,
+    Rules(SERVICE_ACCOUNT, Obj),
+    Rules(NAMESPACE, Obj, namespaced=False),
+]
+KNOWN: dict[Kind, Rules[Any]] = {rules.kind: rules for rules in _ALL}
+
+# A copy of the whole object, with whatever it holds.
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+
+
+def plain_condition(obj: Json, type_: str) -> Json:
+    """A condition of an object of any kind; every field is empty if it has none of that type."""
+    status = obj.get("status")
+    conditions = status.get("conditions") if isinstance(status, dict) else None
+    found = (c for c in conditions if isinstance(c, dict)) if isinstance(conditions, list) else ()
+    empty = {"type": "", "status": "", "reason": "", "message": "", "lastTransitionTime": ""}
+    return empty | next((c for c in found if c.get("type") == type_), {})
+
+
+def _custom_health(obj: Custom) -> Health:
+    ready = plain_condition({"status": obj.status}, "Ready")
+    phase = obj.status.get("phase") if isinstance(obj.status, dict) else None
+    level = {"True": Level.HEALTHY, "False": Level.WAITING}.get(str(ready["status"]), Level.UNKNOWN)
+    words = {Level.HEALTHY: "Ready", Level.WAITING: "not Ready"}.get(level, "exists")
+    return Health(level, str(phase or words), parse_time(str(ready["lastTransitionTime"])))
+
+
+_CUSTOM = Rules(Kind("", ""), Custom, health=_custom_health)
+
+
+def rules_of(kind: Kind) -> Rules[Any]:
+    return KNOWN.get(kind, _CUSTOM)
+
+
+def health_of(obj: Obj) -> Health:
+    health = rules_of(obj.type).health(obj)
+    if obj.metadata.deletion_timestamp and health.level not in (Level.DONE, Level.FAILED):
+        return Health(Level.WAITING, "Terminating", parse_time(obj.metadata.deletion_timestamp))
+    return health
+
+
+def held_by_finalizer(obj: Obj, reader: Reader) -> Iterator[Evidence]:
+    meta = obj.metadata
+    if meta.deletion_timestamp and meta.finalizers:
+        message = f"The deletion of {named(obj)} is held by finalizer {listing(meta.finalizers)}."
+        if obj.type == CLAIM:
+            pods = reader.all(pod.Pod, POD, meta.namespace, pod.mounting(meta.namespace, meta.name))
+            message += f" It is still used by {listing([named(user) for user in pods])}." if pods else ""
+        yield Evidence("status", "DeletionHeld", message, wait=Wait.PATIENCE, since=parse_time(meta.deletion_timestamp))
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return [_without_nulls(item) for item in value if item is not None]
+    return value
+
+
+def decoder(kind: Kind, ignored_annotations: Collection[str] = ()) -> Callable[[bytes | msgspec.Raw], Obj]:
+    decode = msgspec.json.Decoder(rules_of(kind).struct).decode
+    ignored = {_LAST_APPLIED, *ignored_annotations}
+
+    def decode_object(raw: bytes | msgspec.Raw) -> Obj:
+        obj: Obj = decode(raw)
+        # The items of a built-in kind's list do not say what they are.
+        obj.api_version, obj.kind = kind
+        for key in ignored.intersection(obj.metadata.annotations):
+            del obj.metadata.annotations[key]
+        if isinstance(obj, Custom) and b"null" in bytes(raw):
+            obj.spec, obj.status = _without_nulls(obj.spec), _without_nulls(obj.status)
+        return obj
+
+    return decode_object
+
+
+def from_plain(plain: Json) -> Obj:
+    """An object from its JSON form, which must have apiVersion and kind."""
+    return decoder(Kind(plain.get("apiVersion", ""), plain.get("kind", "")))(msgspec.json.encode(plain))

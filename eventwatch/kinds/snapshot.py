@@ -1,0 +1,148 @@
+"""VolumeSnapshot and VolumeSnapshotContent: why a snapshot is not made."""
+
+from collections.abc import Iterator
+
+from eventwatch.kinds.rules import CLAIM, SNAPSHOT, SNAPSHOT_CLASS, SNAPSHOT_CONTENT, Need, Rules, named
+from eventwatch.kinds.storage import Claim, Content, Snapshot, SnapshotClass, driver_of, volume_of
+from eventwatch.model.events import Sighting
+from eventwatch.model.evidence import Evidence, Health, Level, Wait
+from eventwatch.model.text import listing
+from eventwatch.model.times import parse_time
+from eventwatch.model.view import Reader
+
+_DEFAULT = "snapshot.storage.kubernetes.io/is-default-class"
+
+# How an error opens, and the reason of the event that is posted with it.
+_TWINS = {
+    "Failed to set default snapshot class": "SetDefaultSnapshotClassFailed",
+    "Failed to get snapshot class": "GetSnapshotClassFailed",
+    "Failed to create snapshot content": "SnapshotContentCreationFailed",
+    "Failed to create snapshot": "SnapshotCreationFailed",
+    "Failed to check and update snapshot content": "SnapshotContentCheckandUpdateFailed",
+    "Snapshot status update failed": "SnapshotStatusUpdateFailed",
+    "VolumeSnapshotContent is missing": "SnapshotContentMissing",
+}
+
+
+def health(snapshot: Snapshot | Content) -> Health:
+    if not snapshot.status:
+        return Health(Level.WAITING, "no status")
+    if snapshot.status.ready_to_use:
+        return Health(Level.HEALTHY, "ready to use")
+    return Health(Level.WAITING, "error" if snapshot.status.error else "not ready to use")
+
+
+def _content(snapshot: Snapshot) -> str:
+    bound = snapshot.status.bound_volume_snapshot_content_name if snapshot.status else ""
+    return bound or snapshot.spec.source.volume_snapshot_content_name
+
+
+def needs(snapshot: Snapshot, health: Health) -> Iterator[Need]:
+    if health.ok:
+        return
+    spec = snapshot.spec
+    if content := _content(snapshot):
+        yield Need(SNAPSHOT_CONTENT, "", content, "Delete the snapshot, so that it is taken again.")
+    if spec.volume_snapshot_class_name:
+        remedy = "Create the class, or name one that exists and delete any snapshot that has the old name."
+        yield Need(SNAPSHOT_CLASS, "", spec.volume_snapshot_class_name, remedy)
+    if claim := spec.source.persistent_volume_claim_name:
+        yield Need(CLAIM, snapshot.metadata.namespace, claim, "" if content else "Create it, or correct the name.")
+
+
+def error(snapshot: Snapshot | Content, _: Reader) -> Iterator[Evidence]:
+    # Its Event is posted once and expires; this field stays.
+    if snapshot.status and (found := snapshot.status.error) and not snapshot.status.ready_to_use:
+        twin = next((reason for opening, reason in _TWINS.items() if found.message.startswith(opening)), "")
+        time = parse_time(found.time)
+        message = found.message or "The snapshot has an error without a message."
+        yield Evidence("status", "SnapshotFailed", message, twin, since=time, observed=time)
+
+
+def unfit_class(snapshot: Snapshot, reader: Reader) -> Iterator[Evidence]:
+    """The controller's own errors name neither the driver nor the classes."""
+    if health(snapshot).ok:
+        return
+    claim = reader.get(Claim, CLAIM, snapshot.metadata.namespace, snapshot.spec.source.persistent_volume_claim_name)
+    if not claim:
+        return
+    if (volume := volume_of(claim, reader)) and not volume.spec.csi:
+        message = (
+            f"{named(claim)} is bound to {named(volume)}, which is not a CSI volume and cannot have snapshots. "
+            "Copy the data without a snapshot, or move it to a CSI volume."
+        )
+        yield Evidence("check", "VolumeNotCSI", message, slot=named(claim))
+    elif not (driver := driver_of(claim, reader)):
+        return
+    elif name := snapshot.spec.volume_snapshot_class_name:
+        chosen = reader.get(SnapshotClass, SNAPSHOT_CLASS, "", name)
+        if chosen and chosen.driver != driver:
+            message = (
+                f"{named(chosen)} is for driver {chosen.driver}, but {named(claim)} is held by {driver}. "
+                "Name a class of that driver, and delete any snapshot that has this one."
+            )
+            yield Evidence("check", "SnapshotClassDriverMismatch", message, slot=named(claim))
+    elif not _content(snapshot):
+        yield from _defaults(driver, claim, reader)
+
+
+def _defaults(driver: str, claim: Claim, reader: Reader) -> Iterator[Evidence]:
+    classes = [found for found in reader.all(SnapshotClass, SNAPSHOT_CLASS) if found.driver == driver]
+    defaults = [found.metadata.name for found in classes if found.metadata.annotations.get(_DEFAULT) == "true"]
+    if len(defaults) > 1:
+        message = (
+            f"Driver {driver} has {len(defaults)} default VolumeSnapshotClasses: {listing(defaults, 10)}. "
+            f"Remove the annotation {_DEFAULT} from all but one, or set volumeSnapshotClassName."
+        )
+        yield Evidence("check", "SeveralDefaultSnapshotClasses", message, slot=driver)
+    elif not defaults:
+        names = listing([found.metadata.name for found in classes])
+        remedy = f"Annotate one of its classes ({names})" if classes else "Create a class for it, annotated"
+        message = (
+            f"Driver {driver}, which holds {named(claim)}, has no default VolumeSnapshotClass. "
+            f"{remedy} with {_DEFAULT}=true, or set volumeSnapshotClassName."
+        )
+        yield Evidence("check", "NoDefaultSnapshotClass", message, slot=driver)
+
+
+def no_controller(snapshot: Snapshot, _: Reader) -> Iterator[Evidence]:
+    if snapshot.metadata.uid and not snapshot.status:
+        message = f"{named(snapshot)} has no status. Check that the cluster's snapshot-controller is running."
+        yield Evidence("check", "SnapshotControllerSilent", message, wait=Wait.PATIENCE)
+
+
+def no_snapshotter(content: Content, _: Reader) -> Iterator[Evidence]:
+    # A driver that answers only when the snapshot is cut looks the same for a while, hence the long wait.
+    if not content.status:
+        message = (
+            f"{named(content)} has no status. Check that the csi-snapshotter sidecar of CSI driver "
+            f"{content.spec.driver} is running."
+        )
+        yield Evidence("check", "SnapshotterSilent", message, wait=Wait.STALL)
+
+
+def passed(snapshot: Snapshot, event: Sighting, _: Reader) -> bool:
+    before_binding = ("SetDefaultSnapshotClassFailed", "GetSnapshotClassFailed", "SnapshotContentCreationFailed")
+    status = snapshot.status
+    bound = bool(status and status.bound_volume_snapshot_content_name and not status.error)
+    return bound and event.reason in before_binding
+
+
+def content_passed(content: Content, event: Sighting, _: Reader) -> bool:
+    # The snapshot is cut and its error is cleared; uploading it can take hours more.
+    status = content.status
+    return event.warning and bool(status and status.snapshot_handle and not status.error)
+
+
+RULES = [
+    Rules(SNAPSHOT, Snapshot, health=health, needs=needs, sources=(error, unfit_class, no_controller), passed=passed),
+    Rules(
+        SNAPSHOT_CONTENT,
+        Content,
+        namespaced=False,
+        health=health,
+        sources=(error, no_snapshotter),
+        passed=content_passed,
+    ),
+    Rules(SNAPSHOT_CLASS, SnapshotClass, namespaced=False),
+]

@@ -1,0 +1,83 @@
+"""Deployment, ReplicaSet, StatefulSet and DaemonSet: each keeps a number of pods ready."""
+
+from collections.abc import Iterator
+
+from msgspec import field
+
+from eventwatch.kinds.pod import PodSpec, account_need
+from eventwatch.kinds.rules import DAEMON_SET, DEPLOYMENT, POD, REPLICA_SET, STATEFUL_SET, Need, Rules
+from eventwatch.model.events import Sighting
+from eventwatch.model.evidence import Evidence, Health, Level
+from eventwatch.model.objects import Condition, Obj, Slim, condition
+from eventwatch.model.view import Reader
+
+
+class TemplateMeta(Slim):
+    labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}
+
+
+class Template(Slim):
+    metadata: TemplateMeta = field(default_factory=TemplateMeta)
+    spec: PodSpec = field(default_factory=PodSpec)
+
+
+class WorkloadSpec(Slim):
+    replicas: int | None = None
+    template: Template = field(default_factory=Template)
+
+
+class WorkloadStatus(Slim):
+    replicas: int = 0
+    ready_replicas: int = 0
+    available_replicas: int = 0
+    updated_replicas: int = 0
+    current_revision: str = ""
+    update_revision: str = ""
+    desired_number_scheduled: int = 0
+    current_number_scheduled: int = 0
+    number_ready: int = 0
+    conditions: list[Condition] = []
+
+
+class Workload(Obj):
+    spec: WorkloadSpec = field(default_factory=WorkloadSpec)
+    status: WorkloadStatus = field(default_factory=WorkloadStatus)
+
+    @property
+    def wanted(self) -> int:
+        return self.status.desired_number_scheduled if self.spec.replicas is None else self.spec.replicas
+
+    @property
+    def lacks_pods(self) -> bool:
+        return max(self.status.replicas, self.status.current_number_scheduled) < self.wanted
+
+
+def health(workload: Workload) -> Health:
+    status = workload.status
+    ready = max(status.ready_replicas, status.available_replicas, status.number_ready)
+    words = f"{ready} of {workload.wanted} ready"
+    return Health(Level.HEALTHY if ready >= workload.wanted else Level.WAITING, words)
+
+
+def needs(workload: Workload, _: Health) -> Iterator[Need]:
+    namespace = workload.metadata.namespace
+    if workload.wanted:
+        yield Need(REPLICA_SET if workload.type == DEPLOYMENT else POD, namespace)
+    if workload.lacks_pods:
+        yield from account_need(namespace, workload.spec.template.spec)
+
+
+def cannot_create(workload: Workload, _: Reader) -> Iterator[Evidence]:
+    if (failure := condition(workload.status.conditions, "ReplicaFailure")).true:
+        yield Evidence("status", failure.reason or "FailedCreate", failure.message, since=failure.since)
+
+
+def passed(workload: Workload, event: Sighting, _: Reader) -> bool:
+    return event.reason == "FailedCreate" and not workload.lacks_pods
+
+
+RULES = [
+    Rules(kind, Workload, health=health, needs=needs, sources=(cannot_create,), passed=passed)
+    for kind in (DEPLOYMENT, REPLICA_SET, STATEFUL_SET, DAEMON_SET)
+]

@@ -1,0 +1,150 @@
+"""Events, and how all those of one object and reason fold into one small record."""
+
+import msgspec
+from msgspec import field
+
+from eventwatch.model.objects import Kind, Ref, Slim
+from eventwatch.model.text import cut, substance
+from eventwatch.model.times import parse_time
+
+EVENT = Kind("v1", "Event")
+COMPONENT = "eventwatch"
+"""The source of the Events that eventwatch posts, which are never evidence."""
+
+_CLOCK_SKEW = 60
+_MESSAGE_LIMIT = 16_000
+
+
+class _Meta(Slim):
+    resource_version: str = ""
+    creation_timestamp: str | None = None
+
+
+class _Involved(Slim):
+    kind: str = ""
+    namespace: str = ""
+    name: str = ""
+    uid: str = ""
+
+
+class _Series(Slim):
+    count: int = 0
+    last_observed_time: str | None = None
+
+
+class _Source(Slim):
+    component: str = ""
+
+
+class Event(Slim):
+    """A core/v1 Event. The API server requires none of these fields."""
+
+    metadata: _Meta = field(default_factory=_Meta)
+    involved_object: _Involved = field(default_factory=_Involved)
+    type: str = ""
+    reason: str = ""
+    message: str = ""
+    action: str = ""
+    count: int = 0
+    first_timestamp: str | None = None
+    last_timestamp: str | None = None
+    event_time: str | None = None
+    series: _Series | None = None
+    source: _Source = field(default_factory=_Source)
+    reporting_component: str = ""
+
+    @property
+    def subject(self) -> str:
+        """Whom it is about: a uid, or else a name. Kubelets put a Node's name where its uid belongs."""
+        about = self.involved_object
+        return about.uid if about.uid and about.kind != "Node" else _by_name(about.kind, about.namespace, about.name)
+
+    @property
+    def own(self) -> bool:
+        return COMPONENT in (self.source.component, self.reporting_component)
+
+
+def _by_name(kind: str, namespace: str, name: str) -> str:
+    return f"{kind}/{'' if kind == 'Node' else namespace}/{name}"
+
+
+def subjects(ref: Ref, uid: str) -> tuple[str, str]:
+    """The two subjects under which an object's events can arrive."""
+    return uid, _by_name(ref.kind.name, ref.namespace, ref.name)
+
+
+class Sighting(msgspec.Struct, frozen=True, gc=False):
+    """What one Event says."""
+
+    warning: bool
+    reason: str
+    message: str
+    count: int
+    first: float
+    last: float
+    observed: float
+    """`last`, unless that is in the future, where it would outrank every real event and outlive every recovery."""
+
+    @staticmethod
+    def of(event: Event, now: float) -> "Sighting":
+        series = event.series
+        created = event.metadata.creation_timestamp
+        began = parse_time(event.first_timestamp or event.event_time)
+        last = (
+            parse_time((series and series.last_observed_time) or event.last_timestamp or event.event_time)
+            or parse_time(created)
+            or now
+        )
+        reason, message = event.reason, event.message
+        if not message and event.action and " " in reason:
+            # Some writers shift their arguments by one: the constant is in `action`, the sentence in `reason`.
+            reason, message = event.action, reason
+        return Sighting(
+            event.type == "Warning",
+            cut(reason, 128) or "Unknown",
+            cut(message, _MESSAGE_LIMIT),
+            (series and series.count) or event.count or 1,
+            began or min(last, parse_time(created) or last),
+            last,
+            last if last <= now + _CLOCK_SKEW else parse_time(created) or now,
+        )
+
+
+class Fold(msgspec.Struct, gc=False):
+    """All the events of one object, type and reason."""
+
+    newest: Sighting
+    first: float
+    longest: tuple[str, ...] = ()
+    """The two longest messages that differ in substance: whatever the newest says, one of them is another."""
+
+    def add(self, sighting: Sighting) -> None:
+        self.first = min(self.first, sighting.first)
+        other = self.newest
+        if (sighting.observed, sighting.count) >= (other.observed, other.count) or (
+            sighting.observed == other.observed and sighting.message != other.message
+        ):
+            self.newest = sighting
+        else:
+            other = sighting
+        self.keep(other.message)
+
+    def keep(self, message: str) -> None:
+        if message in self.longest:
+            return
+        by_substance = {substance(kept): kept for kept in sorted((message, *self.longest), key=len)}
+        self.longest = tuple(sorted(by_substance.values(), key=len, reverse=True)[:2])
+
+    def longest_other(self, message: str) -> str:
+        if not self.longest and message == self.newest.message:
+            return ""
+        said = substance(message)
+        others = [kept for kept in (*self.longest, self.newest.message) if substance(kept) != said]
+        return max(others, key=len, default="")
+
+    def merged(self, other: "Fold") -> "Fold":
+        both = Fold(self.newest, min(self.first, other.first), self.longest)
+        both.add(other.newest)
+        for message in other.longest:
+            both.keep(message)
+        return both

@@ -1,0 +1,138 @@
+"""Kubernetes objects as eventwatch keeps them, and the names by which it refers to them."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import field
+
+from eventwatch.model.times import parse_time
+
+Json = dict[str, Any]
+
+
+class Kind(NamedTuple):
+    api_version: str
+    name: str
+
+
+class Access(NamedTuple):
+    """How to reach a cluster, according to an object on the local one."""
+
+    url: str
+    ca_bundle: str
+    insecure: bool
+    secret_namespace: str
+    secret_name: str
+    token_key: str
+
+
+class Cluster(NamedTuple):
+    name: str
+    local: bool = False
+    access: Access | None = None
+
+
+LOCAL = Cluster("host", local=True)
+
+
+class Ref(NamedTuple):
+    cluster: Cluster
+    kind: Kind
+    namespace: str
+    name: str
+
+    @property
+    def path(self) -> str:
+        return f"{self.namespace}/{self.name}" if self.namespace else self.name
+
+    def __str__(self) -> str:
+        return f"{self.kind.name} {self.path}"
+
+
+class Slim(msgspec.Struct, rename="camel", omit_defaults=True, gc=False):
+    """A part of an object. Fields that are not declared are skipped while decoding, and so wake nobody."""
+
+
+class OwnerReference(Slim):
+    api_version: str = ""
+    kind: str = ""
+    name: str = ""
+    uid: str = ""
+    controller: bool = False
+
+
+class Meta(Slim):
+    name: str = ""
+    namespace: str = ""
+    uid: str = ""
+    resource_version: str = ""
+    creation_timestamp: str | None = None
+    deletion_timestamp: str | None = None
+    deletion_grace_period_seconds: int | None = None
+    labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}
+    finalizers: list[str] = []
+    owner_references: list[OwnerReference] = []
+
+    @property
+    def deletion_asked(self) -> float | None:
+        """deletionTimestamp is the end of the grace period, not its start."""
+        deadline = parse_time(self.deletion_timestamp)
+        return deadline and deadline - (self.deletion_grace_period_seconds or 0)
+
+
+class Condition(Slim):
+    type: str = ""
+    status: str = ""
+    reason: str = ""
+    message: str = ""
+    last_transition_time: str | None = None
+
+    @property
+    def true(self) -> bool:
+        return self.status == "True"
+
+    @property
+    def since(self) -> float | None:
+        return parse_time(self.last_transition_time)
+
+    @property
+    def words(self) -> str:
+        return ": ".join(filter(None, [self.reason, self.message]))
+
+
+def condition(conditions: Iterable[Condition], type_: str) -> Condition:
+    """The condition of that type, or an empty one."""
+    return next((c for c in conditions if c.type == type_), _NO_CONDITION)
+
+
+_NO_CONDITION = Condition()
+
+
+class Obj(Slim):
+    api_version: str = ""
+    kind: str = ""
+    metadata: Meta = field(default_factory=Meta)
+
+    @property
+    def type(self) -> Kind:
+        return Kind(self.api_version, self.kind)
+
+    def ref(self, cluster: Cluster) -> Ref:
+        return Ref(cluster, self.type, self.metadata.namespace, self.metadata.name)
+
+    def links(self) -> list[str]:
+        """What a Query can find it by, besides its name and labels: the uids of its owners."""
+        return [owner.uid for owner in self.metadata.owner_references]
+
+    def plain(self) -> Json:
+        plain: Json = msgspec.to_builtins(self)
+        return plain
+
+
+class Custom(Obj):
+    """An object of a kind that has no module: its spec and status are kept whole."""
+
+    spec: Any = None
+    status: Any = None
