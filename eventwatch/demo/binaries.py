@@ -4,18 +4,18 @@ import asyncio
 import fcntl
 import importlib.util
 import os
+import platform
 import shutil
 import sys
 from pathlib import Path
 
+from eventwatch.model.errors import UserError
+
+CHANNEL = "conda-forge"
 KUBERNETES_VERSION = "1.34.3"
 PACKAGES = (f"kubernetes-server={KUBERNETES_VERSION}", f"kubernetes-client={KUBERNETES_VERSION}", "etcd")
 PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl")
 ALTERNATIVE = "play the demo on a cluster such as kind: eventwatch demo --context NAME"
-
-
-class InstallError(Exception):
-    """The programs cannot be had here. The message names the alternative."""
 
 
 def cache_folder() -> Path:
@@ -30,7 +30,7 @@ def install() -> Path:
         try:
             _install_once(prefix)
         except OSError as error:
-            raise InstallError(
+            raise UserError(
                 f"cannot install the control plane in {prefix}: {error.strerror or error}. "
                 f"Set XDG_CACHE_HOME to a writable folder with 1 GB free, or {ALTERNATIVE}"
             ) from None
@@ -39,7 +39,7 @@ def install() -> Path:
 
 def _require_extra() -> None:
     if not all(importlib.util.find_spec(module) for module in ("rattler", "cryptography")):
-        raise InstallError(
+        raise UserError(
             "a local control plane needs eventwatch's `demo` extra. "
             f"Install it from a clone with pip install '.[demo]', or {ALTERNATIVE}"
         )
@@ -74,20 +74,20 @@ async def _download(prefix: Path) -> None:
     downloads = prefix.parent / "downloads"
     try:
         records = await rattler.solve(
-            ["conda-forge"],
+            [CHANNEL],
             PACKAGES,
             gateway=rattler.Gateway(cache_dir=downloads),
             virtual_packages=rattler.VirtualPackage.detect(),
         )
         await rattler.install(records, target_prefix=prefix, cache_dir=downloads, show_progress=True)
     except exceptions.SolverError:
-        raise InstallError(
-            f"conda-forge has no Kubernetes {KUBERNETES_VERSION} servers for {rattler.Platform.current()}. "
+        raise UserError(
+            f"{CHANNEL} has no Kubernetes {KUBERNETES_VERSION} servers for {platform.system()} {platform.machine()}. "
             f"Instead, {ALTERNATIVE}"
         ) from None
     except (exceptions.GatewayError, exceptions.InstallerError) as error:
         cause = " ".join(str(error).split())
-        raise InstallError(
-            f"cannot download the control plane from conda-forge: {cause}. Try again, or {ALTERNATIVE}"
+        raise UserError(
+            f"cannot download the control plane from {CHANNEL}: {cause}. Try again, or {ALTERNATIVE}"
         ) from None
     shutil.rmtree(downloads, ignore_errors=True)

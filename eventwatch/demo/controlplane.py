@@ -19,6 +19,7 @@ from typing import Self
 
 from eventwatch.demo import binaries
 from eventwatch.demo.api import Api, Json
+from eventwatch.demo.errors import DemoError
 from eventwatch.demo.processes import ProcessGroup, free_ports, poll
 
 START_SECONDS = 120
@@ -29,10 +30,6 @@ _AUDIT_POLICY = {
     "kind": "Policy",
     "rules": [{"level": "None", "users": ["system:apiserver"]}, {"level": "Metadata"}],
 }
-
-
-class ControlPlaneError(Exception):
-    """A server did not start."""
 
 
 class ControlPlane:
@@ -190,4 +187,4 @@ class ControlPlane:
         if answered is not True:
             culprit = exited() or program
             last_words = (self.folder / f"{culprit}.log").read_text(errors="replace").strip().splitlines()[-5:]
-            raise ControlPlaneError("\n".join([f"{culprit} did not start. Its log ends:", *last_words]))
+            raise DemoError("\n".join([f"{culprit} did not start. Its log ends:", *last_words]))

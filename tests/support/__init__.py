@@ -9,4 +9,5 @@
 | `accounts` | ServiceAccounts with given rights, and kubeconfigs |
 | `relay` | A connection to the API server that can be cut or frozen |
 | `audit` | The requests and watches that the API server saw |
+| `leftovers` | The processes that a command started, and which of them survive it |
 """
