@@ -11,7 +11,6 @@ manifests: $(READY)
 	printf '%s\n' '# Rendered from deploy/chart by `make manifests`: edit the chart, not this file.' \
 		"$$(cat deploy/namespace.yaml)" "$$chart" > $(MANIFEST)
 
-# MORE_LINES=FILE also loads the JSON lines of that file into OpenSearch.
 deploy-test: $(READY)
 	$(BIN)/pytest -q -m heavy tests/deploy --ignore tests/deploy/test_image.py
 

@@ -26,8 +26,8 @@ def run(*command: str | Path, **options) -> str:
     return done.stdout
 
 
-def conda_package(spec: str) -> Path:
-    prefix = TOOLS / spec.replace("=", "-")
+def conda_package(spec: str, folder: Path = TOOLS) -> Path:
+    prefix = folder / spec.replace("=", "-")
     installed = prefix / ".installed"
 
     async def install() -> None:
@@ -60,10 +60,6 @@ def debian_program(name: str) -> Path:
 def helm() -> Path:
     # Pinned, since install.yaml must equal what it renders to the byte.
     return conda_package("kubernetes-helm=4.2.0") / "bin" / "helm"
-
-
-def opensearch() -> Path:
-    return conda_package("opensearch=3.5.0")
 
 
 def promtool() -> Path:

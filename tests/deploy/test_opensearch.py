@@ -1,0 +1,118 @@
+"""Every line of every scene, loaded into a real OpenSearch and searched as docs/shipping.md says."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+
+import pytest
+
+from eventwatch.demo.api import Json
+from eventwatch.demo.controlplane import ControlPlane
+from tests.deploy import manual, tools
+from tests.deploy.conftest import Performance
+from tests.deploy.opensearch import OpenSearch
+from tests.support import matching, scenes
+from tests.support.accounts import Account
+from tests.support.daemon import Daemon
+from tests.support.stage import Stage
+
+# The first test to run pays for all the scenes.
+pytestmark = [pytest.mark.heavy, pytest.mark.timeout(900)]
+
+# An owner whose name looks like a date comes first, since the first line decides a dynamic mapping.
+LOOKALIKES = ["2026-12-25", "db", "db-1", "db-2"]
+AWKWARD = 'MountVolume.SetUp failed: "a\\b"\n\x1b[31m\x00 größe 💾 ' + "long " * 4000
+
+
+def other_lines(plane: ControlPlane) -> list[Json]:
+    """What no scene prints: names that confuse an index, an awkward message, progress, blindness and stderr."""
+    with Stage(plane) as stage:
+        for name in LOOKALIKES:
+            job = scenes.load("job-dedup")["acts"][0]["objects"][0]
+            job["metadata"]["name"] = name
+            stage.act(objects=[job], events=[{"object": f"Job/shop/{name}", "reason": "Awkward", "message": AWKWARD}])
+        with Daemon(plane.kubeconfig, "--progress") as sighted, Daemon(Account(stage).kubeconfig) as blind:
+            sighted.wait_for(eventReason="Awkward", lines=len(LOOKALIKES))
+            blind.wait_for(evidenceType="blind")
+            found = sorted(sighted.lines(), key=lambda line: line["ownerName"])
+            return [*found, *blind.lines(), *sighted.diagnostics(), *blind.diagnostics()]
+
+
+@pytest.fixture(scope="module")
+def lines(plane: ControlPlane, perform: Callable[[str], Performance]) -> list[Json]:
+    of_scenes = [line for name in scenes.NAMES for line in perform(name).lines]
+    return other_lines(plane) + of_scenes
+
+
+@pytest.fixture(scope="module")
+def server(lines: list[Json], plane: ControlPlane, tmp_path_factory: pytest.TempPathFactory) -> Iterator[OpenSearch]:
+    with OpenSearch() as started:
+        command = manual.example("shipping.md", "sh", "_index_template")
+        manual.follow(command, plane, tmp_path_factory.mktemp("clone"), ELASTICSEARCH_URL=started.url)
+        # The template covers the first index and not the second.
+        for index in ("eventwatch-test", "plain"):
+            assert started.load(index, lines) == []
+        yield started
+
+
+def search(server: OpenSearch, question: str, **changes: object) -> Json:
+    query = json.loads(manual.example("shipping.md", "json", question)) | changes
+    return server.request("POST", "/eventwatch-*/_search", json.dumps(query))
+
+
+def hits(answer: Json) -> list[Json]:
+    return [hit["_source"] for hit in answer["hits"]["hits"]]
+
+
+def in_any_order(lines: list[Json]) -> list[str]:
+    assert lines
+    return sorted(json.dumps(line, sort_keys=True) for line in lines)
+
+
+@pytest.mark.parametrize("index", ["eventwatch-test", "plain"])
+def test_every_line_arrives_unchanged(server: OpenSearch, lines: list[Json], index: str) -> None:
+    if index == "plain":
+        assert server.request("GET", "/plain/_mapping")["plain"]["mappings"]["properties"]["phase"]["type"] == "text"
+    assert in_any_order(hits(server.request("GET", f"/{index}/_search?size=10000"))) == in_any_order(lines)
+
+
+def test_the_template_types_every_key_as_the_schema_does(server: OpenSearch) -> None:
+    template = json.loads((tools.DEPLOY / "logs" / "index-template.json").read_text())["template"]["mappings"]
+    mapped = server.request("GET", "/eventwatch-test/_mapping")["eventwatch-test"]["mappings"]["properties"]
+    for key, rule in json.loads((tools.DEPLOY / "line.schema.json").read_text())["properties"].items():
+        number, date = rule.get("type") == "integer" or "const" in rule, "timestamp" in rule.get("$ref", "")
+        assert key in template["properties"]
+        assert mapped[key]["type"] in (["long"] if number else ["date"] if date else ["keyword", "text"]), key
+    assert mapped["migMigration"]["type"] == "keyword"
+
+
+def test_why_is_this_one_stuck(server: OpenSearch, lines: list[Json]) -> None:
+    found = hits(search(server, "Why is this one stuck", size=1000))
+    assert in_any_order(found) == in_any_order(matching.select(lines, {"ownerNamespace": "shop", "ownerName": "db"}))
+    assert [line["ts"] for line in found] == sorted((line["ts"] for line in found), reverse=True)
+
+
+def test_what_is_open_now(server: OpenSearch, lines: list[Json]) -> None:
+    last = {line["findingId"]: line["findingState"] for line in lines if "findingId" in line}
+    assert {"open", "resolved", "failed"} <= set(last.values())
+    assert {line["findingId"]: line["findingState"] for line in hits(search(server, "What is open now"))} == last
+
+
+def test_one_cause_behind_many_operations(server: OpenSearch, lines: list[Json]) -> None:
+    owners = defaultdict(set)
+    for line in matching.select(lines, {"findingState": "~^(open|ongoing)$"}):
+        owners[line["eventReason"]].add(line["logger"])
+    buckets = search(server, "Is one cause behind")["aggregations"]["reasons"]["buckets"]
+    counts = [bucket["owners"]["value"] for bucket in buckets]
+    assert counts == [len(owners[bucket["key"]]) for bucket in buckets]
+    assert counts == sorted(map(len, owners.values()), reverse=True)[:10]
+
+
+def test_who_else_says_this(server: OpenSearch, lines: list[Json]) -> None:
+    found = hits(search(server, "Who else says this", size=1000))
+    assert in_any_order(found) == in_any_order(matching.select(lines, {"eventMessage": "~MountVolume"}))
+
+
+def test_can_the_silence_be_trusted(server: OpenSearch, lines: list[Json]) -> None:
+    found = hits(search(server, "Can the silence be trusted", size=1000))
+    assert in_any_order(found) == in_any_order(matching.select(lines, {"evidenceType": "blind"}))

@@ -1,0 +1,87 @@
+"""The daemon does its job with the chart's arguments and its account's token, and is refused nothing."""
+
+import contextlib
+from collections.abc import Callable
+
+import pytest
+
+from eventwatch.demo.api import Json
+from tests.deploy.conftest import Performance
+from tests.deploy.pod import Pod
+from tests.support import matching, scenes
+from tests.support.audit import Audit
+from tests.support.stage import Stage
+
+pytestmark = pytest.mark.heavy
+
+Install = Callable[[Json], Pod]
+
+
+def first_act(scene: str) -> Json:
+    return scenes.load(scene)["acts"][0]
+
+
+def conditions(stage: Stage, key: str) -> dict[str, Json]:
+    return {condition["type"]: condition for condition in stage.read(key)["status"]["conditions"]}
+
+
+@pytest.mark.parametrize("name", scenes.NAMES)
+def test_the_default_and_read_logs_suffice_for(name: str, perform: Callable[[str], Performance]) -> None:
+    performance = perform(name)
+    assert performance.refused == []
+    assert matching.select(performance.lines, {"evidenceType": "blind"}) == []
+
+
+def test_report_events(stage: Stage, install: Install, audit: Audit) -> None:
+    assert install({"reportEvents": True}).play(scenes.load("job-dedup"), stage)
+
+    def types() -> set[str]:
+        return {event["type"] for event in stage.events("shop") if event["involvedObject"]["kind"] == "Job"}
+
+    assert types() == {"Warning", "Normal"}
+    assert audit.requests(verb="patch", resource="events", code=200)
+    assert audit.requests(code=403) == []
+
+
+def test_report_conditions_on_volsync(stage: Stage, install: Install, audit: Audit) -> None:
+    install({"reportConditions": True}).play(scenes.load("volsync-two-default-snapshot-classes"), stage)
+    assert conditions(stage, "ReplicationSource/shop/orders")["eventwatch/Misconfigured"]["status"] == "True"
+    assert audit.requests(code=403) == []
+
+
+def test_report_conditions_on_a_cassandra_task(stage: Stage, install: Install, audit: Audit) -> None:
+    scene = scenes.load("cassandra-error-only-in-log") | {"args": []}
+    install({"reportConditions": True, "readLogs": True}).play(scene, stage)
+    assert "Keyspace ALL does not exist" in conditions(stage, "CassandraTask/ledger/tidy")["Failed"]["message"]
+    assert audit.requests(code=403) == []
+
+
+def test_one_of_two_replicas_speaks_and_the_other_takes_over(
+    stage: Stage, install: Install, audit: Audit, cleanup: contextlib.ExitStack
+) -> None:
+    stage.act(first_act("job-dedup"))
+    pod = install({"replicas": 2})
+    leader = cleanup.enter_context(pod.daemon())
+    finding = leader.wait_for(eventReason="FailedMount")
+    standby = cleanup.enter_context(pod.daemon())
+    standby.expect_silence(3, since=0)
+
+    assert leader.stop() == 0
+    standby.wait_for(findingId=finding["findingId"])
+    assert audit.requests(code=403) == []
+
+
+@pytest.mark.parametrize("name", ["volsync-two-default-snapshot-classes", "volsync-snapshotter-sidecar-missing"])
+def test_a_namespaced_install_still_reaches_causes_outside_any_namespace(
+    name: str, stage: Stage, install: Install, audit: Audit
+) -> None:
+    stage.put({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shop"}})
+    assert install({"namespaces": ["shop"]}).play(scenes.load(name), stage)
+    assert audit.requests(code=403) == []
+
+
+def test_a_tenant_gets_what_can_be_seen_and_is_told_what_cannot(stage: Stage, install: Install) -> None:
+    stage.act(first_act("job-dedup"))
+    with install({"namespaces": ["shop"], "readClusterScoped": False}).daemon() as daemon:
+        daemon.wait_for(eventReason="FailedMount")
+        daemon.wait_for(evidenceType="blind", eventMessage="~nodes")
