@@ -1,0 +1,42 @@
+"""Reaches the cluster that `--context` names, with the credentials that the daemon will find there too."""
+
+import asyncio
+import ssl
+from pathlib import Path
+
+from kubernetes_asyncio.client import Configuration
+
+from eventwatch.cluster.kubeconfig import Kubeconfig
+from eventwatch.demo.api import Api, ApiError
+from eventwatch.model.errors import UserError
+
+_EVERYTHING = {"spec": {"resourceAttributes": {"verb": "*", "group": "*", "resource": "*"}}}
+
+
+def connect(kubeconfig: Path | None, context: str) -> Api:
+    """Makes sure, before anything is created, that the cluster answers and that all can be removed again."""
+    found = asyncio.run(_load(kubeconfig, context))
+    try:
+        api = Api(str(found.host), _tls(found), found.api_key.get("BearerToken", ""), proxies=True)
+        review = api.request("POST", "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", _EVERYTHING)
+    except (ApiError, OSError, ValueError) as error:
+        raise UserError(f"cannot use context {context}: {error}") from None
+    if not isinstance(review, dict) or not review.get("status", {}).get("allowed"):
+        raise UserError(f"the demo creates a Node, volumes and CRDs, so context {context} needs cluster-admin rights")
+    return api
+
+
+async def _load(kubeconfig: Path | None, context: str) -> Configuration:
+    credentials = Kubeconfig(str(kubeconfig) if kubeconfig else None).credentials(context)
+    return await credentials()
+
+
+def _tls(found: Configuration) -> ssl.SSLContext:
+    tls = ssl.create_default_context(cafile=found.ssl_ca_cert)
+    # Python 3.13's strict checks refuse the CAs of older clusters, which kubectl accepts.
+    tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    if not found.verify_ssl:
+        tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
+    if found.cert_file:
+        tls.load_cert_chain(found.cert_file, found.key_file)
+    return tls

@@ -1,0 +1,78 @@
+"""Runs eventwatch itself as a user would, so that all the demo shows is the real program's output."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Sequence
+
+from eventwatch.demo.api import Json
+from eventwatch.demo.errors import DemoError
+from eventwatch.demo.processes import ProcessGroup, poll
+
+ANSWER_SECONDS = 30
+
+
+class Program:
+    """`cluster_flags` say where the cluster is. With `direct`, it is reached without the user's proxy."""
+
+    def __init__(self, group: ProcessGroup, cluster_flags: Sequence[str], *, direct: bool) -> None:
+        self._group = group
+        self._cluster_flags = cluster_flags
+        self._environment = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith("EVENTWATCH_") and not (direct and name.lower().endswith("_proxy"))
+        }
+
+    def start(self, *args: str, **variables: str) -> subprocess.Popen[bytes]:
+        return self._group.start(
+            [sys.executable, "-m", "eventwatch", *args, *self._cluster_flags],
+            env=self._environment | variables,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        )
+
+    def explain(self, args: Sequence[str], *, width: int, colour: bool) -> str:
+        looks = {"COLUMNS": str(width)} | ({"FORCE_COLOR": "1"} if colour else {})
+        process = self.start(*args, **looks)
+        try:
+            answer, complaint = process.communicate(timeout=ANSWER_SECONDS)
+        except subprocess.TimeoutExpired:
+            raise DemoError(f"`eventwatch explain` gave no answer in {ANSWER_SECONDS} s") from None
+        # Exit code 1 is "there are findings", but a crash has it too.
+        if process.returncode != 1 or not answer:
+            said = (complaint or answer).decode(errors="replace").strip()
+            raise DemoError(f"`eventwatch explain` gave no finding (exit code {process.returncode}): {said}")
+        return answer.decode(errors="replace")
+
+
+class Listener:
+    """Gathers the lines of a running `eventwatch run`."""
+
+    def __init__(self, process: subprocess.Popen[bytes]) -> None:
+        self._process = process
+        self._printed: list[bytes] = []
+        self._diagnostics: list[bytes] = []
+        self._readers = [
+            threading.Thread(target=kept.extend, args=(stream,), daemon=True)
+            for kept, stream in ((self._printed, process.stdout), (self._diagnostics, process.stderr))
+        ]
+        for reader in self._readers:
+            reader.start()
+
+    def lines(self, **wanted: object) -> list[Json]:
+        every = map(json.loads, list(self._printed))
+        return [line for line in every if wanted.items() <= line.items()]
+
+    def wait_for(self, **wanted: object) -> Json:
+        poll(lambda: self.lines(**wanted) or not any(reader.is_alive() for reader in self._readers), ANSWER_SECONDS)
+        if found := self.lines(**wanted):
+            return found[0]
+        code = self._process.poll()
+        ending = f"within {ANSWER_SECONDS} s" if code is None else f"and ended with exit code {code}"
+        keys = ", ".join(f"{key}={value}" for key, value in wanted.items())
+        clues = [line["eventMessage"] for line in self.lines(evidenceType="blind")]
+        clues += [line.decode(errors="replace").strip() for line in self._diagnostics[-3:]]
+        raise DemoError("\n".join([f"`eventwatch run` printed no line with {keys} {ending}", *clues]))

@@ -1,0 +1,109 @@
+"""Where the demo stages its objects. It remembers them, so that on a borrowed cluster it can remove exactly those."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from eventwatch.demo import crds
+from eventwatch.demo.api import Api, ApiError, Json
+from eventwatch.demo.errors import DemoError
+from eventwatch.demo.processes import poll
+
+T = TypeVar("T")
+
+LABEL = "eventwatch/demo"
+WAIT_SECONDS = 30
+
+
+class Site:
+    """`run` labels all that is made. With `shared`, it also goes into each name that the whole cluster sees."""
+
+    def __init__(self, api: Api, run: str, *, shared: bool) -> None:
+        self.api = api
+        self.run = run
+        self.shared = shared
+        self._prefix = f"demo-{run}-" if shared else ""
+        self._made: list[Json] = []
+
+    def name(self, plain: str) -> str:
+        return self._prefix + plain
+
+    def create(self, api_version: str, kind: str, metadata: Json, **fields: object) -> Json:
+        labels = metadata.get("labels", {}) | {LABEL: self.run}
+        manifest = {"apiVersion": api_version, "kind": kind, "metadata": metadata | {"labels": labels}, **fields}
+        # Noted first, in case Ctrl-C comes between request and answer. Removal goes by the label, not by this note.
+        self._made.append(manifest)
+        try:
+            return self.api.create(manifest)
+        except ApiError as error:
+            raise ApiError(error.status, f"cannot create {kind} {metadata['name']}: {error}") from None
+
+    def namespace(self, plain: str) -> str:
+        name = self.name(plain)
+        self.create("v1", "Namespace", {"name": name})
+        account = f"/api/v1/namespaces/{name}/serviceaccounts/default"
+        self.wait(f"the controller manager to set up namespace {name}", lambda: self.api.answers(account))
+        return name
+
+    def define(self, kinds: Iterable[str]) -> None:
+        """Adds the CRDs that the cluster lacks. One that it has stays as it is."""
+        kinds = list(kinds)
+        for kind in kinds:
+            definition = crds.KINDS[kind].definition()
+            if self.api.get(definition) is None:
+                self.create(
+                    definition["apiVersion"], definition["kind"], definition["metadata"], spec=definition["spec"]
+                )
+        crds.wait_until_served(self.api, kinds)
+
+    def read(self, manifest: Json) -> Json:
+        return self.api.get(manifest) or {}
+
+    def wait(self, what: str, probe: Callable[[], T | None]) -> T:
+        if not (answer := poll(probe, WAIT_SECONDS)):
+            raise DemoError(f"waited {WAIT_SECONDS} s in vain for {what}")
+        return answer
+
+    def remove(self) -> list[str]:
+        """Deletes what this run made, as far as it can. Returns a sentence for each thing that is left."""
+        left: list[str] = []
+
+        def attempt(step: Callable[[Json], None], objects: Iterable[Json]) -> None:
+            for made in objects:
+                try:
+                    if self.read(made).get("metadata", {}).get("labels", {}).get(LABEL) == self.run:
+                        step(made)
+                except (ApiError, DemoError) as error:
+                    left.append(f"{made['kind']} {made['metadata']['name']}: {error}")
+
+        namespaces = [made for made in self._made if made["kind"] == "Namespace"]
+        definitions = [made for made in self._made if made["kind"] == "CustomResourceDefinition"]
+        attempt(self._remove_object, [made for made in reversed(self._made) if made not in namespaces + definitions])
+        attempt(self._remove_namespace, namespaces)
+        attempt(self._wait_until_gone, namespaces)
+        attempt(self._remove_definition, definitions)
+        return left
+
+    def _remove_object(self, made: Json) -> None:
+        self.api.delete(made, force=True)
+        if made["kind"] == "Node":
+            # The controller would keep these for minutes, in the hope that the Node comes back.
+            for attachment in self.api.items("storage.k8s.io/v1", "VolumeAttachment"):
+                if attachment["spec"]["nodeName"] == made["metadata"]["name"]:
+                    self.api.delete(attachment, force=True)
+
+    def _remove_namespace(self, namespace: Json) -> None:
+        self.api.delete(namespace)
+        # Pods that a controller made, whose end no kubelet will ever confirm.
+        for pod in self.api.items("v1", "Pod", namespace["metadata"]["name"]):
+            self.api.delete(pod, force=True)
+
+    def _remove_definition(self, definition: Json) -> None:
+        spec = definition["spec"]
+        in_use = self.api.items(f"{spec['group']}/{spec['versions'][0]['name']}", spec["names"]["kind"])
+        if in_use or self.read(definition)["metadata"]["generation"] > 1:
+            raise DemoError("someone else has used or changed it meanwhile")
+        self.api.delete(definition)
+        self._wait_until_gone(definition)
+
+    def _wait_until_gone(self, made: Json) -> None:
+        self.wait("its deletion to finish", lambda: not self.read(made))

@@ -1,0 +1,1 @@
+"""The situations that the demo plays, a module each."""
