@@ -44,7 +44,9 @@ class Query(NamedTuple):
 
 
 class LogReader(Protocol):
-    """Hashable. It picks the little that is kept of a log."""
+    """Picks the little that is kept of a log."""
+
+    def __hash__(self) -> int: ...
 
     def __call__(self, text: str) -> Sequence[Json]: ...
 

@@ -1,0 +1,209 @@
+"""Turns one owner of a profile into something that can be evaluated, and finds the mistakes of meaning in it."""
+
+import re
+import typing
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from eventwatch.kinds.registry import KNOWN
+from eventwatch.model.evidence import Wait
+from eventwatch.model.objects import Kind, Obj
+from eventwatch.model.times import parse_duration
+from eventwatch.profiles.document import Mistake, Where, fields_of, required_part, spell, suggest
+from eventwatch.profiles.expressions import ExpressionError, Language
+from eventwatch.profiles.schema import Lookup, Owner, Syntax
+
+GLOBALS = ("owner", "phase", "readLogs")
+_LOCALS = ("each", "item", "reason")
+_CEL_WORDS = "as break const continue else false for function if import in let loop namespace null package return"
+_CEL_TYPES = "true var void while bool bytes double dyn int list map null_type optional string type uint"
+_RESERVED = {*GLOBALS, *_LOCALS, *_CEL_WORDS.split(), *_CEL_TYPES.split()}
+
+_LINE_KEYS = "level ts time logger msg schemaVersion resolution evidenceType phase phaseDescription waitingSeconds"
+_SHIPPERS_KEYS = (
+    "clusterRole pod error event source destination container volume host service log rule file url user labels tags "
+    "message type stream kubernetes cluster namespace job app agent client cloud data device dns ecs email group http "
+    "network observer orchestrator organization package process registry related server span threat tls trace "
+    "transaction vulnerability"
+)
+_TAKEN_TAG = re.compile(
+    "|".join([*_LINE_KEYS.split(), *_SHIPPERS_KEYS.split(), r"(finding|owner|object|event)[A-Z].*"])
+)
+
+
+def patience(text: str) -> Wait | float:
+    return {"default": Wait.PATIENCE, "stall": Wait.STALL}.get(text) or parse_duration(text or "0")
+
+
+def _marked(value: Any, type_: Any, where: Where) -> Iterator[tuple[Where, str, Syntax]]:
+    """Every piece of text that the schema marks with a Syntax."""
+    type_ = required_part(type_)
+    arguments = typing.get_args(type_)
+    if isinstance(value, msgspec.Struct):
+        for key, field in fields_of(type(value)).items():
+            if field.required or getattr(value, field.name) != field.default:
+                yield from _marked(getattr(value, field.name), field.type, (*where, key))
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield from _marked(item, arguments[1], (*where, key))
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _marked(item, arguments[0], (*where, index))
+    elif isinstance(value, str) and arguments and isinstance(arguments[-1], Syntax):
+        yield where, value, arguments[-1]
+
+
+class OwnerProfile:
+    """What a profile says about one or more owner kinds."""
+
+    def __init__(self, profile: str, spec: Owner, where: Where) -> None:
+        self.name = profile
+        self.spec = spec
+        self.logger = spec.logger or profile
+        self.kinds = [Kind(spec.api_version, k) for k in ([spec.kind] if isinstance(spec.kind, str) else spec.kind)]
+        self.labels = tuple(sorted(spec.labels.items()))
+        self._where = where
+        self._defined = {
+            name: (section, name)
+            for section, names in (("let", spec.let), ("objects", spec.objects), ("logs", spec.logs))
+            for name in names
+        }
+        valid = [name for name in self._defined if re.fullmatch("[A-Za-z]\\w*", name) and name not in _RESERVED]
+        self.language = Language([*GLOBALS, *_LOCALS, *valid])
+        self._uses: dict[Where, set[str]] = {}
+        self._reaches: dict[str | bool, set[str]] = {}
+        found = [*self._names(valid), *self._compile(), *self._meaning(), *self._order()]
+        self.mistakes = [Mistake((*where, *mistake.where), mistake.cause) for mistake in found]
+
+    def kind_of(self, name: str, api_version: str = "") -> Kind:
+        """Without an apiVersion, a kind is one that has a module, or else one of the owner's own group."""
+        known = next((kind for kind in KNOWN if kind.name == name), None)
+        return Kind(api_version, name) if api_version else known or Kind(self.spec.api_version, name)
+
+    def covers(self, obj: Obj) -> bool:
+        labels = obj.metadata.labels
+        return obj.type in self.kinds and all(labels.get(key) == value for key, value in self.labels)
+
+    def reaches(self, source: str | bool) -> set[str]:
+        """The variables that an expression may need, at any remove."""
+        if source not in self._reaches:
+            self._reaches[source] = self._closure(self.language.names(source))
+        return self._reaches[source]
+
+    def _needs(self, *prefix: str | int) -> set[str]:
+        # These fields are evaluated on what a look-up has found, not in order to find it.
+        later = ("slot", "required", "healthy", "working", "evidence", "missing")
+        return {
+            name
+            for where, names in self._uses.items()
+            if where[: len(prefix)] == prefix and not (where[0] == "objects" and where[2] in later)
+            for name in names
+        }
+
+    def _direct(self, name: str) -> set[str]:
+        if name == "phase":
+            choosing = [self._needs("phases", i, k) for i in range(len(self.spec.phases)) for k in ("when", "until")]
+            return self._needs("phase").union(self._needs("active"), self._needs("failed"), *choosing)
+        if name not in self._defined:
+            return set()
+        lookup = self.spec.objects.get(name)
+        return self._needs(*self._defined[name]) | (self._needs("clusters", lookup.cluster) if lookup else set())
+
+    def _closure(self, names: set[str]) -> set[str]:
+        reached: set[str] = set()
+        while names:
+            reached |= names
+            names = {needed for name in names for needed in self._direct(name)} - reached
+        return reached
+
+    def _names(self, valid: list[str]) -> Iterator[Mistake]:
+        spec = self.spec
+        for name, where in self._defined.items():
+            if name not in valid:
+                yield Mistake(where, f"{name} cannot be a variable: use letters and digits, and no word of CEL's")
+            elif sum(name in section for section in (spec.let, spec.objects, spec.logs)) > 1:
+                yield Mistake(where, f"{name} is defined twice")
+        for tag in spec.tags:
+            if not re.fullmatch("[a-z][A-Za-z0-9]{0,39}", tag):
+                yield Mistake(("tags", tag), "a tag's name is up to 40 letters and digits, the first in lower case")
+            elif _TAKEN_TAG.fullmatch(tag):
+                yield Mistake(("tags", tag), f"{tag} is taken by the line itself or clashes in log stores")
+        if len(spec.tags) > 8:
+            yield Mistake(("tags",), "a line has room for 8 tags")
+
+    def _compile(self) -> Iterator[Mistake]:
+        for where, text, syntax in _marked(self.spec, Owner, ()):
+            try:
+                names = self._uses[where] = self._compile_one(text, syntax, spell((*self._where, *where)))
+            except (ExpressionError, ValueError, re.error) as error:
+                unknown = re.search("undeclared reference to '(\\w+)", str(error))
+                yield Mistake(where, f"{error}{suggest(unknown[1], self.language.variables) if unknown else ''}")
+                continue
+            for name in sorted(names.intersection(_LOCALS) - set(syntax.given)):
+                yield Mistake(where, f"{name} has no value here")
+
+    def _compile_one(self, text: str, syntax: Syntax, place: str) -> set[str]:
+        match syntax.kind:
+            case "expression":
+                return set(self.language.compile(text, place).names)
+            case "template":
+                return {name for program in self.language.compile_template(text, place) for name in program.names}
+            case "duration":
+                parse_duration(text)
+            case "patience":
+                patience(text)
+            case "pattern":
+                re.compile(text)
+            case "lookup":
+                if text != "owner" and text not in self.spec.objects:
+                    raise ValueError(f"{text} is not among the objects{suggest(text, self.spec.objects)}")
+                return {text}
+        return set()
+
+    def _meaning(self) -> Iterator[Mistake]:
+        spec = self.spec
+        if not re.fullmatch(r"([a-z0-9.-]+/)?v\w+", spec.api_version):
+            yield Mistake(("apiVersion",), f"{spec.api_version!r} is not of the form group/version")
+        for kind in self.kinds:
+            yield from _refused(kind, ("kind",))
+        for name, lookup in spec.objects.items():
+            yield from self._lookup(lookup, ("objects", name))
+        for index, phase in enumerate(spec.phases):
+            if not (phase.name or spec.phase):
+                yield Mistake(("phases", index), "it needs a name, since the owner has no phase of its own")
+            if phase.own and not spec.phase:
+                yield Mistake(("phases", index, "own"), "the owner has no phase of its own: set its phase")
+        for index, rule in enumerate(spec.findings):
+            if rule.about and rule.about.cluster and rule.about.cluster not in spec.clusters:
+                yield Mistake(("findings", index, "about", "cluster"), "that side is not among the clusters")
+            if rule.for_each == "" and "each" in self._needs("findings", index):
+                yield Mistake(("findings", index), "each has no value without forEach")
+
+    def _lookup(self, lookup: Lookup, where: Where) -> Iterator[Mistake]:
+        yield from _refused(self.kind_of(lookup.kind, lookup.api_version), (*where, "kind"))
+        if lookup.cluster and lookup.cluster not in self.spec.clusters:
+            yield Mistake((*where, "cluster"), f"{lookup.cluster} is not among the clusters")
+        if lookup.missing and lookup.name is None:
+            yield Mistake((*where, "missing"), "only a look-up by name can be missing")
+        if lookup.mounts is not None and (lookup.owned_by or lookup.kind != "Pod"):
+            yield Mistake((*where, "mounts"), "mounts is for Pods, and does not go with ownedBy")
+        if lookup.for_each == "" and "each" in self._needs(*where):
+            yield Mistake(where, "each has no value without forEach")
+
+    def _order(self) -> Iterator[Mistake]:
+        for name, where in {**self._defined, "phase": ("phases",)}.items():
+            if name in self._closure(self._direct(name)):
+                yield Mistake(where, f"{name} depends on itself")
+        if self._closure(self._needs("select")) - {"owner", *self.spec.let}:
+            yield Mistake(("select",), "select can look only at the owner")
+        if "phase" in self._closure(self._needs("start")):
+            yield Mistake(("start",), "the start cannot depend on the phase")
+
+
+def _refused(kind: Kind, where: Where) -> Iterator[Mistake]:
+    if kind.name in ("Secret", "ConfigMap", "Event"):
+        yield Mistake(where, f"a profile cannot read {kind.name}s")
+    elif not re.fullmatch("[A-Z][A-Za-z0-9]*", kind.name):
+        yield Mistake(where, f"{kind.name!r} is not a kind: spell it as a manifest does, such as Pod")

@@ -1,0 +1,178 @@
+"""The profile format, version 1. docs/profiles.md describes every field; stored files must stay readable."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import msgspec
+
+
+@dataclass(frozen=True)
+class Syntax:
+    """Marks a field whose text is compiled, and names the variables that it has besides the owner's."""
+
+    kind: Literal["expression", "template", "duration", "patience", "pattern", "lookup"]
+    given: tuple[str, ...] = ()
+
+
+Expr = Annotated[str | bool, Syntax("expression")]
+EachExpr = Annotated[str | bool, Syntax("expression", ("each",))]
+ItemExpr = Annotated[str | bool, Syntax("expression", ("item",))]
+Text = Annotated[str, Syntax("template")]
+EachText = Annotated[str, Syntax("template", ("each",))]
+ItemText = Annotated[str, Syntax("template", ("item",))]
+Duration = Annotated[str, Syntax("duration")]
+Patience = Annotated[str, Syntax("patience")]
+Pattern = Annotated[str, Syntax("pattern")]
+LookupName = Annotated[str, Syntax("lookup")]
+Role = Literal["", "source", "destination"]
+
+
+class Part(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
+    pass
+
+
+class Discovery(Part):
+    url: ItemText
+    secret_namespace: ItemText
+    secret_name: ItemText
+    token_key: ItemText
+    ca_bundle: ItemText = ""
+    insecure: ItemExpr = False
+
+
+class Side(Part):
+    of: Expr
+    name: ItemText
+    local: ItemExpr
+    discover: Discovery | None = None
+
+
+class ReasonRule(Part):
+    reasons: list[str] = []
+    message: Pattern = ""
+    ignore: bool = False
+    normal: bool = False
+    patience: Patience = ""
+    while_: Annotated[str | bool, Syntax("expression", ("reason",))] = msgspec.field(default="", name="while")
+
+
+class ContainerLog(Part):
+    errors: Pattern = ""
+    after: Annotated[int, msgspec.Meta(ge=0, le=20)] = 0
+
+
+class Lookup(Part):
+    kind: str
+    api_version: str = ""
+    cluster: Role = ""
+    when: Expr = True
+    for_each: Expr = ""
+    namespace: EachText | None = None
+    name: EachText | None = None
+    owned_by: Expr = ""
+    mounts: EachText | None = None
+    labels: dict[str, EachText] = {}
+    where: ItemExpr = True
+    what: str = ""
+    slot: ItemText = ""
+    required: Expr = False
+    missing: Text = ""
+    to_go: bool = False
+    healthy: ItemExpr = ""
+    working: ItemExpr = False
+    evidence: list[ReasonRule] = []
+    log: ContainerLog = msgspec.field(default_factory=ContainerLog)
+
+
+class OperatorLog(Part):
+    pods: LookupName
+    container: ItemText
+    format: Literal["zap", "text"]
+    when: Expr = True
+    match: dict[str, Text] = {}
+    fields: dict[str, list[str]] = {}
+    revision: Text = ""
+    repeat: Expr = False
+
+
+class Phase(Part):
+    name: Text = ""
+    own: list[str] = []
+    when: Expr = True
+    idle: bool = False
+    until: Expr = ""
+    description: Text = ""
+    since: Expr = ""
+    waits_on: list[LookupName] = []
+    waits_for: Text = ""
+    long: bool = False
+    stall_after: Duration = ""
+
+
+class About(Part):
+    kind: str
+    name: EachText
+    api_version: str = ""
+    namespace: EachText | None = None
+    cluster: Role = ""
+    what: str = ""
+
+
+class Rule(Part):
+    reason: EachText
+    message: EachText
+    type: Literal["status", "check", "log", "stall"] = "status"
+    for_each: Expr = ""
+    when: EachExpr = True
+    about: About | None = None
+    slot: EachText = ""
+    twin: str = ""
+    patience: Patience = ""
+    since: EachExpr = ""
+    until: EachExpr = ""
+    quiet: Expr = False
+    idle: bool = False
+    hopeless: bool = False
+
+
+class Plan(Part):
+    kind: Literal["PersistentVolumeClaim", "VolumeSnapshot"]
+    name: Text
+    spec: Expr
+    when: Expr = True
+    quiet: Expr = False
+
+
+class Owner(Part):
+    api_version: str
+    kind: str | list[str]
+    active: Expr
+    labels: dict[str, str] = {}
+    select: Expr = True
+    logger: str = ""
+    failed: Expr = False
+    canceled: Expr = False
+    start: Expr = ""
+    end: Expr = ""
+    recurring: bool = False
+    phase: Text = ""
+    phase_description: Text = ""
+    phase_since: Expr = ""
+    tags: dict[str, Text] = {}
+    ignore_annotations: list[str] = []
+    let: dict[str, Expr] = {}
+    clusters: dict[Literal["source", "destination"], Side] = {}
+    objects: dict[str, Lookup] = {}
+    logs: dict[str, OperatorLog] = {}
+    waits_on: list[LookupName] = []
+    phases: list[Phase] = []
+    evidence: list[ReasonRule] = []
+    findings: list[Rule] = []
+    plans: list[Plan] = []
+
+
+class Profile(Part):
+    version: Literal[1]
+    name: Annotated[str, msgspec.Meta(pattern="^[a-z][a-z0-9-]{0,62}$")]
+    owners: Annotated[list[Owner], msgspec.Meta(min_length=1)]
+    description: str = ""
