@@ -1,0 +1,161 @@
+"""Gives a profile's variables their values: lets by evaluation, objects and logs by asking the View."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, cast
+
+from eventwatch.diagnosis.settings import Settings
+from eventwatch.kinds.pod import Pod, mounting
+from eventwatch.kinds.registry import rules_of
+from eventwatch.model.objects import LOCAL, Access, Cluster, Json, Obj
+from eventwatch.model.times import parse_time
+from eventwatch.model.view import LogQuery, LogReader, NotKnown, Query, Reader, Unknown, View
+from eventwatch.profiles.compiler import OwnerProfile
+from eventwatch.profiles.expressions import ExpressionError, Scope
+from eventwatch.profiles.logs import TextReader, ZapReader
+from eventwatch.profiles.schema import Lookup, OperatorLog
+
+_MOST_REPLICAS = 3
+
+
+class Found(NamedTuple):
+    cluster: Cluster
+    queries: list[Query]
+    objects: list[Obj]
+
+
+class Lookups:
+    def __init__(self, owner: Obj, profile: OwnerProfile, view: View, now: float, settings: Settings) -> None:
+        self._owner = owner
+        self._profile = profile
+        self._view = view
+        self._now = now
+        self._settings = settings
+        self.found: dict[str, Found] = {}
+        self.read_again_at: float | None = None
+        self.scope = Scope(profile.language, self._resolve)
+        self.scope.values |= {"owner": owner.plain(), "readLogs": settings.read_logs}
+
+    def _resolve(self, name: str) -> Any:
+        spec = self._profile.spec
+        if name in spec.let:
+            return self.scope.value(spec.let[name])
+        if name in spec.objects:
+            return [obj.plain() for obj in self.find(name).objects]
+        if name in spec.logs:
+            return self._log(spec.logs[name])
+        raise NotKnown(Unknown.UNREADABLE)  # The phase, when it could not be worked out.
+
+    def find(self, name: str) -> Found:
+        if name == "owner":
+            return Found(LOCAL, [], [self._owner])
+        if name not in self.found:
+            lookup = self._profile.spec.objects[name]
+            queries = list(dict.fromkeys(self._queries(lookup))) if self.scope.test(lookup.when) else []
+            # Everything is asked before anything is missed, so that all the answers load at once.
+            answers = [self._view.find(query) for query in queries]
+            objects: dict[str, Obj] = {}
+            for query, answer in zip(queries, answers, strict=True):
+                if isinstance(answer, Unknown):
+                    raise NotKnown(answer, query.cluster)
+                objects |= {obj.metadata.uid: obj for obj in self._kept(lookup, answer)}
+            self.found[name] = Found(queries[0].cluster if queries else LOCAL, queries, list(objects.values()))
+        return self.found[name]
+
+    def gone(self, name: str) -> list[Obj]:
+        return [
+            obj
+            for query in self.find(name).queries
+            for obj in self._kept(self._profile.spec.objects[name], self._view.gone(query))
+        ]
+
+    def _kept(self, lookup: Lookup, objects: Sequence[Obj]) -> Sequence[Obj]:
+        if lookup.where is True:
+            return objects
+        return [obj for obj in objects if self.scope.test(lookup.where, {"item": obj.plain()})]
+
+    def _queries(self, lookup: Lookup) -> Iterator[Query]:
+        scope = self.scope
+        kind = self._profile.kind_of(lookup.kind, lookup.api_version)
+        for each in scope.items(lookup.for_each) if lookup.for_each != "" else [None]:
+            given = {"each": each}
+            name, claim = (None if text is None else scope.text(text, given) for text in (lookup.name, lookup.mounts))
+            namespace = self.namespace(lookup.namespace, given) if rules_of(kind).namespaced else "*"
+            if "" in (name, claim, namespace):
+                continue
+            labels = [(key, scope.text(value, given)) for key, value in sorted(lookup.labels.items())]
+            selector = tuple((key, None if value == "*" else value) for key, value in labels)
+            for link in self._uids(lookup.owned_by) if lookup.owned_by else [claim and mounting(namespace, claim)]:
+                cluster = self.cluster(lookup.cluster)
+                yield Query(cluster, kind, namespace.strip("*"), name or "", link or "", selector)
+
+    def namespace(self, template: str | None, given: Json) -> str:
+        return (self._owner.metadata.namespace or "*") if template is None else self.scope.text(template, given)
+
+    def _uids(self, source: str | bool) -> list[str]:
+        try:
+            return [owner["metadata"]["uid"] for owner in self.scope.items(source)]
+        except (KeyError, TypeError):
+            raise ExpressionError(f"ownedBy: {source} is not an object or a list of objects") from None
+
+    def cluster(self, role: str) -> Cluster:
+        side = self._profile.spec.clusters.get(cast("Any", role))
+        if not side:
+            return LOCAL
+        scope = self.scope
+        if not (described := scope.items(side.of)):
+            # No telling where to look; least of all on the local cluster, where everything would seem missing.
+            raise NotKnown(Unknown.UNREADABLE)
+        given = {"item": described[0]}
+        if scope.test(side.local, given):
+            return LOCAL
+        if not side.discover:
+            return Cluster(scope.text(side.name, given))
+        access = Access(
+            scope.text(side.discover.url, given),
+            scope.text(side.discover.ca_bundle, given),
+            scope.test(side.discover.insecure, given),
+            scope.text(side.discover.secret_namespace, given),
+            scope.text(side.discover.secret_name, given),
+            scope.text(side.discover.token_key, given),
+        )
+        return Cluster(scope.text(side.name, given), access=access)
+
+    def reader(self, cluster: Cluster) -> Reader:
+        return Reader(self._view, cluster)
+
+    def _log(self, log: OperatorLog) -> list[Json]:
+        scope = self.scope
+        if not self._settings.read_logs or not scope.test(log.when):
+            return []
+        # A log line carries no uid, and names are reused, so only what came after the start is this owner's.
+        since = scope.time(self._profile.spec.start) or parse_time(self._owner.metadata.creation_timestamp) or 0
+        reader: LogReader = TextReader(fall_back=False)
+        if log.format == "zap":
+            match = tuple((key, scope.text(value)) for key, value in log.match.items())
+            reader = ZapReader(match, tuple((name, tuple(paths)) for name, paths in log.fields.items()), since)
+        revision = f"{self._owner.metadata.uid}/{scope.text(log.revision)}"
+        if scope.test(log.repeat):
+            period = max(self._settings.stall_after, 10)
+            turn = int((self._now - since) // period)
+            revision += f"/{turn}"
+            self.read_again_at = since + (turn + 1) * period + 0.01
+        found = self.find(log.pods)
+        queries = []
+        for pod in [obj for obj in found.objects if isinstance(obj, Pod)][:_MOST_REPLICAS]:
+            container = scope.text(log.container, {"item": pod.plain()})
+            restarted = any(
+                c.name == container and c.restart_count and (c.started or 0) > since for c in pod.containers
+            )
+            for previous in (True, False) if restarted else (False,):
+                queries.append(LogQuery(pod.ref(found.cluster), container, reader, revision, previous, since))
+        return read_logs(self._view, queries)
+
+
+def read_logs(view: View, queries: list[LogQuery]) -> list[Json]:
+    entries: list[Json] = []
+    for answer in [view.log(query) for query in queries]:
+        if isinstance(answer, Unknown):
+            # It names no cluster: a slow log holds back nothing else.
+            raise NotKnown(answer)
+        entries += answer
+    return entries
