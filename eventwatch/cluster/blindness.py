@@ -1,0 +1,75 @@
+"""What eventwatch cannot see, as findings: one for each cluster and cause, however many operations it affects."""
+
+import time
+
+from eventwatch.cluster.client import Refused
+from eventwatch.cluster.fleet import Fleet
+from eventwatch.cluster.lease import Election
+from eventwatch.cluster.link import Cause, Trouble
+from eventwatch.diagnosis.merging import finding_id, make_finding
+from eventwatch.model.evidence import Evidence, Finding, Place
+from eventwatch.model.objects import LOCAL, Cluster, Kind, Ref
+from eventwatch.model.text import listing
+
+
+def blindness(fleet: Fleet, *, at_once: bool = False) -> list[Finding]:
+    """Only what has outlasted its grace, unless `at_once`: a restarting server refuses everybody for a moment."""
+    timing, now = fleet.reach.timing, time.monotonic()
+    findings = {}
+    for cluster, connection in fleet.connections.items():
+        groups: dict[Cause, list[Trouble]] = {}
+        for trouble in connection.troubles():
+            groups.setdefault(trouble.cause, []).append(trouble)
+        for cause, troubles in groups.items():
+            if cause == "ClusterUnreachable":
+                lasted = any(now - trouble.since >= timing.unreachable for trouble in troubles)
+            else:
+                lasted = any(trouble.confirmed - trouble.since >= timing.forbidden for trouble in troubles)
+            if lasted or at_once:
+                finding = _finding(cluster, cause, *_words(cluster, connection.link.client.server, cause, troubles))
+                findings[finding.id] = finding
+    for name in fleet.unconfigured.askers:
+        message = (
+            f"An operation waits on objects in cluster {name}, which eventwatch has no way to reach. Start it with "
+            f"--remote {name}=CONTEXT, naming a kubeconfig context for that cluster"
+            f"{'' if fleet.reach.discover else ', or with --discover-clusters'}."
+        )
+        finding = _finding(Cluster(name), "ClusterNotConfigured", message, [])
+        findings[finding.id] = finding
+    return list(findings.values())
+
+
+def _words(cluster: Cluster, server: str, cause: Cause, troubles: list[Trouble]) -> tuple[str, list[str]]:
+    """The message, and the parts of it that are news when they appear."""
+    named = f"cluster {cluster.name}" + (f" ({server})" if server else "")
+    detail = max(troubles, key=lambda trouble: trouble.confirmed).detail.rstrip(".")
+    if cause == "Forbidden":
+        rights = sorted({trouble.detail for trouble in troubles})
+        message = f"On {named}, eventwatch may not {listing(rights, 30)}. Grant that to its account."
+        return f"{message} Causes that show only there are not reported.", [r.partition(" in ")[0] for r in rights]
+    if cause == "Unauthorized":
+        source = "the object and Secret that describe it" if cluster.access else "its token or certificate"
+        return f"eventwatch cannot sign in to {named}: {detail}. Check {source}.", []
+    advice = "Check the API server and the network to it. Until then, findings there neither open nor end."
+    return f"eventwatch cannot read from {named}: {detail}. {advice}", []
+
+
+def _finding(cluster: Cluster, cause: str, message: str, parts: list[str]) -> Finding:
+    place = Place(Ref(cluster, Kind("", ""), "", ""), "", f"cluster {cluster.name}")
+    id_ = finding_id("blind", cluster.local, cluster.name, cause)
+    return make_finding(id_, Evidence("blind", cause, message), place, *parts or [cause])
+
+
+def lease_blindness(fleet: Fleet, election: Election) -> list[Finding]:
+    """Only a refusal: a replica that is merely cut off must stay silent, since another may be speaking."""
+    if not election.failure:
+        return []
+    since, failure = election.failure
+    refused = isinstance(failure, Refused) and failure.status in (401, 403, 404, 422)
+    if not refused or time.monotonic() - since < fleet.reach.timing.forbidden:
+        return []
+    message = (
+        f"eventwatch cannot hold Lease {election.where}, so this replica reports nothing: {failure}. "
+        "The namespace must exist, and its account needs get, create and update on leases.coordination.k8s.io there."
+    )
+    return [_finding(LOCAL, "LeaseRefused", message, [])]

@@ -1,0 +1,172 @@
+"""Every request to an API server goes through here: credentials, timeouts, and two exceptions for all that fails."""
+
+import asyncio
+import contextlib
+import ssl
+import time
+from collections.abc import AsyncIterator, Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import aiohttp
+import msgspec
+from kubernetes_asyncio.client import ApiClient, Configuration
+from kubernetes_asyncio.config import ConfigException
+
+from eventwatch.cluster.kubeconfig import Credentials
+from eventwatch.cluster.timing import Timing
+from eventwatch.model.errors import UserError
+from eventwatch.model.text import clean, cut
+
+_RELOAD_EVERY = 2.0
+
+
+class Failure(Exception):
+    """A request that did not succeed."""
+
+
+class Unreachable(Failure):
+    pass
+
+
+class Refused(Failure):
+    def __init__(self, status: int, message: str, retry_after: float = 0) -> None:
+        super().__init__(f"HTTP {status}: {message}")
+        self.status = status
+        self.message = message
+        self.retry_after = retry_after
+
+
+class NoCredentials(Failure):
+    pass
+
+
+class _Status(msgspec.Struct):
+    message: str = ""
+
+
+def segment(name: str) -> str:
+    """A name from the cluster as one piece of a URL's path, whatever it holds."""
+    return quote(name, safe="") if name.strip(".") else "-"
+
+
+class Client:
+    def __init__(self, credentials: Credentials, timing: Timing, *, reload_when_forbidden: bool = False) -> None:
+        self._credentials = credentials
+        self._timing = timing
+        self._reload_on = (401, 403) if reload_when_forbidden else (401,)
+        self._api: ApiClient | None = None
+        self._transport: object = None
+        self._lock = asyncio.Lock()
+        self._stale = True
+        self._loaded_at = -_RELOAD_EVERY
+        self._load_error = ""
+        self.server = ""
+
+    async def connect(self) -> ApiClient:
+        """Loads the credentials, at first and again after the server has turned them down."""
+        async with self._lock:
+            if self._stale and time.monotonic() - self._loaded_at >= _RELOAD_EVERY:
+                try:
+                    async with asyncio.timeout(self._timing.answer):
+                        await self._adopt(await self._credentials())
+                    self._stale, self._load_error = False, ""
+                except TimeoutError:
+                    self._load_error = f"the credentials did not load within {self._timing.answer:g} s"
+                except UserError as error:
+                    self._load_error = cut(clean(str(error)), 600)
+                self._loaded_at = time.monotonic()
+        if self._load_error or not self._api:
+            raise NoCredentials(self._load_error)
+        return self._api
+
+    async def _adopt(self, fresh: Configuration) -> None:
+        fresh.connection_pool_maxsize = 0  # Each watch holds a connection, and the default stops at 100.
+        try:
+            files = [name and Path(name).read_bytes() for name in (fresh.ssl_ca_cert, fresh.cert_file, fresh.key_file)]  # noqa: ASYNC240
+            transport = (fresh.host, fresh.verify_ssl, fresh.proxy, fresh.tls_server_name, files)
+            if self._api and transport == self._transport:
+                self._api.configuration = fresh
+                return
+            api = ApiClient(fresh)
+        except (OSError, ValueError) as error:
+            raise UserError(f"cannot use the certificates for {fresh.host}: {error}") from None
+        api.user_agent = f"eventwatch/{version('eventwatch')}"
+        former, self._api, self._transport, self.server = self._api, api, transport, clean(str(fresh.host))
+        if former:
+            await former.close()
+
+    async def close(self) -> None:
+        if self._api:
+            await self._api.close()
+
+    @contextlib.asynccontextmanager
+    async def stream(
+        self,
+        path: str,
+        query: Mapping[str, object] | None = None,
+        *,
+        method: str = "GET",
+        body: object = None,
+        content_type: str = "application/json",
+        silence: float | None = None,
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """A successful response. `silence` is how long its body may pause: a half-open connection says nothing."""
+        timing = self._timing
+        timeout = aiohttp.ClientTimeout(connect=timing.connect, sock_read=silence or timing.answer)
+        try:
+            for last_try in (False, True):
+                api: Any = await self.connect()
+                async with asyncio.timeout(timing.answer):
+                    response: aiohttp.ClientResponse = await api.call_api(
+                        path,
+                        method,
+                        query_params=list((query or {}).items()),
+                        header_params={"Accept": "application/json", "Content-Type": content_type},
+                        body=body,
+                        auth_settings=["BearerToken"],
+                        _preload_content=False,
+                        _request_timeout=timeout,
+                    )
+                async with response:
+                    if response.status < 300:
+                        yield response
+                        return
+                    self._stale |= response.status in self._reload_on
+                    if last_try or response.status != 401:
+                        raise await _refusal(response)
+        except (aiohttp.ClientError, OSError, TimeoutError, ConfigException) as error:
+            # A renewed certificate or CA shows as a failed handshake.
+            self._stale |= isinstance(error, aiohttp.ClientSSLError | ssl.SSLError | ConfigException)
+            raise Unreachable(_why(error)) from None
+
+    async def call(self, method: str, path: str, query: Mapping[str, object] | None = None, **options: Any) -> bytes:
+        async with self.stream(path, query, method=method, **options) as response:
+            return await response.read()
+
+
+def _why(error: Exception) -> str:
+    if isinstance(error, TimeoutError):
+        return "it does not answer"
+    if isinstance(error, aiohttp.ClientPayloadError | aiohttp.ServerDisconnectedError):
+        return "the connection was lost"
+    if isinstance(error, aiohttp.ClientResponseError):
+        return cut(error.message, 300)  # Its repr holds the request's headers.
+    cause = (
+        error.os_error
+        if isinstance(error, aiohttp.ClientConnectorError) and not isinstance(error, aiohttp.ClientSSLError)
+        else error
+    )
+    return cut(clean(str(cause) or type(cause).__name__), 300)
+
+
+async def _refusal(response: aiohttp.ClientResponse) -> Refused:
+    body = await response.content.read(4096)
+    try:
+        message = msgspec.json.decode(body, type=_Status).message
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        message = body.decode(errors="replace")
+    wait = response.headers.get("Retry-After", "")
+    return Refused(response.status, cut(clean(message), 600), min(int(wait), 300) if wait.isdecimal() else 0)

@@ -1,0 +1,54 @@
+"""Everything that is watched or read on one cluster."""
+
+from collections.abc import Collection, Iterator
+
+from eventwatch.cluster.events import EventFeed
+from eventwatch.cluster.link import Link, Trouble
+from eventwatch.cluster.logs import LogFeed
+from eventwatch.cluster.objects import ObjectFeed
+from eventwatch.cluster.scopes import Scopes
+from eventwatch.cluster.watch import Watch
+from eventwatch.model.objects import Kind
+
+
+class Connection:
+    def __init__(self, name: str, link: Link, ignored_annotations: Collection[str]) -> None:
+        self.name = name
+        self.link = link
+        self.events = EventFeed(link)
+        self.logs = LogFeed(link)
+        self._ignored_annotations = ignored_annotations
+        self._objects: dict[Kind, ObjectFeed] = {}
+
+    def objects(self, kind: Kind) -> ObjectFeed:
+        if kind not in self._objects:
+            self._objects[kind] = ObjectFeed(self.link, kind, self._ignored_annotations)
+        return self._objects[kind]
+
+    def _scopes(self) -> list[Scopes]:
+        return [self.events.scopes, *(feed.scopes for feed in self._objects.values())]
+
+    def needed(self) -> Iterator[Watch]:
+        for scopes in self._scopes():
+            yield from scopes.needed()
+
+    def troubles(self) -> list[Trouble]:
+        troubles = [watch.trouble for watch in self.needed()] + [r.trouble for r in self.logs.readings.values()]
+        return list(filter(None, troubles))
+
+    @property
+    def idle(self) -> bool:
+        return not self.logs.readings and not any(scopes.watches for scopes in self._scopes())
+
+    def sweep(self) -> None:
+        for scopes in self._scopes():
+            scopes.reconcile()
+        for feed in self._objects.values():
+            feed.sweep()
+        self.events.sweep()
+        self.logs.sweep()
+
+    async def close(self) -> None:
+        for scopes in self._scopes():
+            scopes.close()
+        await self.link.client.close()

@@ -1,0 +1,160 @@
+"""The events of one cluster: one unfiltered watch per scope, since telling events are often Normal."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from eventwatch.cluster.client import Failure, segment
+from eventwatch.cluster.link import Link
+from eventwatch.cluster.objects import Waker
+from eventwatch.cluster.scopes import WIDE, Scopes
+from eventwatch.cluster.store import EventStore
+from eventwatch.cluster.watch import Scope, Watch, pages
+from eventwatch.model.events import EVENT, Event, Fold, Sighting, subjects
+from eventwatch.model.objects import Ref
+from eventwatch.model.view import Unknown
+
+_decode = msgspec.json.Decoder(Event).decode
+
+
+class Awaited(NamedTuple):
+    ref: Ref
+    uid: str
+
+    @property
+    def namespace(self) -> str:
+        """Where its events are posted."""
+        return self.ref.namespace or "default"
+
+
+class Repeat(NamedTuple):
+    subject: str
+    reason: str
+
+
+class EventFeed:
+    """Also the Sink of all its watches. An event that expires, or is absent from a list, is not forgotten."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self.store = EventStore()
+        self.scopes = Scopes(link, EVENT, lambda _: self, self._state_changed)
+        self._askers: dict[str, list[tuple[Awaited, Waker]]] = {}
+        self._repeats: dict[Repeat, set[Waker]] = {}
+        self._incomplete: dict[Awaited, Unknown] = {}
+        self._refilling: asyncio.Task[None] | None = None
+
+    def __len__(self) -> int:
+        return 0
+
+    def begin(self) -> None:
+        pass
+
+    def commit(self) -> None:
+        pass
+
+    def listed(self, raw: msgspec.Raw) -> None:
+        self.changed(raw, False)
+
+    def changed(self, raw: msgspec.Raw, deleted: bool) -> str:
+        event = _decode(raw)
+        if not deleted and not event.own:
+            self._link.tally.events += 1
+            self._add(event)
+        return event.metadata.resource_version
+
+    def _add(self, event: Event) -> None:
+        subject, sighting = event.subject, Sighting.of(event, time.time())
+        if self._repeats and (waiting := self._repeats.get(Repeat(subject, sighting.reason))):
+            fold = self.store.folds(subject).get((sighting.warning, sighting.reason))
+            if fold and sighting.observed > fold.newest.observed:
+                for wake in waiting:
+                    wake()
+        if self.store.add(subject, sighting):
+            for _, wake in self._askers[subject]:
+                wake()
+
+    def find(self, awaited: Awaited) -> Sequence[Fold] | Unknown:
+        """To be called once subscribed."""
+        watch = self.scopes.serving(Scope(awaited.namespace))
+        if isinstance(watch, Unknown):
+            return watch
+        if self._incomplete and awaited in self._incomplete:
+            return self._incomplete[awaited]
+        by_uid, by_name = map(self.store.folds, subjects(*awaited))
+        both = {key: by_uid[key].merged(fold) if key in by_uid else fold for key, fold in by_name.items()}
+        return list((by_uid | both).values())
+
+    def subscribe(self, key: Awaited | Repeat, wake: Waker) -> None:
+        if isinstance(key, Repeat):
+            self._repeats.setdefault(key, set()).add(wake)
+            return
+        self.scopes.want(Scope(key.namespace))
+        for subject in subjects(*key):
+            if self.store.may_have_lost(subject):
+                self._incomplete[key] = Unknown.LOADING
+                self._refilling = self._refilling or self._link.spawn(self._refill())
+            if subject not in self._askers:
+                self.store.pin(subject)
+            self._askers.setdefault(subject, []).append((key, wake))
+
+    def unsubscribe(self, key: Awaited | Repeat, wake: Waker) -> None:
+        if isinstance(key, Repeat):
+            self._repeats[key].discard(wake)
+            if not self._repeats[key]:
+                del self._repeats[key]
+            return
+        self.scopes.release(Scope(key.namespace))
+        for subject in subjects(*key):
+            self._askers[subject].remove((key, wake))
+            if not self._askers[subject]:
+                del self._askers[subject]
+                self.store.unpin(subject)
+
+    def _state_changed(self, scope: Scope) -> None:
+        for askers in self._askers.values():
+            for awaited, wake in askers:
+                if scope.namespace in ("", awaited.namespace):
+                    wake()
+
+    async def _refill(self) -> None:
+        """Lists again for the objects whose events may have been dropped before anybody asked for them."""
+        timing = self._link.timing
+        while self._incomplete:
+            await asyncio.sleep(timing.gather)
+            groups: dict[str, list[Awaited]] = {}
+            for awaited in self._incomplete:
+                groups.setdefault(awaited.namespace, []).append(awaited)
+            if len(groups) > timing.merge_past and isinstance(self.scopes.serving(WIDE), Watch):
+                groups = {"": list(self._incomplete)}
+            for namespace, group in groups.items():
+                try:
+                    await self._list(namespace, group)
+                    failed = False
+                except (Failure, msgspec.DecodeError):
+                    failed = True
+                for awaited in group:
+                    if failed and awaited.uid in self._askers:
+                        self._incomplete[awaited] = Unknown.UNREADABLE
+                    else:
+                        del self._incomplete[awaited]
+                    for _, wake in self._askers.get(awaited.uid, ()):
+                        wake()
+            if Unknown.UNREADABLE in self._incomplete.values():
+                await asyncio.sleep(timing.retry)
+        self._refilling = None
+
+    async def _list(self, namespace: str, group: list[Awaited]) -> None:
+        path = f"/api/v1/namespaces/{segment(namespace)}/events" if namespace else "/api/v1/events"
+        query = {"fieldSelector": f"involvedObject.name={group[0].ref.name}"} if len(group) == 1 else {}
+        async for page in pages(self._link.client, path, query):
+            for event in map(_decode, page.items or ()):
+                if event.subject in self._askers and not event.own:
+                    self._add(event)
+
+    def sweep(self) -> None:
+        if not self.scopes.watches:
+            self.store.forget_spare()

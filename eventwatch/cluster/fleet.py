@@ -1,0 +1,122 @@
+"""The local cluster and the others, each reached only while some operation asks."""
+
+import asyncio
+import contextlib
+from collections import defaultdict
+from collections.abc import AsyncIterator, Collection, Coroutine, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from eventwatch.cluster.client import Client, NoCredentials
+from eventwatch.cluster.connection import Connection
+from eventwatch.cluster.kubeconfig import Credentials, Kubeconfig
+from eventwatch.cluster.link import Link, Tally
+from eventwatch.cluster.objects import Waker
+from eventwatch.cluster.remotes import discovered
+from eventwatch.cluster.timing import Timing
+from eventwatch.model.errors import UserError
+from eventwatch.model.objects import LOCAL, Cluster
+
+_SWEEP_EVERY = 2.0
+
+
+@dataclass(frozen=True)
+class Reach:
+    """What the flags say about reaching clusters."""
+
+    kubeconfig: str | None = None
+    context: str | None = None
+    remotes: Mapping[str, str] = field(default_factory=dict)
+    discover: bool = False
+    timing: Timing = field(default_factory=Timing)
+
+
+class Unconfigured:
+    """The clusters that somebody asks about, and that there is no way to reach."""
+
+    def __init__(self) -> None:
+        self.askers: dict[str, set[Waker]] = {}
+
+    def subscribe(self, name: str, wake: Waker) -> None:
+        self.askers.setdefault(name, set()).add(wake)
+
+    def unsubscribe(self, name: str, wake: Waker) -> None:
+        self.askers[name].discard(wake)
+        if not self.askers[name]:
+            del self.askers[name]
+
+
+class Fleet:
+    def __init__(self, reach: Reach, ignored_annotations: Collection[str], follow: bool) -> None:
+        self.reach = reach
+        self.kubeconfig = Kubeconfig(reach.kubeconfig)
+        self.tallies: dict[str, Tally] = defaultdict(Tally)
+        self.unconfigured = Unconfigured()
+        self.crashed: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
+        """Set when a task of the fleet meets a bug. Whoever runs the fleet must end."""
+        self._ignored_annotations = ignored_annotations
+        self._follow = follow
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._remotes = {name: self.kubeconfig.credentials(context) for name, context in reach.remotes.items()}
+        self.local = self._connect(LOCAL.name, self.kubeconfig.credentials(reach.context))
+        self.connections: dict[Cluster, Connection] = {LOCAL: self.local}
+
+    def _connect(self, name: str, credentials: Credentials, *, from_secret: bool = False) -> Connection:
+        client = Client(credentials, self.reach.timing, reload_when_forbidden=from_secret)
+        link = Link(client, self.reach.timing, self.tallies[name], self.spawn, self._follow)
+        return Connection(name, link, self._ignored_annotations)
+
+    def connection(self, cluster: Cluster) -> Connection | None:
+        if cluster.local:
+            return self.local
+        # A changed URL, CA or Secret is another key: the old connection is asked for no more, and closes.
+        key = Cluster(cluster.name) if cluster.name in self._remotes else cluster
+        if key not in self.connections:
+            if cluster.name in self._remotes:
+                self.connections[key] = self._connect(cluster.name, self._remotes[cluster.name])
+            elif self.reach.discover and cluster.access:
+                credentials = discovered(self.local.link.client, cluster.access)
+                self.connections[key] = self._connect(cluster.name, credentials, from_secret=True)
+        return self.connections.get(key)
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._ended)
+        return task
+
+    def _ended(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()) and not self.crashed.done():
+            self.crashed.set_result(error)
+
+    async def _sweep(self) -> None:
+        while True:
+            await asyncio.sleep(_SWEEP_EVERY)
+            for key, connection in list(self.connections.items()):
+                connection.sweep()
+                if connection.idle and not key.local:
+                    await self.connections.pop(key).close()
+
+    async def _close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await asyncio.gather(*(connection.close() for connection in self.connections.values()))
+
+
+@contextlib.asynccontextmanager
+async def open_fleet(
+    reach: Reach, ignored_annotations: Collection[str] = (), *, follow: bool = True
+) -> AsyncIterator[Fleet]:
+    """Raises a UserError for credentials that cannot be loaded; a server that is down is no mistake."""
+    fleet = Fleet(reach, ignored_annotations, follow)
+    try:
+        try:
+            await fleet.local.link.client.connect()
+        except NoCredentials as error:
+            raise UserError(str(error)) from None
+        fleet.spawn(fleet._sweep())
+        yield fleet
+    finally:
+        await fleet._close()

@@ -1,0 +1,158 @@
+"""Finds credentials where kubectl does. The library merges several files differently, so they are merged here."""
+
+import os
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import yaml
+from kubernetes_asyncio import config
+from kubernetes_asyncio.client import Configuration
+
+from eventwatch.model.errors import UserError
+from eventwatch.model.objects import Json
+
+Credentials = Callable[[], Awaitable[Configuration]]
+"""Loads them afresh each time that it is called. Raises a UserError that says why it cannot."""
+
+_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
+_PATHS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
+_MAX_BYTES = 16 << 20
+
+
+class _Entry(msgspec.Struct):
+    name: str
+    cluster: Json | None = None
+    context: dict[str, Any] | None = None
+    user: Json | None = None
+
+
+class _File(msgspec.Struct, rename="kebab"):
+    current_context: str | None = None
+    clusters: list[_Entry] | None = None
+    contexts: list[_Entry] | None = None
+    users: list[_Entry] | None = None
+
+
+def _read(path: Path) -> _File:
+    try:
+        with path.open("rb") as file:
+            source = file.read(_MAX_BYTES + 1)
+        if len(source) > _MAX_BYTES:
+            raise UserError(f"kubeconfig {path} is larger than {_MAX_BYTES >> 20} MiB")
+        return msgspec.convert(yaml.safe_load(source) or {}, _File)
+    except OSError as error:
+        raise UserError(f"cannot read kubeconfig {path}: {error.strerror}") from None
+    except yaml.MarkedYAMLError as error:
+        # Not str(error): it quotes the line, which may hold a token.
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise UserError(f"kubeconfig {path} is not valid YAML: line {line}: {error.problem}") from None
+    except (yaml.YAMLError, ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise UserError(f"{path} is not a kubeconfig: {str(error).splitlines()[0].replace('`', '')}") from None
+
+
+def _anchored(entry: Json, folder: Path) -> Json:
+    """Paths are relative to the file that names them."""
+    entry = {key: value for key, value in entry.items() if value not in (None, "")}
+    entry |= {key: str(folder / str(entry[key])) for key in _PATHS if key in entry}
+    if isinstance(plugin := entry.get("exec"), dict) and os.sep in str(plugin.get("command")):
+        entry["exec"] = plugin | {"command": str(folder / plugin["command"])}
+    return entry
+
+
+class Kubeconfig:
+    """`given` is the flag. Without it, $KUBECONFIG or ~/.kube/config is read, and a missing file is passed over."""
+
+    def __init__(self, given: str | None) -> None:
+        self._given = given
+        listed = given or os.environ.get("KUBECONFIG") or "~/.kube/config"
+        paths = [Path(name).expanduser() for name in listed.split(os.pathsep) if name]
+        self.paths = paths if given else [path for path in paths if os.path.exists(path)]  # noqa: PTH110
+        self.where = listed
+        self.current = ""
+        self._entries: dict[str, dict[str, Json]] = {"cluster": {}, "context": {}, "user": {}}
+        for path in self.paths:
+            file = _read(path)
+            self.current = self.current or file.current_context or ""
+            for part, entries in (("cluster", file.clusters), ("context", file.contexts), ("user", file.users)):
+                for entry in entries or ():
+                    body = _anchored(getattr(entry, part) or {}, path.absolute().parent)
+                    self._entries[part].setdefault(entry.name, body)
+
+    def _in_pod(self, context: str | None) -> bool:
+        return not (context or self.current) and "KUBERNETES_SERVICE_HOST" in os.environ
+
+    def _entry(self, part: str, name: object) -> Json:
+        if (entry := self._entries[part].get(str(name))) is None:
+            there = ", ".join(self._entries[part]) or "none"
+            raise UserError(f"kubeconfig {self.where} has no {part} named {name}; it has: {there}")
+        return entry
+
+    def _context(self, context: str | None) -> Json:
+        if not self.paths:
+            raise UserError(
+                f"no kubeconfig at {self.where}, and this is not a pod: give --kubeconfig or set KUBECONFIG"
+            )
+        if not (context or self.current):
+            raise UserError(f"kubeconfig {self.where} has no current-context: give --context")
+        return self._entry("context", context or self.current)
+
+    def _resolve(self, context: str | None) -> tuple[Json, Json]:
+        chosen = self._context(context)
+        cluster = self._entry("cluster", chosen.get("cluster"))
+        server = cluster.get("server")
+        if not isinstance(server, str) or not server.startswith(("https://", "http://")):
+            raise UserError(
+                f"kubeconfig {self.where}: cluster {chosen['cluster']} has no server of the form https://HOST"
+            )
+        return cluster, self._entry("user", chosen["user"]) if chosen.get("user") else {}
+
+    def namespace(self, context: str | None) -> str:
+        """Where kubectl would look without -n."""
+        if self._in_pod(context) and (file := _ACCOUNT / "namespace").exists():
+            return file.read_text().strip()
+        return str(self._context(context).get("namespace") or "default")
+
+    def credentials(self, context: str | None) -> Credentials:
+        """Mistakes that show in the files are raised now."""
+        if self._in_pod(context):
+            return _of_pod
+        self._resolve(context)
+        name = context or self.current
+
+        async def reload() -> Configuration:
+            try:
+                return await configure(*Kubeconfig(self._given)._resolve(name))
+            except UserError as error:
+                raise UserError(f"context {name}: {error}") from None
+
+        return reload
+
+
+async def _of_pod() -> Configuration:
+    configuration = Configuration()
+    try:
+        config.load_incluster_config(configuration)
+    except (config.ConfigException, OSError) as error:
+        raise UserError(f"cannot use the pod's service account: {error} Is its token mounted?") from None
+    return configuration
+
+
+async def configure(cluster: Json, user: Json) -> Configuration:
+    configuration = Configuration()
+    document = {
+        "current-context": "only",
+        "contexts": [{"name": "only", "context": {"cluster": "only", "user": "only"}}],
+        "clusters": [{"name": "only", "cluster": cluster}],
+        "users": [{"name": "only", "user": user}],
+    }
+    try:
+        await config.load_kube_config_from_dict(document, client_configuration=configuration)
+    except Exception as error:  # The library lets through whatever a malformed entry or a plugin causes.
+        raise UserError(f"cannot load its credentials: {error}") from None
+    if token := configuration.api_key.get("BearerToken"):
+        token = configuration.api_key["BearerToken"] = token.strip()
+        if not (token.isascii() and token.isprintable()):
+            raise UserError("its token holds characters that no token has")
+    return configuration

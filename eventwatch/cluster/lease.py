@@ -1,0 +1,109 @@
+"""Leader election on a Lease. The library's own has no request timeout, and so can end with two leaders."""
+
+import asyncio
+import contextlib
+import socket
+import time
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import msgspec
+
+from eventwatch.cluster.client import Client, Failure, Refused, segment
+from eventwatch.model.objects import Json
+from eventwatch.model.times import format_time
+
+
+@dataclass(frozen=True)
+class Terms:
+    duration: int = 15
+    """How long a standby must see the Lease unchanged, on its own clock, before it takes it."""
+    deadline: float = 10
+    """How long after the start of its last good renewal a leader may still speak."""
+    renew: float = 2
+    poll: float = 0.5
+
+
+class Election:
+    def __init__(self, client: Client, namespace: str, name: str, terms: Terms | None = None) -> None:
+        self.identity = f"{socket.gethostname()}_{uuid.uuid4().hex[:12]}"
+        self.failure: tuple[float, Failure] | None = None
+        """Since when the Lease has been out of reach, and why."""
+        self.other_spoke_until: float | None = None
+        """When another replica was last seen to hold the Lease: up to then, it said what there was to say."""
+        self.where = f"{namespace}/{name}"
+        self._client = client
+        self._terms = terms or Terms()
+        self._collection = f"/apis/coordination.k8s.io/v1/namespaces/{segment(namespace)}/leases"
+        self._name = name
+        self._path = f"{self._collection}/{segment(name)}"
+        self._until = 0.0
+        self._seen: tuple[Json, float] | None = None
+
+    @property
+    def leading(self) -> bool:
+        """By the clock alone, so that no hanging request can prolong it."""
+        return time.monotonic() < self._until
+
+    async def run(self, on_lead: Callable[[], None]) -> None:
+        while True:
+            began = time.monotonic()
+            try:
+                async with asyncio.timeout(self._terms.deadline / 3):
+                    held = await self._try()
+                was_leading = self.leading
+                self._until, self.failure = (began + self._terms.deadline if held else 0), None
+                if self.leading and not was_leading:
+                    on_lead()
+            except (Failure, TimeoutError, msgspec.DecodeError) as error:
+                if not (isinstance(error, Refused) and error.status == 409):
+                    failure = error if isinstance(error, Failure) else Failure("it does not answer")
+                    self.failure = self.failure[0] if self.failure else began, failure
+            await asyncio.sleep(self._terms.renew if self.leading and not self.failure else self._terms.poll)
+
+    async def _try(self) -> bool:
+        now = format_time(time.time(), "microseconds")
+        mine = {"holderIdentity": self.identity, "leaseDurationSeconds": self._terms.duration, "renewTime": now}
+        try:
+            lease = await self._get()
+        except Refused as refusal:
+            if refusal.status != 404:
+                raise
+            # Its holder may not have noticed yet that it is gone.
+            if self._seen and not self._expired(self._seen[0]):
+                return False
+            body = {"metadata": {"name": self._name}, "spec": mine | {"acquireTime": now, "leaseTransitions": 0}}
+            await self._client.call("POST", self._collection, body=body)
+            return True
+        spec = lease.get("spec", {})
+        if not self._seen or self._seen[0] != spec:
+            if self._seen and self._seen[0].get("holderIdentity") not in (None, "", self.identity):
+                self.other_spoke_until = time.monotonic() - self._terms.poll
+            self._seen = spec, time.monotonic()
+        if not self._expired(spec):
+            return False
+        if spec.get("holderIdentity") != self.identity:
+            mine |= {"acquireTime": now, "leaseTransitions": spec.get("leaseTransitions", 0) + 1}
+        await self._client.call("PUT", self._path, body=lease | {"spec": spec | mine})
+        return True
+
+    def _expired(self, spec: Json) -> bool:
+        if spec.get("holderIdentity") in (None, "", self.identity) or not self._seen:
+            return True
+        return bool(time.monotonic() - self._seen[1] >= spec.get("leaseDurationSeconds", self._terms.duration))
+
+    async def _get(self) -> Json:
+        return msgspec.json.decode(await self._client.call("GET", self._path), type=Json)
+
+    async def resign(self) -> None:
+        """Frees the Lease, so that a standby need not wait for it to expire."""
+        if not self.leading:
+            return
+        self._until = 0
+        with contextlib.suppress(Failure, TimeoutError, msgspec.DecodeError):
+            async with asyncio.timeout(1):
+                lease = await self._get()
+                if lease["spec"].get("holderIdentity") == self.identity:
+                    freed = lease["spec"] | {"holderIdentity": "", "leaseDurationSeconds": 1}
+                    await self._client.call("PUT", self._path, body=lease | {"spec": freed})

@@ -1,0 +1,111 @@
+"""Which watches of one kind are open: those in demand, merged into one when they are many."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Callable
+
+from eventwatch.cluster.link import Link
+from eventwatch.cluster.watch import Scope, Sink, Watch
+from eventwatch.model.objects import Kind
+from eventwatch.model.view import Unknown
+
+WIDE = Scope()
+_ASK_AGAIN = 600
+_GATHER = 0.01
+
+
+class Scopes:
+    def __init__(self, link: Link, kind: Kind, sink_for: Callable[[Scope], Sink], on_state: Callable[[Scope], None]):
+        self._link = link
+        self._kind = kind
+        self._sink_for = sink_for
+        self._on_state = on_state
+        self.watches: dict[Scope, Watch] = {}
+        self._permanent: set[Scope] = set()
+        self._demand: Counter[Scope] = Counter()
+        self._lingering: dict[Scope, float] = {}
+        self._wide_refused_until = 0.0
+        self._timer: asyncio.TimerHandle | None = None
+
+    def keep(self, scope: Scope) -> Watch:
+        self._permanent.add(scope)
+        return self.watches.get(scope) or self._open(scope)
+
+    def want(self, scope: Scope) -> None:
+        self._demand[scope] += 1
+        if self._demand[scope] == 1:
+            self._lingering.pop(scope, None)
+            self._soon()
+
+    def release(self, scope: Scope) -> None:
+        self._demand[scope] -= 1
+        if not self._demand[scope]:
+            del self._demand[scope]
+            self._lingering[scope] = time.monotonic() + self._link.timing.linger
+
+    def serving(self, scope: Scope) -> Watch | Unknown:
+        own, wide = self.watches.get(scope), self.watches.get(WIDE)
+        for watch in (wide, own):
+            if watch and not watch.unknown:
+                return watch
+        responsible = own or (wide if wide and not _forbidden(wide) else None)
+        return (responsible and responsible.unknown) or Unknown.LOADING
+
+    def needed(self) -> list[Watch]:
+        """The watches whose failure leaves somebody without an answer."""
+        wide = self.watches.get(WIDE)
+        covered = wide and not wide.unknown
+        return [
+            watch
+            for scope, watch in self.watches.items()
+            if scope in self._permanent
+            or (scope in self._demand and (watch is wide or not covered))
+            or (watch is wide and self._demand and not _forbidden(watch))
+        ]
+
+    def _soon(self) -> None:
+        # Demand comes in bursts. Letting one gather avoids opening twenty watches only to merge them.
+        self._timer = self._timer or asyncio.get_running_loop().call_later(_GATHER, self.reconcile)
+
+    def reconcile(self) -> None:
+        now, self._timer = time.monotonic(), None
+        self._lingering = {scope: end for scope, end in self._lingering.items() if end > now}
+        wanted = {*self._demand, *self._lingering}
+        wide = self.watches.get(WIDE)
+        if wide and _forbidden(wide):
+            self._wide_refused_until = now + _ASK_AGAIN
+        many = len(wanted) > self._link.timing.merge_past // (2 if wide else 1) and now > self._wide_refused_until
+        if (many or WIDE in wanted or WIDE in self._permanent) and not (wide and _forbidden(wide)):
+            # The narrow ones serve until the wide one can.
+            handing_over = set() if wide and not wide.unknown else wanted.intersection(self.watches)
+            wanted = {WIDE} | handing_over
+        elif wide and not wide.unknown and any(self._loading(scope) for scope in wanted):
+            wanted.add(WIDE)
+        wanted |= self._permanent
+        for scope in self.watches.keys() - wanted:
+            self.watches.pop(scope).close()
+        for scope in wanted - self.watches.keys():
+            self._open(scope)
+
+    def _loading(self, scope: Scope) -> bool:
+        return scope not in self.watches or self.watches[scope].unknown is Unknown.LOADING
+
+    def _open(self, scope: Scope) -> Watch:
+        watch = self.watches[scope] = Watch(self._link, self._kind, scope, self._sink_for(scope), self._changed)
+        return watch
+
+    def _changed(self, watch: Watch) -> None:
+        self._on_state(watch.scope)
+        if WIDE in self.watches:
+            self._soon()
+
+    def close(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        for watch in self.watches.values():
+            watch.close()
+
+
+def _forbidden(watch: Watch) -> bool:
+    return bool(watch.trouble and watch.trouble.cause == "Forbidden")

@@ -1,0 +1,24 @@
+"""Every delay and bound of the cluster layer, in seconds. docs/guarantees.md states what follows from them."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Timing:
+    connect: float = 10
+    answer: float = 30
+    watch: float = 100
+    """The server ends a watch after at most this long. Silence beyond that, plus `margin`, is a dead connection."""
+    margin: float = 10
+    relist: float = 1800
+    """A watch from a resourceVersion in the future, as after an etcd restore, delivers nothing and never fails."""
+    gather: float = 0.02
+    """The pause after a read from a watch, in which a storm piles up for the next one. A lone change does not wait."""
+    retry: float = 5
+    forbidden: float = 5
+    unreachable: float = 30
+    linger: float = 20
+    tombstone: float = 60
+    log: float = 10
+    merge_past: int = 20
+    """Namespaces, past which one cluster-wide watch replaces theirs."""

@@ -1,0 +1,86 @@
+"""The View on real clusters. What a diagnosis asks decides which watches are open and which changes wake it."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, Protocol
+
+from eventwatch.cluster.connection import Connection
+from eventwatch.cluster.events import Awaited, Repeat
+from eventwatch.cluster.fleet import Fleet
+from eventwatch.cluster.objects import Waker
+from eventwatch.model.events import Fold, subjects
+from eventwatch.model.objects import Cluster, Json, Obj, Ref
+from eventwatch.model.view import LogQuery, Query, Unknown
+
+
+class _Feed(Protocol):
+    def subscribe(self, key: Any, wake: Waker, /) -> None: ...
+
+    def unsubscribe(self, key: Any, wake: Waker, /) -> None: ...
+
+
+class LiveView:
+    """Each diagnosis runs inside `with view:`. What the last one asked and this one does not is let go."""
+
+    __slots__ = ("_asked", "_before", "_fleet", "_wake")
+
+    def __init__(self, fleet: Fleet, wake: Waker) -> None:
+        self._fleet = fleet
+        self._wake = wake
+        self._asked: set[tuple[_Feed, Hashable]] = set()
+        self._before: set[tuple[_Feed, Hashable]] | frozenset[Any] = _NOTHING
+
+    def __enter__(self) -> "LiveView":
+        self._before, self._asked = self._asked, set()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for feed, key in self._before - self._asked:
+            feed.unsubscribe(key, self._wake)
+        self._before = _NOTHING
+
+    def release(self) -> None:
+        with self:
+            pass
+
+    def _ask(self, feed: _Feed, key: Hashable) -> None:
+        interest = feed, key
+        if interest not in self._asked:
+            self._asked.add(interest)
+            if interest not in self._before:
+                feed.subscribe(key, self._wake)
+
+    def _connection(self, cluster: Cluster) -> Connection | None:
+        connection = self._fleet.connection(cluster)
+        if not connection:
+            self._ask(self._fleet.unconfigured, cluster.name)
+        return connection
+
+    def find(self, query: Query) -> Sequence[Obj] | Unknown:
+        if not (connection := self._connection(query.cluster)):
+            return Unknown.UNREADABLE
+        self._ask(feed := connection.objects(query.kind), query)
+        return feed.find(query)
+
+    def gone(self, query: Query) -> Sequence[Obj]:
+        connection = self._connection(query.cluster)
+        return connection.objects(query.kind).gone(query) if connection else ()
+
+    def events(self, ref: Ref, uid: str) -> Sequence[Fold] | Unknown:
+        if not (connection := self._connection(ref.cluster)):
+            return Unknown.UNREADABLE
+        self._ask(connection.events, awaited := Awaited(ref, uid))
+        return connection.events.find(awaited)
+
+    def await_repeat(self, ref: Ref, uid: str, reason: str) -> None:
+        if connection := self._connection(ref.cluster):
+            for subject in subjects(ref, uid):
+                self._ask(connection.events, Repeat(subject, reason))
+
+    def log(self, query: LogQuery) -> Sequence[Json] | Unknown:
+        if not (connection := self._connection(query.pod.cluster)):
+            return Unknown.UNREADABLE
+        self._ask(connection.logs, query)
+        return connection.logs.find(query)
+
+
+_NOTHING: frozenset[Any] = frozenset()

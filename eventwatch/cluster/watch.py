@@ -1,0 +1,241 @@
+"""List, then watch, one kind in one scope: a state machine in which every recovery is a named transition."""
+
+import asyncio
+import random
+import time
+from collections.abc import AsyncIterator, Callable, Mapping
+from enum import Enum, auto
+from typing import NamedTuple, Protocol
+
+import msgspec
+
+from eventwatch.cluster.client import Client, Failure, Refused, Unreachable
+from eventwatch.cluster.discovery import Resource
+from eventwatch.cluster.link import Link, Trouble
+from eventwatch.model.objects import Kind
+from eventwatch.model.view import Unknown
+
+_PAGE = 500
+
+
+class Scope(NamedTuple):
+    namespace: str = ""
+    selector: str = ""
+
+
+class Sink(Protocol):
+    """Where a watch puts what it reads."""
+
+    def __len__(self) -> int: ...
+
+    def begin(self) -> None:
+        """A list begins; an unfinished one is dropped."""
+
+    def listed(self, raw: msgspec.Raw) -> None: ...
+
+    def commit(self) -> None:
+        """The list is complete."""
+
+    def changed(self, raw: msgspec.Raw, deleted: bool) -> str:
+        """Returns the object's resourceVersion."""
+
+
+class _Meta(msgspec.Struct, rename="camel"):
+    resource_version: str = ""
+    continue_: str = msgspec.field(default="", name="continue")
+
+
+class _Page(msgspec.Struct):
+    metadata: _Meta
+    items: list[msgspec.Raw] | None = None
+
+
+class _Notice(msgspec.Struct):
+    """A bookmark or an error."""
+
+    metadata: _Meta = msgspec.field(default_factory=_Meta)
+    code: int = 500
+    message: str = ""
+
+
+class _Line(msgspec.Struct, gc=False):
+    type: str
+    object: msgspec.Raw
+
+
+_decode_line = msgspec.json.Decoder(_Line).decode
+
+
+async def pages(client: Client, path: str, query: Mapping[str, object]) -> AsyncIterator[_Page]:
+    """No resourceVersion is sent: "0" would make the server ignore the limit."""
+    token = ""
+    while True:
+        body = await client.call("GET", path, {**query, "limit": _PAGE} | ({"continue": token} if token else {}))
+        page = msgspec.json.decode(body, type=_Page)
+        yield page
+        if not (token := page.metadata.continue_):
+            return
+
+
+class Step(Enum):
+    DISCOVER = auto()
+    AWAIT_INSTALL = auto()
+    LIST = auto()
+    WATCH = auto()
+    BACK_OFF = auto()
+    DONE = auto()
+
+
+class Watch:
+    def __init__(self, link: Link, kind: Kind, scope: Scope, sink: Sink, on_state: Callable[["Watch"], None]) -> None:
+        self.kind = kind
+        self.scope = scope
+        self.sink = sink
+        self.unknown: Unknown | None = Unknown.LOADING
+        """None while the sink can be believed."""
+        self.trouble: Trouble | None = None
+        self.resource: Resource | None = None
+        self.lists = 0
+        self._link = link
+        self._on_state = on_state
+        self._version = ""
+        self._began = self._relist_at = self._absent_since = 0.0
+        self._failures = 0
+        self._retry_after = 0.0
+        self._task = link.spawn(self._run())
+
+    def close(self) -> None:
+        self._task.cancel()
+
+    @property
+    def name(self) -> str:
+        return self.resource.qualified if self.resource else self.kind.name
+
+    async def _run(self) -> None:
+        steps = {
+            Step.DISCOVER: self._discover,
+            Step.AWAIT_INSTALL: self._await_install,
+            Step.LIST: self._list,
+            Step.WATCH: self._watch,
+            Step.BACK_OFF: self._back_off,
+        }
+        step = Step.DISCOVER
+        while step is not Step.DONE:
+            self._began = time.monotonic()
+            try:
+                step = await steps[step]()
+            except Failure as failure:
+                step = self._recover(step, failure)
+            except (msgspec.DecodeError, UnicodeDecodeError) as error:
+                step = self._recover(step, Unreachable(f"its {self.name} cannot be decoded: {error}"))
+
+    async def _discover(self) -> Step:
+        self.resource = await self._link.discovery.resource(self.kind, afresh=self._failures > 0)
+        if self.resource:
+            self._absent_since = 0
+            return Step.LIST
+        # A CRD that is removed deletes its objects first. With objects still here, the server may only be starting.
+        self._absent_since = self._absent_since or time.monotonic()
+        if len(self.sink) and time.monotonic() - self._absent_since < 2 * self._link.timing.retry:
+            raise Unreachable(f"it no longer serves {self.kind.name}")
+        self.sink.begin()
+        self.sink.commit()
+        self._failures = 0
+        self._become(None, None)
+        return Step.AWAIT_INSTALL if self._link.follow else Step.DONE
+
+    async def _await_install(self) -> Step:
+        # All the absent kinds wake together, so that those of one group share a request.
+        period = self._link.timing.retry
+        await asyncio.sleep(period - time.monotonic() % period)
+        return Step.DISCOVER
+
+    def _request(self) -> tuple[str, dict[str, object]]:
+        assert self.resource
+        selector: dict[str, object] = {"labelSelector": self.scope.selector} if self.scope.selector else {}
+        return self.resource.path(self.scope.namespace), selector
+
+    async def _list(self) -> Step:
+        self.sink.begin()
+        async for page in pages(self._link.client, *self._request()):
+            self._began = time.monotonic()
+            self._version = page.metadata.resource_version
+            for raw in page.items or ():
+                self.sink.listed(raw)
+        self.sink.commit()
+        if self.lists:
+            self._link.tally.relists[self.name] += 1
+        self.lists += 1
+        self._relist_at = time.monotonic() + self._link.timing.relist * random.uniform(0.8, 1)
+        if self._link.follow:
+            return Step.WATCH
+        self._become(None, None)
+        return Step.DONE
+
+    async def _watch(self) -> Step:
+        timing = self._link.timing
+        seconds = max(1, int(timing.watch * random.uniform(0.8, 1)))
+        path, query = self._request()
+        query |= {"watch": "true", "allowWatchBookmarks": "true"}
+        query |= {"resourceVersion": self._version, "timeoutSeconds": seconds}
+        opened = time.monotonic()
+        async with self._link.client.stream(path, query, silence=seconds + timing.margin) as response:
+            self._become(None, None)
+            try:
+                rest = b""
+                async for chunk in response.content.iter_any():
+                    *lines, rest = (rest + chunk).split(b"\n")
+                    for line in lines:
+                        self._apply(_decode_line(line))
+                    await asyncio.sleep(timing.gather)
+            finally:
+                # It was believed until now, so that is when the trouble begins.
+                self._began = time.monotonic()
+                if self._began - opened >= 1:
+                    self._failures = 0
+        if self._began - opened < 1:
+            return Step.BACK_OFF
+        return Step.LIST if self._began > self._relist_at else Step.WATCH
+
+    def _apply(self, line: _Line) -> None:
+        if line.type in ("BOOKMARK", "ERROR"):
+            notice = msgspec.json.decode(line.object, type=_Notice)
+            if line.type == "ERROR":
+                raise Refused(notice.code, notice.message)
+            self._version = notice.metadata.resource_version
+        else:
+            self._version = self.sink.changed(line.object, line.type == "DELETED")
+
+    def _recover(self, step: Step, failure: Failure) -> Step:
+        now = time.monotonic()
+        status, self._retry_after = (failure.status, failure.retry_after) if isinstance(failure, Refused) else (0, 0)
+        if status == 410 and self._failures < 2:
+            # Routine: a quiet watch falls behind compaction, and so can a slow list.
+            self._failures += 1
+            return Step.LIST
+        where = f"in namespace {self.scope.namespace}" if self.scope.namespace else "cluster-wide"
+        verb = {Step.DISCOVER: "discover", Step.LIST: "list and watch" if self._link.follow else "list"}
+        right = f"{verb.get(step, 'watch')} {self.name} {where}"
+        trouble = Trouble.of(failure, right, self._began, now, self.trouble)
+        # A busy server, or a CRD that is just being installed, will answer in a moment.
+        busy = status in (404, 429) and now - trouble.since < self._link.timing.unreachable
+        self._become(Unknown.LOADING if busy and self.unknown is Unknown.LOADING else Unknown.UNREADABLE, trouble)
+        return Step.BACK_OFF
+
+    async def _back_off(self) -> Step:
+        timing = self._link.timing
+        pause = min(0.4 * 2 ** min(self._failures, 8), timing.retry) * random.uniform(0.75, 1)
+        if self.trouble and (grace := self.trouble.since + timing.forbidden - time.monotonic()) > 0:
+            pause = min(pause, grace + 0.01)  # A refusal is reported only if it is still so when the grace ends.
+        self._failures += 1
+        await asyncio.sleep(max(pause, self._retry_after))
+        self._retry_after = 0
+        return Step.DISCOVER
+
+    def _become(self, unknown: Unknown | None, trouble: Trouble | None) -> None:
+        changed = unknown is not self.unknown or (trouble and trouble.cause) != (self.trouble and self.trouble.cause)
+        if self.trouble and not trouble:
+            self._link.tally.recoveries += 1
+        self.unknown, self.trouble = unknown, trouble
+        if changed:
+            self._on_state(self)
