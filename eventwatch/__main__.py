@@ -1,0 +1,3 @@
+from eventwatch.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Flags and exit codes. Each command imports what it needs only when it is run."""

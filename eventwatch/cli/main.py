@@ -1,0 +1,50 @@
+"""The entry points. Every mistake of the user's ends here, as one plain message and exit code 2."""
+
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from eventwatch.cli import profile
+from eventwatch.cli.demo import demo
+from eventwatch.cli.run import run
+from eventwatch.model.errors import UserError
+from eventwatch.model.text import printable
+
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+app.command()(run)
+app.add_typer(profile.app, name="profile")
+app.command()(demo)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"eventwatch {version('eventwatch')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Tells you why a Kubernetes migration or replication is stuck.
+
+    Each flag is also a variable: --stall-after is EVENTWATCH_STALL_AFTER. Lists are comma-separated there.
+    """
+
+
+def _invoke(program: typer.Typer, name: str) -> None:
+    try:
+        sys.exit(program(prog_name=name, standalone_mode=False))
+    except (UserError, typer.TyperException) as error:
+        message = error.format_message() if isinstance(error, typer.TyperException) else str(error)
+        plain = message.startswith("Usage:") or "\n" in message
+        typer.echo(printable(message if plain else f"eventwatch: {message}"), err=True)
+        sys.exit(2)
+
+
+def main() -> None:
+    _invoke(app, "eventwatch")

@@ -1,0 +1,108 @@
+"""The flags that several commands share. Each is also a variable, EVENTWATCH_<FLAG>."""
+
+import os
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from eventwatch.model.errors import UserError
+from eventwatch.model.times import parse_duration
+
+if TYPE_CHECKING:
+    from eventwatch.cluster.fleet import Reach
+    from eventwatch.profiles.catalog import Catalog
+
+_LABEL = "[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
+
+
+def flag(name: str, help_: str, *short: str, **options: Any) -> Any:
+    variable = "EVENTWATCH_" + name.upper().replace("-", "_")
+    return typer.Option(f"--{name}", *short, help=help_, envvar=variable, show_envvar=False, **options)
+
+
+def repeatable(name: str, help_: str, *short: str, metavar: str) -> Any:
+    def split(context: typer.Context, parameter: typer.CallbackParam, values: list[str] | None) -> list[str]:
+        source = context.get_parameter_source(parameter.name or "")
+        if source and source.name == "ENVIRONMENT":
+            # It has been split at spaces, which paths and context names may hold.
+            return [value.strip() for value in os.environ[str(parameter.envvar)].split(",") if value.strip()]
+        return values or []
+
+    return flag(name, f"{help_} Repeatable.", *short, metavar=metavar, callback=split)
+
+
+Kubeconfig = Annotated[
+    str | None, flag("kubeconfig", "Default: where kubectl looks, or the pod's account.", metavar="PATH")
+]
+Context = Annotated[str | None, flag("context", "The kubeconfig context of the owners' cluster.", metavar="NAME")]
+Remotes = Annotated[
+    list[str] | None, repeatable("remote", "Reach the cluster of that name through a context.", metavar="NAME=CONTEXT")
+]
+Discover = Annotated[bool, flag("discover-clusters", "Reach other clusters with the operator's own tokens.")]
+Profiles = Annotated[
+    list[str] | None,
+    repeatable("profile", "A profile file or folder; replaces a built-in of its name.", metavar="PATH"),
+]
+Only = Annotated[list[str] | None, repeatable("only", "Use only the profile of this name.", metavar="NAME")]
+ReadLogs = Annotated[bool, flag("read-logs", "Read the logs of failed containers, and the operator's.")]
+Patience = Annotated[str, flag("patience", "How long to wait out what healthy runs also have.", metavar="DURATION")]
+StallAfter = Annotated[str, flag("stall-after", "When a phase that should be short is a stall.", metavar="DURATION")]
+Lookback = Annotated[str, flag("lookback", "How old a failure may be to be reported at the start.", metavar="DURATION")]
+
+
+def duration(name: str, text: str, *, least: float = 0) -> float:
+    try:
+        seconds = parse_duration(text)
+    except ValueError as error:
+        raise UserError(f"--{name}: {error}") from None
+    if seconds < least:
+        raise UserError(f"--{name}: {text} is too short; the least is {least:g}s")
+    return seconds
+
+
+def names(values: list[str] | None) -> list[str]:
+    """For values that cannot hold a comma, a flag takes a list as a variable does."""
+    return list(dict.fromkeys(name.strip() for value in values or () for name in value.split(",")))
+
+
+def namespace(name: str) -> str:
+    if not re.fullmatch(_LABEL, name):
+        raise UserError(f"{name!r} is not the name of a namespace: use lower-case letters, digits and hyphens")
+    return name
+
+
+def lease(text: str) -> tuple[str, str]:
+    if not re.fullmatch(rf"{_LABEL}/{_LABEL}(\.{_LABEL})*", text):
+        raise UserError(f"--leader-elect: {text!r} is not of the form NAMESPACE/NAME")
+    where, _, name = text.partition("/")
+    return where, name
+
+
+def address(text: str) -> tuple[str, int]:
+    match = re.fullmatch(r"(?:\[([0-9a-fA-F:.]+)\]|((?:[A-Za-z0-9-]{1,63}\.?)*+)):([0-9]{1,5})", text)
+    if not match or not 0 < int(match[3]) < 65536:
+        raise UserError(f"--listen: {text!r} is not of the form HOST:PORT, such as 127.0.0.1:8080 or :8080")
+    return match[1] or match[2], int(match[3])
+
+
+def catalog(profiles: list[str] | None, only: list[str] | None = None) -> "Catalog":
+    from eventwatch.profiles.catalog import Catalog
+
+    return Catalog([Path(path) for path in profiles or ()], names(only))
+
+
+def reach(
+    kubeconfig: str | None, context: str | None, remotes: list[str] | None = None, discover: bool = False
+) -> "Reach":
+    from eventwatch.cluster.fleet import Reach
+
+    contexts: dict[str, str] = {}
+    for remote in remotes or ():
+        name, _, remote_context = remote.partition("=")
+        if not (name and remote_context):
+            raise UserError(f"--remote: {remote!r} is not of the form NAME=CONTEXT")
+        if contexts.setdefault(name, remote_context) != remote_context:
+            raise UserError(f"--remote: cluster {name} is given two contexts")
+    return Reach(kubeconfig, context, contexts, discover)

@@ -1,0 +1,43 @@
+"""`eventwatch profile list|show|check`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from eventwatch.cli import options
+from eventwatch.model.errors import UserError
+
+app = typer.Typer(help="List, show and check profiles.", no_args_is_help=True, rich_markup_mode=None)
+
+
+@app.command("list")
+def list_(profile: options.Profiles = None) -> None:
+    """Name each profile and its owner kinds."""
+    profiles = sorted(options.catalog(profile).profiles, key=lambda loaded: loaded.name)
+    width = max(len(loaded.name) for loaded in profiles)
+    for loaded in profiles:
+        kinds = ", ".join(kind.name for owner in loaded.owners for kind in owner.kinds)
+        typer.echo(f"{loaded.name:{width}}  {loaded.description or loaded.path}\n{'':{width}}  {kinds}")
+
+
+@app.command()
+def show(name: str, profile: options.Profiles = None) -> None:
+    """Print a profile, to start your own from."""
+    for loaded in options.catalog(profile, [name]).profiles:
+        typer.echo(loaded.path.read_bytes(), nl=False)
+
+
+@app.command()
+def check(files: Annotated[list[Path], typer.Argument(metavar="FILE...")]) -> None:
+    """Name the file, place and cause of each mistake."""
+    from eventwatch.profiles.catalog import files_in, load
+
+    mistakes = []
+    for file in (file for path in files for file in files_in(path)):
+        try:
+            typer.echo(f"{file}: profile {load(file).name} is valid")
+        except UserError as error:
+            mistakes.append(str(error))
+    if mistakes:
+        raise UserError("\n".join(mistakes))

@@ -1,0 +1,50 @@
+"""Says when eventwatch is blind, so that silence can be trusted."""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+from eventwatch.cluster.blindness import blindness, lease_blindness
+from eventwatch.cluster.fleet import Fleet
+from eventwatch.cluster.lease import Election
+from eventwatch.daemon.voice import Voice
+from eventwatch.diagnosis.ledger import Ledger
+from eventwatch.model.evidence import Resolution
+
+_EVERY = 0.5
+
+
+class Lookout:
+    def __init__(self, fleet: Fleet, voice: Voice, election: Election | None, remind_every: float) -> None:
+        self._fleet = fleet
+        self._voice = voice
+        self._election = election
+        self._remind_every = remind_every
+        self.ledger = Ledger(remind_every)
+        self._lease = Ledger(remind_every)
+        self._recoveries: dict[str, int] = {}
+
+    def announce(self) -> None:
+        self.ledger = Ledger(self._remind_every)
+
+    async def run(self, congested: Callable[[], bool]) -> None:
+        while True:
+            await asyncio.sleep(_EVERY)
+            if not congested():
+                self._look(time.time())
+
+    def _look(self, now: float) -> None:
+        recoveries = {name: tally.recoveries for name, tally in self._fleet.tallies.items()}
+        # Otherwise it ends only because nobody is asking any more.
+        ended: dict[str, Resolution] = {
+            finding.id: "recovered"
+            for finding in self.ledger.open
+            if recoveries.get(name := finding.place.ref.cluster.name) != self._recoveries.get(name)
+        }
+        self._recoveries = recoveries
+        self._voice.say(self.ledger.diff(None, blindness(self._fleet), ended, now))
+        if self._election:
+            # If no replica can reach the Lease, none leads. So this is the one thing that a standby says too.
+            ended = {finding.id: "recovered" for finding in self._lease.open}
+            for change in self._lease.diff(None, lease_blindness(self._fleet, self._election), ended, now):
+                self._voice.say_anyway(change)

@@ -1,0 +1,93 @@
+"""Metrics are read off the present state at each scrape, so a series goes when its subject does."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from importlib.metadata import version
+
+from prometheus_client import CollectorRegistry, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from eventwatch.daemon.engine import Engine
+from eventwatch.daemon.voice import Voice
+from eventwatch.diagnosis.state import State
+from eventwatch.report.outlet import Outlet
+
+_OWNER = "owner_kind owner_namespace owner_name"
+Series = Mapping[tuple[str, ...], float]
+
+
+def _family(counter: bool, name: str, text: str, labels: str, series: Series) -> Metric:
+    family = (CounterMetricFamily if counter else GaugeMetricFamily)(f"eventwatch_{name}", text, labels=labels.split())
+    for values, number in series.items():
+        family.add_metric(values, number)
+    return family
+
+
+def _gauge(name: str, text: str, labels: str, series: Series) -> Metric:
+    return _family(False, name, text, labels, series)
+
+
+def _counter(name: str, text: str, labels: str, series: Series) -> Metric:
+    return _family(True, name, text, labels, series)
+
+
+class _State(Collector):
+    def __init__(self, engine: Engine, voice: Voice, stdout: Outlet) -> None:
+        self._engine = engine
+        self._voice = voice
+        self._stdout = stdout
+        self._version = version("eventwatch")
+
+    def collect(self) -> Iterator[Metric]:
+        engine = self._engine
+        yield from self._operations()
+        yield from self._clusters()
+        kinds = {kind.name for kind in engine.settings.catalog.by_kind}
+        failures: Series = {(kind,): engine.failures[kind] for kind in sorted(kinds)}
+        yield _counter("failed_operations", "Operations that have failed for good.", "owner_kind", failures)
+        broken: Series = Counter((tracked.owner.kind,) for tracked in engine.tracked.values() if tracked.errors)
+        yield _gauge("undiagnosed_owners", "Owners on which a profile's expression fails.", "owner_kind", broken)
+        yield _counter("diagnoses", "Times that an owner was diagnosed.", "", {(): engine.diagnoses})
+        yield _counter("lines_printed", "Lines written to stdout.", "", {(): self._stdout.lines})
+        yield _gauge("leader", "1 if this replica is the one that reports.", "", {(): self._voice.leading})
+        yield _gauge("build_info", "The version of eventwatch.", "version", {(self._version,): 1})
+
+    def _operations(self) -> Iterator[Metric]:
+        findings: Counter[tuple[str, ...]] = Counter()
+        operations: Counter[tuple[str, ...]] = Counter()
+        seconds: dict[tuple[str, ...], float] = {}
+        now = time.time()
+        # A standby has the same findings, and a sum over the replicas must count each once.
+        for tracked in self._engine.tracked.values() if self._voice.leading else ():
+            phase, meta = tracked.memory.phase, tracked.owner.metadata
+            owner = (tracked.owner.kind, meta.namespace, meta.name, phase.name if phase else "")
+            findings.update((f.place.ref.cluster.name, *owner, f.evidence.reason) for f in tracked.ledger.open)
+            if phase and tracked.memory.state is State.ACTIVE:
+                operations[tracked.owner.kind, phase.name] += 1
+                seconds[owner] = max(0, round(now - phase.since))
+        yield _gauge("open_findings", "Findings that are open.", f"cluster {_OWNER} phase reason", findings)
+        yield _gauge("operations", "Active operations.", "owner_kind phase", operations)
+        yield _gauge("operation_phase_seconds", "Time in the present phase.", f"{_OWNER} phase", seconds)
+
+    def _clusters(self) -> Iterator[Metric]:
+        fleet = self._engine.fleet
+        up: dict[tuple[str, ...], float] = {(name, "all"): 0 for name in fleet.unconfigured.askers}
+        for connection in fleet.connections.values():
+            for watch in connection.needed():
+                if watch.resource or watch.trouble:
+                    key = connection.name, watch.name
+                    up[key] = min(up.get(key, 1), not watch.trouble)
+        yield _gauge("watch_up", "0 if something that is needed cannot be read.", "cluster resource", up)
+        seen: Series = {(name,): tally.events for name, tally in fleet.tallies.items()}
+        yield _counter("events_seen", "Events received.", "cluster", seen)
+        relists: Series = {(name, r): n for name, tally in fleet.tallies.items() for r, n in tally.relists.items()}
+        yield _counter("relists", "Lists after a watch's first.", "cluster resource", relists)
+
+
+def registry(engine: Engine, voice: Voice, stdout: Outlet) -> CollectorRegistry:
+    metrics = CollectorRegistry()
+    metrics.register(_State(engine, voice, stdout))
+    ProcessCollector(registry=metrics)
+    return metrics

@@ -1,0 +1,106 @@
+"""Puts the daemon together, and ends it: on a signal, on a closed stdout, or when any of its tasks crashes."""
+
+import asyncio
+import contextlib
+import os
+import signal
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+from eventwatch.cluster.fleet import Reach, open_fleet
+from eventwatch.cluster.lease import Election
+from eventwatch.daemon.engine import Engine
+from eventwatch.daemon.lookout import Lookout
+from eventwatch.daemon.metrics import registry
+from eventwatch.daemon.probes import probes
+from eventwatch.daemon.voice import Voice
+from eventwatch.diagnosis.settings import Settings
+from eventwatch.report.diagnostics import log
+from eventwatch.report.lines import Format, Printer
+from eventwatch.report.outlet import Outlet
+from eventwatch.report.serving import Address, serving
+
+
+@dataclass(frozen=True)
+class Options:
+    reach: Reach
+    settings: Settings
+    listen: Address | None = None
+    format: Format = "json"
+    progress: bool = False
+    reports: frozenset[str] = frozenset()
+    lease: tuple[str, str] | None = None
+
+
+async def run(options: Options) -> int:
+    """The exit code."""
+    loop = asyncio.get_running_loop()
+    ended: asyncio.Future[int] = loop.create_future()
+
+    def end(code: int) -> None:
+        if not ended.done():
+            ended.set_result(code)
+
+    def stdout_broke(error: OSError) -> None:
+        closed = isinstance(error, BrokenPipeError)
+        if not closed:
+            log.error("Cannot write to stdout", errorMessage=error)
+        with contextlib.suppress(RuntimeError):  # The loop has ended already.
+            loop.call_soon_threadsafe(end, 0 if closed else 1)
+
+    def callback_crashed(_: object, context: dict[str, object]) -> None:
+        ours = "handle" in context or "Exception in callback" in str(context["message"])
+        (log.error if ours else log.warning)(str(context["message"]), exc_info=context.get("exception"))
+        if ours:
+            end(1)
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        loop.add_signal_handler(number, end, 0)
+    loop.set_exception_handler(callback_crashed)
+    stdout = Outlet(1, stdout_broke)
+    serving_task = asyncio.create_task(serve(options, stdout))
+    either: list[asyncio.Future[Any]] = [ended, serving_task]
+    await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+    serving_task.cancel()
+    try:
+        with contextlib.suppress(asyncio.CancelledError):
+            await serving_task
+    finally:
+        stdout.flush(0.5)
+    return ended.result() if ended.done() else 1
+
+
+async def serve(options: Options, stdout: Outlet) -> None:
+    """Runs until it is cancelled, or returns because a task has crashed."""
+    settings = options.settings
+    async with contextlib.AsyncExitStack() as stack:
+        fleet = await stack.enter_async_context(open_fleet(options.reach, settings.catalog.ignored_annotations))
+        election = Election(fleet.local.link.client, *options.lease) if options.lease else None
+        voice = Voice(election)
+        colour = os.isatty(1) and not os.environ.get("NO_COLOR")
+        voice.listeners.append(Printer(stdout.write, options.format, progress=options.progress, colour=colour))
+        engine = Engine(fleet, settings, voice, lambda: stdout.congested)
+        lookout = Lookout(fleet, voice, election, settings.remind_every)
+        if options.listen:
+            await stack.enter_async_context(serving(probes(engine, registry(engine, voice, stdout)), options.listen))
+
+        def lead() -> None:
+            log.info("Leading")
+            voice.take_over()
+            engine.announce()
+            lookout.announce()
+
+        fleet.spawn(engine.run())
+        fleet.spawn(lookout.run(lambda: stdout.congested))
+        if election:
+            stack.push_async_callback(election.resign)
+            stack.callback(fleet.spawn(election.run(lead)).cancel)
+        log.info(
+            "Started",
+            version=version("eventwatch"),
+            apiServer=fleet.local.link.client.server,
+            profiles=",".join(profile.name for profile in settings.catalog.profiles),
+            namespaces=",".join(settings.namespaces) or "all",
+        )
+        log.error("A task has crashed; ending, so as not to look healthy", exc_info=await fleet.crashed)

@@ -1,0 +1,1 @@
+"""Says what the ledger has found to be new: as lines, as Events and as conditions."""
