@@ -207,6 +207,11 @@ class _Examination:
     def _result(self, state: State) -> Diagnosis:
         inquiry = self.inquiry
         before, place, tags = inquiry.memory, inquiry.place, self._tags()
+        conditions = []
+        with inquiry.source("conditions"):
+            conditions = [
+                c for c in inquiry.spec.conditions if inquiry.settings.check_idle and inquiry.scope.test(c.when)
+            ]
         if inquiry.lookups.read_again_at:
             inquiry.reached(inquiry.lookups.read_again_at)
         over = state in (State.FAILED, State.DELETED)
@@ -234,6 +239,7 @@ class _Examination:
             inquiry.loading and not over,
             not inquiry.gaps,
             tuple(dict.fromkeys(inquiry.errors)),
+            conditions,
         )
 
 

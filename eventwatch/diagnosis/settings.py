@@ -26,7 +26,7 @@ class Settings:
     lookback: float = 3600
     read_logs: bool = False
     check_idle: bool = False
-    """Run the checks on owners that have no operation, too."""
+    """Run the checks on owners that have no operation too, and work out which conditions may be written."""
 
     def seconds(self, wait: Wait | float) -> float:
         if isinstance(wait, Wait):

@@ -7,7 +7,7 @@ import msgspec
 
 from eventwatch.model.evidence import Finding, Health, Place, Resolution
 from eventwatch.model.objects import Obj, Ref
-from eventwatch.profiles.schema import Lookup
+from eventwatch.profiles.schema import ConditionRule, Lookup
 
 
 class State(StrEnum):
@@ -92,3 +92,5 @@ class Diagnosis(msgspec.Struct, frozen=True):
     """Every source answered."""
     errors: tuple[str, ...] = ()
     """The profile's expressions that failed on this owner."""
+    conditions: list[ConditionRule] = []
+    """Those that may be written to the owner as it is now."""

@@ -180,6 +180,11 @@ class OwnerProfile:
                 yield Mistake(("findings", index, "about", "cluster"), "that side is not among the clusters")
             if rule.for_each == "" and "each" in self._needs("findings", index):
                 yield Mistake(("findings", index), "each has no value without forEach")
+        for index, condition in enumerate(spec.conditions):
+            if condition.shows != "causes" and not re.fullmatch("eventwatch/[A-Z][A-Za-z0-9]{0,62}", condition.type):
+                yield Mistake(
+                    ("conditions", index, "type"), "a condition that eventwatch adds is named eventwatch/Name"
+                )
 
     def _lookup(self, lookup: Lookup, where: Where) -> Iterator[Mistake]:
         yield from _refused(self.kind_of(lookup.kind, lookup.api_version), (*where, "kind"))

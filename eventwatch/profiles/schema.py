@@ -143,6 +143,12 @@ class Plan(Part):
     quiet: Expr = False
 
 
+class ConditionRule(Part):
+    type: str
+    shows: Literal["progress", "checks", "causes"]
+    when: Expr = True
+
+
 class Owner(Part):
     api_version: str
     kind: str | list[str]
@@ -169,6 +175,7 @@ class Owner(Part):
     evidence: list[ReasonRule] = []
     findings: list[Rule] = []
     plans: list[Plan] = []
+    conditions: list[ConditionRule] = []
 
 
 class Profile(Part):

@@ -1,6 +1,6 @@
 """The pure core on a virtual clock: a View over plain memory, fed with acts in the scene format.
 
-    world = World(patience=1)                 Settings' options; `profiles=[path]` adds files, `progress=True` phase lines
+    world = World(patience=1)                 Settings' options; also `profiles=[path]` and `progress=True`
     world.act({...})                          stages it, and gives the lines of the next moment. The first is start-up
     world.wait(600)                           lets time pass, and gives the lines printed meanwhile
     world.act({...}, lags={"Pod": 3})         the watch of that kind delivers this act late

@@ -257,3 +257,9 @@ owners:
         message: >-
           spec.datacenter needs both a name and a namespace; spec.datacenter.namespace has no default. Set them, or this
           task never starts.
+
+    # Once the task is complete, the operator does nothing more to it but delete it.
+    conditions:
+      - type: Failed
+        shows: causes
+        when: "completed && failure.size() > 0 && countOnly && !failureMessage.startsWith('eventwatch: ')"

@@ -372,6 +372,11 @@ owners:
            ?'volumeSnapshotClassName': config.?volumeSnapshotClassName}
         quiet: "phase == 'WaitingForCleanup' || (sourceSnapshot + imageSnapshot).size() > 0"
 
+    # Not before VolSync's own is there: scripts read conditions[0].
+    conditions:
+      - {type: eventwatch/Progressing, shows: progress, when: "sync.status != ''"}
+      - {type: eventwatch/Misconfigured, shows: checks, when: "sync.status != ''"}
+
   # A claim that the volume populator fills. Its ReplicationDestination is idle by then, so it is an owner itself.
   - apiVersion: v1
     kind: PersistentVolumeClaim
