@@ -16,7 +16,9 @@ from eventwatch.daemon.metrics import registry
 from eventwatch.daemon.probes import probes
 from eventwatch.daemon.voice import Voice
 from eventwatch.diagnosis.settings import Settings
+from eventwatch.report.conditions import ConditionReporter
 from eventwatch.report.diagnostics import log
+from eventwatch.report.events import EventReporter
 from eventwatch.report.lines import Format, Printer
 from eventwatch.report.outlet import Outlet
 from eventwatch.report.serving import Address, serving
@@ -91,6 +93,12 @@ async def serve(options: Options, stdout: Outlet) -> None:
             engine.announce()
             lookout.announce()
 
+        if "events" in options.reports:
+            voice.listeners.append(events := EventReporter(fleet.local.link.client, lambda: voice.leading))
+            fleet.spawn(events.run())
+        if "conditions" in options.reports:
+            engine.observers.append(conditions := ConditionReporter(fleet.local.link, lambda: voice.leading))
+            fleet.spawn(conditions.run())
         fleet.spawn(engine.run())
         fleet.spawn(lookout.run(lambda: stdout.congested))
         if election:
