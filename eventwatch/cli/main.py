@@ -8,12 +8,14 @@ import typer
 
 from eventwatch.cli import profile
 from eventwatch.cli.demo import demo
+from eventwatch.cli.explain import explain
 from eventwatch.cli.run import run
 from eventwatch.model.errors import UserError
 from eventwatch.model.text import printable
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command()(run)
+app.command()(explain)
 app.add_typer(profile.app, name="profile")
 app.command()(demo)
 
@@ -48,3 +50,12 @@ def _invoke(program: typer.Typer, name: str) -> None:
 
 def main() -> None:
     _invoke(app, "eventwatch")
+
+
+def kubectl_plugin() -> None:
+    """`kubectl eventwatch ARGS` is `eventwatch explain ARGS`, whether or not the word is said."""
+    if sys.argv[1:2] == ["explain"]:
+        del sys.argv[1]
+    plugin = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+    plugin.command()(explain)
+    _invoke(plugin, "kubectl eventwatch")

@@ -1,0 +1,1 @@
+"""`eventwatch explain`: one look at the cluster, drawn for a person or written for a script."""

@@ -1,0 +1,55 @@
+"""Every operation that is going on, the urgent ones first, each with its cause and a name to paste."""
+
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+from rich.padding import Padding
+from rich.text import Text
+
+from eventwatch.explain.case import Case
+from eventwatch.explain.owners import spelled
+from eventwatch.explain.survey import Survey
+from eventwatch.explain.words import VERDICT_STYLES, message_of, one_line, phase_of
+from eventwatch.model.text import cut
+
+_INDENT = 9
+_CAUSE_IN_A_PIPE = 500
+
+
+def overview(survey: Survey, width: int | None) -> Iterator[RenderableType]:
+    """Without a width, as in a pipe, an operation is one line."""
+    for case in survey.cases:
+        owner, verdict = case.diagnosis.operation.owner, case.verdict
+        name = f"{spelled(owner.kind, survey.kinds)}/{owner.name}"
+        several = owner.namespace and survey.namespaces != (owner.namespace,)
+        head = Text.assemble(
+            (f"{verdict:{_INDENT - 1}}", VERDICT_STYLES.get(verdict, "")),
+            " ",
+            one_line(name, "bold"),
+            f" -n {owner.namespace}" if several else "",
+        )
+        phase = one_line(phase_of(case, survey.now), "dim")
+        cause = _cause(case, 2 * (width - _INDENT) - 20 if width else _CAUSE_IN_A_PIPE)
+        if width is None:
+            rows = [Text("  ").join(filter(None, [head, phase, cause]))]
+        elif len(head) + 2 + len(phase) <= width:
+            rows = [Text.assemble(head, "  ", phase), cause]
+        else:
+            rows = [head, phase, cause]
+        yield rows[0]
+        yield from (Padding(row, (0, 0, 0, _INDENT), expand=False) for row in rows[1:] if row)
+
+    if not survey.cases and not survey.unseen:
+        rest = f"; {survey.at_rest} idle or finished" if survey.at_rest else ""
+        hint = "" if "" in survey.namespaces else " -A looks in every namespace."
+        yield one_line(f"No operation is active or has recently failed {survey.where}{rest}.{hint}")
+
+
+def _cause(case: Case, room: int) -> Text:
+    if not (causes := case.causes()):
+        return Text()
+    finding = causes[0].finding
+    more = f" (+{len(causes) - 1} more)" if len(causes) > 1 else ""
+    reason = one_line(f"{finding.evidence.reason}:", "red")
+    message = cut(" ".join(message_of(finding).split()), max(60, room - len(reason) - len(more)))
+    return Text.assemble(reason, " ", one_line(message), (more, "dim"))

@@ -1,0 +1,98 @@
+"""Which owners are meant: KIND/NAME as kubectl spells it, or all of them."""
+
+import asyncio
+import difflib
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from eventwatch.cluster.client import Failure
+from eventwatch.cluster.discovery import Discovery, Resource
+from eventwatch.diagnosis.settings import Settings
+from eventwatch.model.errors import UserError
+from eventwatch.model.objects import LOCAL, Kind, Obj
+from eventwatch.model.text import listing
+from eventwatch.model.view import Query, Unknown, View
+from eventwatch.profiles.compiler import OwnerProfile
+
+
+class Owner(NamedTuple):
+    obj: Obj
+    profile: OwnerProfile
+
+
+def spelled(kind: Kind, kinds: Iterable[Kind]) -> str:
+    """The shortest spelling that means only this kind."""
+    shared = sum(other.name == kind.name for other in kinds) > 1
+    return f"{kind.name.lower()}.{_group(kind)}".rstrip(".") if shared else kind.name.lower()
+
+
+def _group(kind: Kind) -> str:
+    return kind.api_version.rpartition("/")[0]
+
+
+async def kinds_named(text: str, kinds: Sequence[Kind], discovery: Discovery) -> list[Kind]:
+    """Raises a Failure if the server cannot say. Plurals and short names are whatever the cluster calls them."""
+    word, _, suffix = text.lower().partition(".")
+    in_group = [k for k in kinds if suffix in ("", _group(k), ".".join(reversed(k.api_version.split("/"))))]
+    by_name = [kind for kind in in_group if kind.name.lower() == word]
+    candidates = by_name or in_group
+    answers = await asyncio.gather(*map(discovery.resource, candidates), return_exceptions=True)
+    found = [
+        kind
+        for kind, resource in zip(candidates, answers, strict=True)
+        if isinstance(resource, Resource)
+        and (by_name or word in (resource.name, resource.singular_name, *resource.short_names))
+    ]
+    for answer in answers:
+        # Another operator's broken API is no reason to refuse this one's.
+        if isinstance(answer, BaseException) and not (found and isinstance(answer, Failure)):
+            raise answer
+    if found:
+        return found
+    if absent := by_name or [kind for kind in in_group if f"{kind.name.lower()}s" == word]:
+        raise UserError(f"this cluster has no kind {absent[0].name} in {absent[0].api_version}: check --context")
+    known = sorted({spelled(kind, kinds) for kind in kinds})
+    close = difflib.get_close_matches(word, known, 1, 0.75)
+    hint = f"did you mean {close[0]}?" if close else f"it explains: {', '.join(known)}"
+    raise UserError(f"{text!r} is not a kind that eventwatch has a profile for; {hint}")
+
+
+def listed(view: View, kinds: Sequence[Kind], namespaces: Sequence[str], settings: Settings) -> list[Owner]:
+    """Those that the daemon would watch."""
+    queries = [
+        Query(LOCAL, kind, namespace, labels=profile.labels)
+        for kind in kinds
+        for profile in settings.catalog.by_kind[kind]
+        for namespace in namespaces
+    ]
+    return [Owner(obj, profile) for obj in _found(view, queries) if (profile := settings.profile_for(obj))]
+
+
+def everything(view: View, kinds: Sequence[Kind], namespaces: Sequence[str]) -> list[Obj]:
+    return _found(view, [Query(LOCAL, kind, namespace) for kind in kinds for namespace in namespaces])
+
+
+def _found(view: View, queries: list[Query]) -> list[Obj]:
+    answers = [answer for answer in map(view.find, queries) if not isinstance(answer, Unknown)]
+    return list({obj.metadata.uid: obj for answer in answers for obj in answer}.values())
+
+
+def as_owner(obj: Obj, settings: Settings) -> Owner:
+    """A label asks the daemon for attention. Naming the object does as much, so it needs none."""
+    profiles = settings.catalog.by_kind[obj.type]
+    for labels in ({}, *(dict(profile.labels) for profile in profiles)):
+        labelled = replace(obj, metadata=replace(obj.metadata, labels=obj.metadata.labels | labels))
+        if profile := settings.profile_for(labelled):
+            return Owner(obj, profile)
+    rule = f"profile {profiles[0].name} covers only those where {profiles[0].spec.select}"
+    raise UserError(f"{obj.ref(LOCAL)} stands for no migration, replication or task: {rule}")
+
+
+def not_found(kind: Kind, name: str, where: str, others: Sequence[Obj], *, elsewhere: bool) -> UserError:
+    names = sorted({obj.metadata.name for obj in others})
+    close = difflib.get_close_matches(name, names, 3)
+    hints = [f"did you mean {' or '.join(close)}?"] if close else [f"there are: {listing(names)}"] if names else []
+    hints += ["-A looks in every namespace"] if elsewhere and not close else []
+    return UserError("; ".join([f"there is no {kind.name} named {name} {where}", *hints]))

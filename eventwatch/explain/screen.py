@@ -1,0 +1,41 @@
+"""Turns a survey into text: wrapped and coloured for a terminal, plain and unwrapped for a pipe."""
+
+import os
+import sys
+from collections.abc import Iterator
+
+from rich.console import Console, Group, RenderableType
+from rich.padding import Padding
+from rich.text import Text
+
+from eventwatch.explain.overview import overview
+from eventwatch.explain.survey import Survey
+from eventwatch.explain.tree import drawing
+from eventwatch.explain.words import text
+
+_UNWRAPPED = 10_000
+_NARROWEST = 60
+"""Any narrower, and the deep branches of a tree have no room left for their text."""
+
+
+def rendered(survey: Survey, *, named: bool) -> str:
+    console = Console(color_system=None) if os.environ.get("NO_COLOR") else Console()
+    # A message that is wrapped cannot be searched for.
+    wrap = sys.stdout.isatty() or os.environ.get("COLUMNS", "").isdecimal()
+    width = max(console.width, _NARROWEST) if wrap else None
+    console.size = width or _UNWRAPPED, console.height
+    with console.capture() as captured:
+        console.print(Group(*_parts(survey, named, width)))
+    return "".join(f"{line.rstrip()}\n" for line in captured.get().split("\n")[:-1])
+
+
+def _parts(survey: Survey, named: bool, width: int | None) -> Iterator[RenderableType]:
+    if named:
+        for index, case in enumerate(survey.cases):
+            yield from [Text()] * 2 * bool(index)
+            yield from drawing(case, survey.now)
+    else:
+        yield from overview(survey, width)
+    if survey.unseen:
+        yield Text("\nNot everything could be checked:", "bold yellow")
+        yield from (Padding(text(reason), (0, 0, 0, 2), expand=False) for reason in survey.unseen)

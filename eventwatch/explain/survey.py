@@ -1,0 +1,157 @@
+"""Looks at the clusters once: finds the owners, diagnoses them side by side, and notes what could not be seen."""
+
+import asyncio
+import dataclasses
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from eventwatch.cluster.blindness import blindness
+from eventwatch.cluster.client import Failure, Refused
+from eventwatch.cluster.fleet import Fleet, Reach, open_fleet
+from eventwatch.cluster.look import Look
+from eventwatch.cluster.timing import Timing
+from eventwatch.diagnosis.settings import Settings
+from eventwatch.diagnosis.state import State
+from eventwatch.explain import owners
+from eventwatch.explain.case import Case, examine
+from eventwatch.model.errors import UserError
+from eventwatch.model.objects import Kind
+from eventwatch.model.text import listing
+from eventwatch.model.view import View
+
+T = TypeVar("T")
+
+SILENCE = 10.0
+"""A slow cluster is waited for as long as answers keep coming, but no single one for longer than this."""
+_URGENCY = ["stuck", "failed", "misconfigured", "unknown", "running", "idle"]
+
+
+@dataclass(frozen=True)
+class Question:
+    kind: str = ""
+    name: str = ""
+    namespaces: tuple[str, ...] | None = None
+    """None is kubectl's default; an empty name is every namespace."""
+
+
+@dataclass
+class Survey:
+    namespaces: tuple[str, ...]
+    kinds: list[Kind]
+    """All that have a profile."""
+    now: float = 0
+    cases: list[Case] = field(default_factory=list)
+    at_rest: int = 0
+    """The owners that are not listed: idle, finished, or failed long ago."""
+    unseen: list[str] = field(default_factory=list)
+    """Each reason why the answer may lack something."""
+
+    @property
+    def where(self) -> str:
+        if "" in self.namespaces:
+            return "in any namespace"
+        return f"in namespace{'s' if len(self.namespaces) > 1 else ''} {', '.join(self.namespaces)}"
+
+    @property
+    def exit_code(self) -> int:
+        if any(case.causes() for case in self.cases):
+            return 1
+        return 2 if self.unseen else 0
+
+
+async def survey(question: Question, reach: Reach, settings: Settings) -> Survey:
+    reach = dataclasses.replace(reach, timing=Timing(connect=SILENCE / 2))
+    async with open_fleet(reach, settings.catalog.ignored_annotations, follow=False) as fleet:
+        work = asyncio.ensure_future(_Surveyor(fleet, question, settings).run())
+        await asyncio.wait([work, fleet.crashed], return_when=asyncio.FIRST_COMPLETED)  # type: ignore[type-var]
+        if fleet.crashed.done():
+            work.cancel()
+            raise fleet.crashed.result()
+        return work.result()
+
+
+class _Surveyor:
+    def __init__(self, fleet: Fleet, question: Question, settings: Settings) -> None:
+        self._fleet = fleet
+        self._question = question
+        self._settings = (
+            dataclasses.replace(settings, lookback=math.inf, check_idle=True) if question.name else settings
+        )
+        self._late: set[str] = set()
+        self._bugs: list[str] = []
+        namespaces = question.namespaces or (fleet.kubeconfig.namespace(fleet.reach.context),)
+        self._survey = Survey(namespaces, list(settings.catalog.by_kind))
+
+    async def run(self) -> Survey:
+        result = self._survey
+        found = await self._owners(await self._kinds())
+        cases = [case for case in await asyncio.gather(*map(self._examine, found)) if case]
+        result.cases = sorted((case for case in cases if self._question.name or _going_on(case)), key=_urgent_first)
+        result.at_rest = len(cases) - len(result.cases)
+        result.unseen = self._unseen(result.cases)
+        result.now = time.time()
+        return result
+
+    async def _look(self, ask: Callable[[View], T]) -> T:
+        look = Look(self._fleet)
+        answer = await look.until_loaded(ask, silence=SILENCE)
+        self._late |= look.late
+        return answer
+
+    async def _kinds(self) -> list[Kind]:
+        if not self._question.kind:
+            return self._survey.kinds
+        link = self._fleet.local.link
+        try:
+            async with asyncio.timeout(SILENCE):
+                return await owners.kinds_named(self._question.kind, self._survey.kinds, link.discovery)
+        except (Failure, TimeoutError) as error:
+            verb = "sign in to" if isinstance(error, Refused) and error.status == 401 else "read from"
+            raise UserError(f"cannot {verb} {link.client.server}: {str(error) or 'it does not answer'}") from None
+
+    async def _owners(self, kinds: list[Kind]) -> list[owners.Owner]:
+        name, namespaces, settings = self._question.name, self._survey.namespaces, self._settings
+        if not name:
+            return await self._look(lambda view: owners.listed(view, kinds, namespaces, settings))
+        objects = await self._look(lambda view: owners.everything(view, kinds, namespaces))
+        named = [owners.as_owner(obj, settings) for obj in objects if obj.metadata.name == name]
+        if not named and not self._unseen([]):
+            raise owners.not_found(kinds[0], name, self._survey.where, objects, elsewhere="" not in namespaces)
+        return named
+
+    async def _examine(self, owner: owners.Owner) -> Case | None:
+        try:
+            return await self._look(lambda view: examine(*owner, view, time.time(), self._settings))
+        except Exception as error:
+            # One owner's oddity must not hide the others.
+            which = f"{owner.obj.kind} {owner.obj.metadata.name}"
+            self._bugs.append(f"Cannot diagnose {which}; this is a bug in eventwatch: {error!r}")
+            return None
+
+    def _unseen(self, cases: list[Case]) -> list[str]:
+        reasons = [finding.evidence.message for finding in blindness(self._fleet, at_once=True)]
+        if self._late:
+            reasons.append(f"No answer came within {SILENCE:g} s for {listing(sorted(self._late))}.")
+        diagnoses = [member.diagnosis for case in cases for member in case.family()]
+        for each in diagnoses:
+            profile, owner = each.operation.profile, each.operation.owner
+            reasons += [f"An expression of profile {profile} fails on {owner}: {error}" for error in each.errors]
+        if not reasons:
+            reasons = [
+                f"{each.operation.owner} names a cluster or plan that does not exist, so there is nowhere to look."
+                for each in diagnoses
+                if not each.complete
+            ]
+        return list(dict.fromkeys([*reasons, *self._bugs]))
+
+
+def _going_on(case: Case) -> bool:
+    return bool(case.findings) or not case.complete or case.diagnosis.state is State.ACTIVE
+
+
+def _urgent_first(case: Case) -> tuple[int, str, str, str]:
+    owner = case.diagnosis.operation.owner
+    return _URGENCY.index(case.verdict), owner.namespace, owner.name, owner.kind.name
