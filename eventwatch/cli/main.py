@@ -10,6 +10,7 @@ from eventwatch.cli import profile
 from eventwatch.cli.demo import demo
 from eventwatch.cli.explain import explain
 from eventwatch.cli.run import run
+from eventwatch.cli.webhook import webhook
 from eventwatch.model.errors import UserError
 from eventwatch.model.text import printable
 
@@ -17,6 +18,7 @@ app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions
 app.command()(run)
 app.command()(explain)
 app.add_typer(profile.app, name="profile")
+app.command()(webhook)
 app.command()(demo)
 
 
