@@ -27,10 +27,10 @@ metadata:
   name: eventwatch-remote
 rules:
   - apiGroups: [""]
-    resources: [events, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods, serviceaccounts, services]
+    resources: [events, nodes, persistentvolumeclaims, persistentvolumes, pods, serviceaccounts, services]
     verbs: [list, watch]
   - apiGroups: [apps]
-    resources: [daemonsets, deployments, replicasets, statefulsets]
+    resources: [daemonsets, deployments, replicasets]
     verbs: [list, watch]
   - apiGroups: [batch]
     resources: [jobs]
@@ -45,7 +45,7 @@ rules:
     resources: [storageclasses]
     verbs: [list, watch]
   - apiGroups: [velero.io]
-    resources: [backups, backupstoragelocations, podvolumebackups, podvolumerestores, restores]
+    resources: [backups, restores]
     verbs: [list, watch]
   # For --read-logs:
   # - apiGroups: [""]

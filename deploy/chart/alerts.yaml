@@ -4,7 +4,7 @@ groups:
     rules:
       # Summed over phase and reason, because a timer per reason would start again whenever the reason changes.
       - alert: OperationStuck
-        expr: sum by (cluster, owner_kind, owner_namespace, owner_name) (eventwatch_open_findings{owner_kind!=""}) > 0
+        expr: sum by (cluster, owner_kind, owner_namespace, owner_name) (eventwatch_open_findings) > 0
         for: 15m
         keep_firing_for: 5m
         labels:

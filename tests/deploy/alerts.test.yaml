@@ -20,13 +20,6 @@ tests:
       - {alertname: OperationStuck, eval_time: 21m, exp_alerts: *stuck}
       - {alertname: OperationStuck, eval_time: 35m}
 
-  - name: a blind finding is no stuck operation
-    interval: 1m
-    input_series:
-      - {series: 'eventwatch_open_findings{cluster="host",reason="Forbidden"}', values: 1x30}
-    alert_rule_test:
-      - {alertname: OperationStuck, eval_time: 20m}
-
   - name: a failure alerts for a while, and an old one does not
     interval: 1m
     input_series:

@@ -90,6 +90,6 @@ def test_the_sidecar_reports_under_the_operators_account(
 
     audit = Audit(plane)
     sidecar = Pod(plane, "volsync", namespace="volsync-system", container="eventwatch")
-    assert sidecar.play(scenes.load("volsync-two-default-snapshot-classes"), new_stage(plane))
+    assert sidecar.play(scenes.load("volsync-snapshotter-sidecar-missing"), new_stage(plane))
     assert audit.requests(code=403) == []
     assert Pod(plane, "volsync", namespace="volsync-system", container="manager").container["image"] == "volsync"

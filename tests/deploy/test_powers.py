@@ -9,12 +9,23 @@ from eventwatch.demo.api import Json
 from tests.deploy.conftest import Performance
 from tests.deploy.pod import Pod
 from tests.support import matching, scenes
+from tests.support.accounts import rule
 from tests.support.audit import Audit
 from tests.support.stage import Stage
 
 pytestmark = pytest.mark.heavy
 
 Install = Callable[[Json], Pod]
+
+OWN_PROFILE = """
+version: 1
+name: storage
+owners:
+  - apiVersion: migration.openshift.io/v1alpha1
+    kind: MigStorage
+    active: true
+    phases: [{name: Connecting, waitsOn: [owner]}]
+"""
 
 
 def first_act(scene: str) -> Json:
@@ -71,13 +82,20 @@ def test_one_of_two_replicas_speaks_and_the_other_takes_over(
     assert audit.requests(code=403) == []
 
 
-@pytest.mark.parametrize("name", ["volsync-two-default-snapshot-classes", "volsync-snapshotter-sidecar-missing"])
-def test_a_namespaced_install_still_reaches_causes_outside_any_namespace(
-    name: str, stage: Stage, install: Install, audit: Audit
+@pytest.mark.parametrize(
+    "name", ["volsync-snapshotter-sidecar-missing", "cassandra-error-only-in-log", "velero-snapshot-limit"]
+)
+def test_a_namespaced_install_still_reaches_causes_outside_the_owners_namespace(
+    name: str, stage: Stage, install: Install
 ) -> None:
-    stage.put({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shop"}})
-    assert install({"namespaces": ["shop"]}).play(scenes.load(name), stage)
-    assert audit.requests(code=403) == []
+    scene = scenes.load(name)
+    objects = [each for act in scene["acts"] for each in act.get("objects", ())]
+    namespaces = sorted({each["metadata"].get("namespace") for each in objects} - {None})
+    stage.act(objects=[{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": each}} for each in namespaces])
+    # Long enough for a refusal to become a blind line.
+    scene["acts"][-1]["hold"] = 7
+    lines = install({"namespaces": namespaces, "readLogs": True}).play(scene, stage)
+    assert matching.select(lines, {"evidenceType": "blind"}) == []
 
 
 def test_a_tenant_gets_what_can_be_seen_and_is_told_what_cannot(stage: Stage, install: Install) -> None:
@@ -85,3 +103,18 @@ def test_a_tenant_gets_what_can_be_seen_and_is_told_what_cannot(stage: Stage, in
     with install({"namespaces": ["shop"], "readClusterScoped": False}).daemon() as daemon:
         daemon.wait_for(eventReason="FailedMount")
         daemon.wait_for(evidenceType="blind", eventMessage="~nodes")
+
+
+def test_a_users_own_profile_with_the_rule_for_its_kind(stage: Stage, install: Install, audit: Audit) -> None:
+    names = {"namespace": "shop", "name": "s3"}
+    stage.act(
+        objects=[{"apiVersion": "migration.openshift.io/v1alpha1", "kind": "MigStorage", "metadata": names}],
+        events=[{"object": "MigStorage/shop/s3", "reason": "BucketMissing", "message": "no such bucket", "last": 0}],
+    )
+    values = {
+        "profiles": {"storage": OWN_PROFILE},
+        "extraRules": [rule("list watch", "migstorages", "migration.openshift.io")],
+    }
+    with install(values).daemon() as daemon:
+        daemon.wait_for(ownerKind="MigStorage", eventReason="BucketMissing")
+    assert audit.requests(code=403) == []

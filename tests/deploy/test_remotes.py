@@ -34,7 +34,8 @@ def stage_migration(host: Stage, east: Stage, spec: Json) -> None:
     for owner in owners:
         for side in {"srcMigClusterRef", "destMigClusterRef"} & owner["spec"].keys():
             owner["spec"][side]["name"] = "east"
-    east.act(objects=[each for each in act["objects"] if each not in owners], events=act["events"])
+    events = [event for event in act["events"] if MTC_NAMESPACE not in event["object"]]
+    east.act(objects=[each for each in act["objects"] if each not in owners], events=events)
     host.act(objects=[remote, *owners])
 
 
