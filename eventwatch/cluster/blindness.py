@@ -2,7 +2,6 @@
 
 import time
 
-from eventwatch.cluster.client import Refused
 from eventwatch.cluster.fleet import Fleet
 from eventwatch.cluster.lease import Election
 from eventwatch.cluster.link import Cause, Trouble
@@ -13,7 +12,7 @@ from eventwatch.model.text import listing
 
 
 def blindness(fleet: Fleet, *, at_once: bool = False) -> list[Finding]:
-    """Only what has outlasted its grace, unless `at_once`: a restarting server refuses everybody for a moment."""
+    """Only what has outlasted its grace, unless `at_once`."""
     timing, now = fleet.reach.timing, time.monotonic()
     findings = {}
     for cluster, connection in fleet.connections.items():
@@ -21,11 +20,7 @@ def blindness(fleet: Fleet, *, at_once: bool = False) -> list[Finding]:
         for trouble in connection.troubles():
             groups.setdefault(trouble.cause, []).append(trouble)
         for cause, troubles in groups.items():
-            if cause == "ClusterUnreachable":
-                lasted = any(now - trouble.since >= timing.unreachable for trouble in troubles)
-            else:
-                lasted = any(trouble.confirmed - trouble.since >= timing.forbidden for trouble in troubles)
-            if lasted or at_once:
+            if at_once or any(trouble.lasted(timing, now) for trouble in troubles):
                 finding = _finding(cluster, cause, *_words(cluster, connection.link.client.server, cause, troubles))
                 findings[finding.id] = finding
     for name in fleet.unconfigured.askers:
@@ -62,14 +57,11 @@ def _finding(cluster: Cluster, cause: str, message: str, parts: list[str]) -> Fi
 
 def lease_blindness(fleet: Fleet, election: Election) -> list[Finding]:
     """Only a refusal: a replica that is merely cut off must stay silent, since another may be speaking."""
-    if not election.failure:
-        return []
-    since, failure = election.failure
-    refused = isinstance(failure, Refused) and failure.status in (401, 403, 404, 422)
-    if not refused or time.monotonic() - since < fleet.reach.timing.forbidden:
+    refusal = election.refusal
+    if not refusal or refusal.confirmed - refusal.since < fleet.reach.timing.forbidden:
         return []
     message = (
-        f"eventwatch cannot hold Lease {election.where}, so this replica reports nothing: {failure}. "
+        f"eventwatch cannot hold Lease {election.where}, so this replica reports nothing: {refusal.words}. "
         "The namespace must exist, and its account needs get, create and update on leases.coordination.k8s.io there."
     )
     return [_finding(LOCAL, "LeaseRefused", message, [])]

@@ -49,7 +49,8 @@ class _Status(msgspec.Struct):
 
 def segment(name: str) -> str:
     """A name from the cluster as one piece of a URL's path, whatever it holds."""
-    return quote(name, safe="") if name.strip(".") else "-"
+    # No object has such a name, nor the name "-"; but about that one, the server answers that there is none.
+    return quote(name, safe="") if name.strip(".") and "/" not in name and "%" not in name else "-"
 
 
 class Client:
@@ -59,7 +60,7 @@ class Client:
         self._reload_on = (401, 403) if reload_when_forbidden else (401,)
         self._api: ApiClient | None = None
         self._transport: object = None
-        self._lock = asyncio.Lock()
+        self._loading: asyncio.Task[None] | None = None
         self._stale = True
         self._loaded_at = -_RELOAD_EVERY
         self._load_error = ""
@@ -67,20 +68,25 @@ class Client:
 
     async def connect(self) -> ApiClient:
         """Loads the credentials, at first and again after the server has turned them down."""
-        async with self._lock:
-            if self._stale and time.monotonic() - self._loaded_at >= _RELOAD_EVERY:
-                try:
-                    async with asyncio.timeout(self._timing.answer):
-                        await self._adopt(await self._credentials())
-                    self._stale, self._load_error = False, ""
-                except TimeoutError:
-                    self._load_error = f"the credentials did not load within {self._timing.answer:g} s"
-                except UserError as error:
-                    self._load_error = cut(clean(str(error)), 600)
-                self._loaded_at = time.monotonic()
+        if self._stale and time.monotonic() - self._loaded_at >= _RELOAD_EVERY:
+            self._loading = self._loading or asyncio.create_task(self._load())
+            # A caller that cannot wait, such as the election, must not abort a slow plugin for everybody.
+            await asyncio.shield(self._loading)
         if self._load_error or not self._api:
             raise NoCredentials(self._load_error)
         return self._api
+
+    async def _load(self) -> None:
+        try:
+            async with asyncio.timeout(self._timing.answer):
+                await self._adopt(await self._credentials())
+            self._stale, self._load_error = False, ""
+        except TimeoutError:
+            self._load_error = f"the credentials did not load within {self._timing.answer:g} s"
+        except UserError as error:
+            self._load_error = cut(clean(str(error)), 600)
+        finally:
+            self._loading, self._loaded_at = None, time.monotonic()
 
     async def _adopt(self, fresh: Configuration) -> None:
         fresh.connection_pool_maxsize = 0  # Each watch holds a connection, and the default stops at 100.
@@ -99,6 +105,9 @@ class Client:
             await former.close()
 
     async def close(self) -> None:
+        if loading := self._loading:
+            loading.cancel()
+            await asyncio.wait([loading])
         if self._api:
             await self._api.close()
 
@@ -119,6 +128,7 @@ class Client:
         try:
             for last_try in (False, True):
                 api: Any = await self.connect()
+                sent = api.configuration
                 async with asyncio.timeout(timing.answer):
                     response: aiohttp.ClientResponse = await api.call_api(
                         path,
@@ -134,10 +144,10 @@ class Client:
                     if response.status < 300:
                         yield response
                         return
-                    self._stale |= response.status in self._reload_on
+                    self._stale |= response.status in self._reload_on and sent is api.configuration
                     if last_try or response.status != 401:
                         raise await _refusal(response)
-        except (aiohttp.ClientError, OSError, TimeoutError, ConfigException) as error:
+        except (aiohttp.ClientError, OSError, TimeoutError, ConfigException, UnicodeError) as error:
             # A renewed certificate or CA shows as a failed handshake.
             self._stale |= isinstance(error, aiohttp.ClientSSLError | ssl.SSLError | ConfigException)
             raise Unreachable(_why(error)) from None

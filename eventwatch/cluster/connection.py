@@ -34,7 +34,8 @@ class Connection:
 
     def troubles(self) -> list[Trouble]:
         troubles = [watch.trouble for watch in self.needed()] + [r.trouble for r in self.logs.readings.values()]
-        return list(filter(None, troubles))
+        present = [*filter(None, troubles), *self.events.troubles.values()]
+        return present + [hidden for trouble in present for hidden in trouble.hidden]
 
     @property
     def idle(self) -> bool:
@@ -51,4 +52,5 @@ class Connection:
     async def close(self) -> None:
         for scopes in self._scopes():
             scopes.close()
+        self.events.close()
         await self.link.client.close()

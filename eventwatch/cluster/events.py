@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from eventwatch.cluster.client import Failure, segment
-from eventwatch.cluster.link import Link
+from eventwatch.cluster.link import Link, Trouble
 from eventwatch.cluster.objects import Waker
 from eventwatch.cluster.scopes import WIDE, Scopes
 from eventwatch.cluster.store import EventStore
@@ -40,12 +40,15 @@ class EventFeed:
 
     def __init__(self, link: Link) -> None:
         self._link = link
-        self.store = EventStore()
+        self.store = EventStore(link.timing.spare_events)
         self.scopes = Scopes(link, EVENT, lambda _: self, self._state_changed)
         self._askers: dict[str, list[tuple[Awaited, Waker]]] = {}
         self._repeats: dict[Repeat, set[Waker]] = {}
         self._incomplete: dict[Awaited, Unknown] = {}
         self._refilling: asyncio.Task[None] | None = None
+        self.troubles: dict[str, Trouble] = {}
+        """By namespace, the refills that fail."""
+        self._marks_aged_at = time.monotonic()
 
     def __len__(self) -> int:
         return 0
@@ -130,12 +133,9 @@ class EventFeed:
                 groups.setdefault(awaited.namespace, []).append(awaited)
             if len(groups) > timing.merge_past and isinstance(self.scopes.serving(WIDE), Watch):
                 groups = {"": list(self._incomplete)}
+            self.troubles = {name: trouble for name, trouble in self.troubles.items() if name in groups}
             for namespace, group in groups.items():
-                try:
-                    await self._list(namespace, group)
-                    failed = False
-                except (Failure, msgspec.DecodeError):
-                    failed = True
+                failed = not await self._try_list(namespace, group)
                 for awaited in group:
                     if failed and awaited.uid in self._askers:
                         self._incomplete[awaited] = Unknown.UNREADABLE
@@ -145,12 +145,24 @@ class EventFeed:
                         wake()
             if Unknown.UNREADABLE in self._incomplete.values():
                 await asyncio.sleep(timing.retry)
-        self._refilling = None
+        self._refilling, self.troubles = None, {}
+
+    async def _try_list(self, namespace: str, group: list[Awaited]) -> bool:
+        began, before = time.monotonic(), self.troubles.get(namespace)
+        try:
+            await self._list(namespace, group)
+        except (Failure, msgspec.DecodeError) as error:
+            failure = error if isinstance(error, Failure) else Failure(f"its events cannot be decoded: {error}")
+            right = f"list events {f'in namespace {namespace}' if namespace else 'cluster-wide'}"
+            self.troubles[namespace] = Trouble.of(failure, right, began, time.monotonic(), before)
+            return False
+        self._link.note(self.troubles.pop(namespace, None), None)
+        return True
 
     async def _list(self, namespace: str, group: list[Awaited]) -> None:
         path = f"/api/v1/namespaces/{segment(namespace)}/events" if namespace else "/api/v1/events"
         query = {"fieldSelector": f"involvedObject.name={group[0].ref.name}"} if len(group) == 1 else {}
-        async for page in pages(self._link.client, path, query):
+        async for page in pages(self._link, path, query):
             for event in map(_decode, page.items or ()):
                 if event.subject in self._askers and not event.own:
                     self._add(event)
@@ -158,3 +170,10 @@ class EventFeed:
     def sweep(self) -> None:
         if not self.scopes.watches:
             self.store.forget_spare()
+        elif time.monotonic() - self._marks_aged_at > 2 * (self._link.timing.relist + self._link.timing.watch):
+            self._marks_aged_at = time.monotonic()
+            self.store.age_marks()
+
+    def close(self) -> None:
+        if self._refilling:
+            self._refilling.cancel()

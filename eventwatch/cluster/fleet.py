@@ -96,7 +96,11 @@ class Fleet:
             for key, connection in list(self.connections.items()):
                 connection.sweep()
                 if connection.idle and not key.local:
-                    await self.connections.pop(key).close()
+                    del self.connections[key]
+                    if all(other.name != key.name for other in self.connections.values()):
+                        del self.tallies[key.name]
+                    # Not awaited: closing can wait on a peer that is gone, and the other clusters are not to.
+                    self.spawn(connection.close())
 
     async def _close(self) -> None:
         for task in self._tasks:

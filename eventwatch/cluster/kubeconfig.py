@@ -10,6 +10,7 @@ import yaml
 from kubernetes_asyncio import config
 from kubernetes_asyncio.client import Configuration
 
+from eventwatch.cluster.plugin import run_plugin
 from eventwatch.model.errors import UserError
 from eventwatch.model.objects import Json
 
@@ -106,7 +107,9 @@ class Kubeconfig:
             raise UserError(
                 f"kubeconfig {self.where}: cluster {chosen['cluster']} has no server of the form https://HOST"
             )
-        return cluster, self._entry("user", chosen["user"]) if chosen.get("user") else {}
+        user = self._entry("user", chosen["user"]) if chosen.get("user") else {}
+        # Like kubectl, which sends no credentials in the clear. Such a server is a local proxy that adds its own.
+        return cluster, user if server.startswith("https://") else {}
 
     def namespace(self, context: str | None) -> str:
         """Where kubectl would look without -n."""
@@ -141,6 +144,8 @@ async def _of_pod() -> Configuration:
 
 async def configure(cluster: Json, user: Json) -> Configuration:
     configuration = Configuration()
+    if "exec" in user:
+        user = {key: value for key, value in user.items() if key != "exec"} | await run_plugin(user["exec"], cluster)
     document = {
         "current-context": "only",
         "contexts": [{"name": "only", "context": {"cluster": "only", "user": "only"}}],
@@ -149,7 +154,7 @@ async def configure(cluster: Json, user: Json) -> Configuration:
     }
     try:
         await config.load_kube_config_from_dict(document, client_configuration=configuration)
-    except Exception as error:  # The library lets through whatever a malformed entry or a plugin causes.
+    except Exception as error:  # The library lets through whatever a malformed entry causes.
         raise UserError(f"cannot load its credentials: {error}") from None
     if token := configuration.api_key.get("BearerToken"):
         token = configuration.api_key["BearerToken"] = token.strip()

@@ -7,6 +7,7 @@ import time
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import msgspec
 
@@ -25,11 +26,19 @@ class Terms:
     poll: float = 0.5
 
 
+class Refusal(NamedTuple):
+    words: str
+    since: float
+    confirmed: float
+
+
 class Election:
     def __init__(self, client: Client, namespace: str, name: str, terms: Terms | None = None) -> None:
         self.identity = f"{socket.gethostname()}_{uuid.uuid4().hex[:12]}"
-        self.failure: tuple[float, Failure] | None = None
-        """Since when the Lease has been out of reach, and why."""
+        self.refusal: Refusal | None = None
+        """The server does not let this replica have the Lease."""
+        self.led_last = False
+        """This replica leads, or did and has seen no other lead since."""
         self.other_spoke_until: float | None = None
         """When another replica was last seen to hold the Lease: up to then, it said what there was to say."""
         self.where = f"{namespace}/{name}"
@@ -47,20 +56,21 @@ class Election:
         return time.monotonic() < self._until
 
     async def run(self, on_lead: Callable[[], None]) -> None:
+        """`on_lead` is called on taking over, not on merely resuming after an outage."""
         while True:
-            began = time.monotonic()
+            began, held = time.monotonic(), False
             try:
                 async with asyncio.timeout(self._terms.deadline / 3):
                     held = await self._try()
-                was_leading = self.leading
-                self._until, self.failure = (began + self._terms.deadline if held else 0), None
-                if self.leading and not was_leading:
+                self._until, self.refusal = (began + self._terms.deadline if held else 0), None
+                led_last, self.led_last = self.led_last, held
+                if held and not led_last:
                     on_lead()
             except (Failure, TimeoutError, msgspec.DecodeError) as error:
-                if not (isinstance(error, Refused) and error.status == 409):
-                    failure = error if isinstance(error, Failure) else Failure("it does not answer")
-                    self.failure = self.failure[0] if self.failure else began, failure
-            await asyncio.sleep(self._terms.renew if self.leading and not self.failure else self._terms.poll)
+                if isinstance(error, Refused) and error.status in (401, 403, 404, 422):
+                    now = time.monotonic()
+                    self.refusal = Refusal(str(error), self.refusal.since if self.refusal else now, now)
+            await asyncio.sleep(self._terms.renew if held else self._terms.poll)
 
     async def _try(self) -> bool:
         now = format_time(time.time(), "microseconds")
@@ -81,6 +91,7 @@ class Election:
             if self._seen and self._seen[0].get("holderIdentity") not in (None, "", self.identity):
                 self.other_spoke_until = time.monotonic() - self._terms.poll
             self._seen = spec, time.monotonic()
+        self.led_last &= spec.get("holderIdentity") == self.identity
         if not self._expired(spec):
             return False
         if spec.get("holderIdentity") != self.identity:

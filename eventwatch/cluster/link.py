@@ -10,7 +10,10 @@ from eventwatch.cluster.client import Client, Failure, NoCredentials, Refused
 from eventwatch.cluster.discovery import Discovery
 from eventwatch.cluster.timing import Timing
 
-Cause = Literal["Forbidden", "Unauthorized", "ClusterUnreachable", "ClusterNotConfigured"]
+Cause = Literal["Forbidden", "Unauthorized", "ClusterUnreachable"]
+_HURDLES: tuple[Cause, ...] = ("ClusterUnreachable", "Unauthorized", "Forbidden")
+"""In the order in which a request meets them."""
+_LISTS_AT_ONCE = 16
 
 
 class Trouble(NamedTuple):
@@ -21,6 +24,8 @@ class Trouble(NamedTuple):
     """For Forbidden, the missing right."""
     since: float
     confirmed: float
+    hidden: "tuple[Trouble, ...]" = ()
+    """Earlier ones about which this says nothing: a server that is down has not granted a missing right."""
 
     @staticmethod
     def of(failure: Failure, right: str, began: float, now: float, before: "Trouble | None") -> "Trouble":
@@ -30,8 +35,16 @@ class Trouble(NamedTuple):
             cause = "Forbidden"
         elif status == 401 or isinstance(failure, NoCredentials):
             cause = "Unauthorized"
-        since = before.since if before and before.cause == cause else began
-        return Trouble(cause, right if status == 403 else str(failure), since, now)
+        earlier = (before._replace(hidden=()), *before.hidden) if before else ()
+        since = next((trouble.since for trouble in earlier if trouble.cause == cause), began)
+        hidden = tuple(trouble for trouble in earlier if _HURDLES.index(trouble.cause) > _HURDLES.index(cause))
+        return Trouble(cause, right if status == 403 else str(failure), since, now, hidden)
+
+    def lasted(self, timing: Timing, now: float) -> bool:
+        """A restarting server refuses everybody for a moment, so a refusal counts only if it is given again."""
+        if self.cause == "ClusterUnreachable":
+            return now - self.since >= timing.unreachable
+        return self.confirmed - self.since >= timing.forbidden
 
 
 @dataclass
@@ -52,3 +65,12 @@ class Link:
 
     def __post_init__(self) -> None:
         self.discovery = Discovery(self.client)
+        self.list_turns = asyncio.Semaphore(_LISTS_AT_ONCE)
+        self.cut_off: set[Callable[[], None]] = set()
+        """Those who could not reach the server, and are to be told when somebody does."""
+
+    def note(self, before: Trouble | None, after: Trouble | None) -> Trouble | None:
+        """Counts a hurdle that has been cleared, and returns `after`."""
+        if before and (not after or _HURDLES.index(after.cause) > _HURDLES.index(before.cause)):
+            self.tally.recoveries += 1
+        return after

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from eventwatch.cluster.client import Failure, Refused, segment
+from eventwatch.cluster.client import Failure, Refused, Unreachable, segment
 from eventwatch.cluster.link import Link, Trouble
 from eventwatch.cluster.objects import Waker
 from eventwatch.model.objects import Json
@@ -57,29 +57,45 @@ class LogFeed:
                 task.cancel()
 
     async def _obtain(self, query: LogQuery, reading: _Reading) -> None:
-        tries = 0
+        link, tries = self._link, 0
         while isinstance(reading.answer, Unknown):
             before, began = reading.answer, time.monotonic()
             try:
                 async with self._turns:
-                    text = await self._read(query)
-                    # Picking lines from megabytes takes a while, and the probes have to answer meanwhile.
-                    reading.answer = await asyncio.to_thread(query.reader, text)
+                    text = await self._fetch(query)
+                    if text is not None or (tries := tries + 1) == _TRIES:
+                        # Picking lines from megabytes takes a while, and the probes have to answer meanwhile.
+                        reading.answer = await asyncio.to_thread(query.reader, text) if text else ()
+                reading.trouble = link.note(reading.trouble, None)
             except Failure as failure:
-                status = failure.status if isinstance(failure, Refused) else 0
-                if status == 403:
-                    right = f"get pods/log in namespace {query.pod.namespace}"
-                    reading.trouble = Trouble.of(failure, right, began, time.monotonic(), reading.trouble)
-                    reading.answer = Unknown.UNREADABLE
-                elif status in (400, 404) or (tries := tries + 1) == _TRIES:
-                    reading.answer = ()  # The pod, its container or its node is not there to ask.
+                right = f"get pods/log in namespace {query.pod.namespace}"
+                trouble = Trouble.of(failure, right, began, time.monotonic(), reading.trouble)
+                reading.trouble = link.note(reading.trouble, trouble)
+                # When a server is back, a failed operation is reported at once, and has to wait for this log.
+                hopeful = link.follow and isinstance(failure, Unreachable)
+                reading.answer = Unknown.LOADING if hopeful else Unknown.UNREADABLE
             if reading.answer is not before:
                 for wake in reading.askers:
                     wake()
             if isinstance(reading.answer, Unknown):
-                await asyncio.sleep(self._link.timing.retry if reading.trouble else 0.5)
-        self._link.tally.recoveries += bool(reading.trouble)
-        reading.trouble = reading.task = None
+                await asyncio.sleep(link.timing.retry if reading.answer is Unknown.UNREADABLE else 0.5)
+        reading.task = None
+
+    async def _fetch(self, query: LogQuery) -> str | None:
+        """None if the node has failed to give it. Raises only what is the API server's doing, which will pass."""
+        try:
+            text = await self._read(query)
+        except Failure as failure:
+            status = failure.status if isinstance(failure, Refused) else 0
+            if status in (400, 404):
+                return ""  # The pod, its container or its node is not there to ask.
+            if status == 403:
+                raise
+            text = None
+        if not text:
+            # An error or a silence looks the same from the node and from the API server, so ask the latter alone.
+            await self._link.client.call("GET", "/version")
+        return text
 
     async def _read(self, query: LogQuery) -> str:
         limit = TAIL_BYTES if query.since is None else SINCE_BYTES

@@ -1,5 +1,6 @@
 """The objects of one kind on one cluster, and who is to be woken when one of them changes."""
 
+import re
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Sequence
@@ -15,6 +16,7 @@ from eventwatch.model.view import Query, Unknown
 
 Waker = Callable[[], None]
 _MOST_TOMBSTONES = 2000
+_LABEL = re.compile(r"(?:[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?)?", re.ASCII)
 
 
 def selector(labels: Sequence[tuple[str, str | None]]) -> str:
@@ -23,7 +25,10 @@ def selector(labels: Sequence[tuple[str, str | None]]) -> str:
 
 def _scope(query: Query) -> Scope:
     # Within a namespace one watch serves every query. Across all of them, the server had better do the selecting.
-    return Scope(query.namespace, "" if query.namespace else selector(query.labels))
+    if query.namespace or not query.labels:
+        return Scope(query.namespace)
+    # It would refuse a value that no label can have. Left to the cache, that matches nothing.
+    return Scope("", selector([(key, value if _LABEL.fullmatch(value or "") else None) for key, value in query.labels]))
 
 
 def _key(query: Query) -> str:

@@ -49,7 +49,7 @@ class Scopes:
         for watch in (wide, own):
             if watch and not watch.unknown:
                 return watch
-        responsible = own or (wide if wide and not _forbidden(wide) else None)
+        responsible = own or (wide if wide and not self._refused(wide) else None)
         return (responsible and responsible.unknown) or Unknown.LOADING
 
     def needed(self) -> list[Watch]:
@@ -61,7 +61,9 @@ class Scopes:
             for scope, watch in self.watches.items()
             if scope in self._permanent
             or (scope in self._demand and (watch is wide or not covered))
-            or (watch is wide and self._demand and not _forbidden(watch))
+            or (watch is wide and self._demand and not self._refused(watch))
+            # An operation that has failed asks for less time than a refusal's grace.
+            or (scope in self._lingering and not covered and self._refused(watch))
         ]
 
     def _soon(self) -> None:
@@ -73,10 +75,10 @@ class Scopes:
         self._lingering = {scope: end for scope, end in self._lingering.items() if end > now}
         wanted = {*self._demand, *self._lingering}
         wide = self.watches.get(WIDE)
-        if wide and _forbidden(wide):
+        if refused := bool(wide and self._refused(wide)):
             self._wide_refused_until = now + _ASK_AGAIN
         many = len(wanted) > self._link.timing.merge_past // (2 if wide else 1) and now > self._wide_refused_until
-        if (many or WIDE in wanted or WIDE in self._permanent) and not (wide and _forbidden(wide)):
+        if (many or WIDE in wanted or WIDE in self._permanent) and not refused:
             # The narrow ones serve until the wide one can.
             handing_over = set() if wide and not wide.unknown else wanted.intersection(self.watches)
             wanted = {WIDE} | handing_over
@@ -87,6 +89,13 @@ class Scopes:
             self.watches.pop(scope).close()
         for scope in wanted - self.watches.keys():
             self._open(scope)
+
+    def _refused(self, watch: Watch) -> bool:
+        """A watch that has worked is not given up, for hundreds of narrow ones, over a restarting server's 403."""
+        trouble = watch.trouble
+        if not trouble or trouble.cause != "Forbidden":
+            return False
+        return not watch.lists or trouble.lasted(self._link.timing, time.monotonic())
 
     def _loading(self, scope: Scope) -> bool:
         return scope not in self.watches or self.watches[scope].unknown is Unknown.LOADING
@@ -105,7 +114,3 @@ class Scopes:
             self._timer.cancel()
         for watch in self.watches.values():
             watch.close()
-
-
-def _forbidden(watch: Watch) -> bool:
-    return bool(watch.trouble and watch.trouble.cause == "Forbidden")

@@ -2,13 +2,12 @@
 
 from collections import OrderedDict
 
+from eventwatch.cluster.timing import Timing
 from eventwatch.model.events import Fold, Sighting
 from eventwatch.model.text import substance
 
 Folds = dict[tuple[bool, str], Fold]
 
-BOUND = 4 << 20
-"""Roughly the bytes that the events of objects which nobody awaits may take."""
 _OVERHEAD = 700
 _MOST_REASONS = 32
 _MARKS = 1 << 21
@@ -19,13 +18,14 @@ def _weight(folds: Folds) -> int:
 
 
 class EventStore:
-    def __init__(self, bound: int = BOUND) -> None:
+    def __init__(self, bound: int = Timing.spare_events) -> None:
         self._bound = bound
         self.awaited: dict[str, Folds] = {}
         self._spare: OrderedDict[str, tuple[Folds, int]] = OrderedDict()
         self._weight = 0
         # One bit for each subject that was dropped, by its hash: it can say "perhaps", never a wrong "no".
         self._dropped = bytearray()
+        self._dropped_before = bytearray()
 
     def add(self, subject: str, sighting: Sighting) -> bool:
         """True if the subject is awaited and this says something new."""
@@ -44,7 +44,12 @@ class EventStore:
 
     def may_have_lost(self, subject: str) -> bool:
         mark = hash(subject) % _MARKS
-        return subject not in self.awaited and bool(self._dropped and self._dropped[mark >> 3] >> (mark & 7) & 1)
+        marked = any(bits and bits[mark >> 3] >> (mark & 7) & 1 for bits in (self._dropped, self._dropped_before))
+        return marked and subject not in self.awaited
+
+    def age_marks(self) -> None:
+        """Or in time every bit would be set. Between two calls, all events must have been listed again."""
+        self._dropped_before, self._dropped = self._dropped, bytearray()
 
     def pin(self, subject: str) -> None:
         self.awaited[subject], weight = self._spare.pop(subject, ({}, 0))
@@ -56,7 +61,8 @@ class EventStore:
 
     def forget_spare(self) -> None:
         """For when no watch is open: the next one lists everything anyway."""
-        self._spare, self._weight, self._dropped = OrderedDict(), 0, bytearray()
+        self._spare, self._weight = OrderedDict(), 0
+        self._dropped, self._dropped_before = bytearray(), bytearray()
 
     def _shelve(self, subject: str, folds: Folds) -> None:
         weight = _weight(folds)

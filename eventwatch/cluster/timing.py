@@ -1,4 +1,4 @@
-"""Every delay and bound of the cluster layer, in seconds. docs/guarantees.md states what follows from them."""
+"""Every delay and bound of the cluster layer, times in seconds. docs/guarantees.md states what follows from them."""
 
 from dataclasses import dataclass
 
@@ -22,3 +22,7 @@ class Timing:
     log: float = 10
     merge_past: int = 20
     """Namespaces, past which one cluster-wide watch replaces theirs."""
+    page: int = 500
+    """Objects in one answer to a list."""
+    spare_events: int = 4 << 20
+    """Roughly the bytes that the events of objects which nobody awaits may take."""

@@ -21,22 +21,30 @@ class _Feed(Protocol):
 class LiveView:
     """Each diagnosis runs inside `with view:`. What the last one asked and this one does not is let go."""
 
-    __slots__ = ("_asked", "_before", "_fleet", "_wake")
+    __slots__ = ("_asked", "_before", "_fleet", "_lost", "_unanswered", "_unanswered_before", "_wake")
 
     def __init__(self, fleet: Fleet, wake: Waker) -> None:
         self._fleet = fleet
         self._wake = wake
         self._asked: set[tuple[_Feed, Hashable]] = set()
         self._before: set[tuple[_Feed, Hashable]] | frozenset[Any] = _NOTHING
+        self._unanswered = self._unanswered_before = _NOTHING
+        self._lost = False
 
     def __enter__(self) -> "LiveView":
         self._before, self._asked = self._asked, set()
+        self._unanswered_before, self._unanswered, self._lost = self._unanswered, _NOTHING, False
         return self
 
     def __exit__(self, *_: object) -> None:
+        if self._lost:
+            # It could not get as far as last time. What lies beyond is held on to: by the time that it is asked for
+            # again, its events may have expired, and a finding would end for no reason.
+            self._asked |= self._before
+            self._unanswered |= self._unanswered_before
         for feed, key in self._before - self._asked:
             feed.unsubscribe(key, self._wake)
-        self._before = _NOTHING
+        self._before = self._unanswered_before = _NOTHING
 
     def release(self) -> None:
         with self:
@@ -59,7 +67,13 @@ class LiveView:
         if not (connection := self._connection(query.cluster)):
             return Unknown.UNREADABLE
         self._ask(feed := connection.objects(query.kind), query)
-        return feed.find(query)
+        answer = feed.find(query)
+        if isinstance(answer, Unknown):
+            if (feed, query) in self._before and query not in self._unanswered_before:
+                self._lost = True
+            else:
+                self._unanswered |= {query}
+        return answer
 
     def gone(self, query: Query) -> Sequence[Obj]:
         connection = self._connection(query.cluster)

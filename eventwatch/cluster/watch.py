@@ -1,6 +1,7 @@
 """List, then watch, one kind in one scope: a state machine in which every recovery is a named transition."""
 
 import asyncio
+import contextlib
 import random
 import time
 from collections.abc import AsyncIterator, Callable, Mapping
@@ -9,13 +10,14 @@ from typing import NamedTuple, Protocol
 
 import msgspec
 
-from eventwatch.cluster.client import Client, Failure, Refused, Unreachable
+from eventwatch.cluster.client import Failure, Refused, Unreachable
 from eventwatch.cluster.discovery import Resource
 from eventwatch.cluster.link import Link, Trouble
 from eventwatch.model.objects import Kind
 from eventwatch.model.view import Unknown
 
-_PAGE = 500
+_CHANCES = 3
+"""Failures in a row after which a watch that has worked is given up as unreadable, and no longer waited for."""
 
 
 class Scope(NamedTuple):
@@ -66,11 +68,13 @@ class _Line(msgspec.Struct, gc=False):
 _decode_line = msgspec.json.Decoder(_Line).decode
 
 
-async def pages(client: Client, path: str, query: Mapping[str, object]) -> AsyncIterator[_Page]:
+async def pages(link: Link, path: str, query: Mapping[str, object]) -> AsyncIterator[_Page]:
     """No resourceVersion is sent: "0" would make the server ignore the limit."""
     token = ""
     while True:
-        body = await client.call("GET", path, {**query, "limit": _PAGE} | ({"continue": token} if token else {}))
+        paging = {"limit": link.timing.page} | ({"continue": token} if token else {})
+        async with link.list_turns:
+            body = await link.client.call("GET", path, {**query, **paging})
         page = msgspec.json.decode(body, type=_Page)
         yield page
         if not (token := page.metadata.continue_):
@@ -100,12 +104,14 @@ class Watch:
         self._on_state = on_state
         self._version = ""
         self._began = self._relist_at = self._absent_since = 0.0
-        self._failures = 0
+        self._failures = self._chances = 0
         self._retry_after = 0.0
+        self._hurry = asyncio.Event()
         self._task = link.spawn(self._run())
 
     def close(self) -> None:
         self._task.cancel()
+        self._link.cut_off.discard(self._server_is_back)
 
     @property
     def name(self) -> str:
@@ -126,8 +132,8 @@ class Watch:
                 step = await steps[step]()
             except Failure as failure:
                 step = self._recover(step, failure)
-            except (msgspec.DecodeError, UnicodeDecodeError) as error:
-                step = self._recover(step, Unreachable(f"its {self.name} cannot be decoded: {error}"))
+            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+                step = self._recover(step, Failure(f"its {self.name} cannot be decoded: {error}"))
 
     async def _discover(self) -> Step:
         self.resource = await self._link.discovery.resource(self.kind, afresh=self._failures > 0)
@@ -137,7 +143,7 @@ class Watch:
         # A CRD that is removed deletes its objects first. With objects still here, the server may only be starting.
         self._absent_since = self._absent_since or time.monotonic()
         if len(self.sink) and time.monotonic() - self._absent_since < 2 * self._link.timing.retry:
-            raise Unreachable(f"it no longer serves {self.kind.name}")
+            raise Failure(f"it no longer serves {self.kind.name}")
         self.sink.begin()
         self.sink.commit()
         self._failures = 0
@@ -157,7 +163,7 @@ class Watch:
 
     async def _list(self) -> Step:
         self.sink.begin()
-        async for page in pages(self._link.client, *self._request()):
+        async for page in pages(self._link, *self._request()):
             self._began = time.monotonic()
             self._version = page.metadata.resource_version
             for raw in page.items or ():
@@ -219,8 +225,18 @@ class Watch:
         trouble = Trouble.of(failure, right, self._began, now, self.trouble)
         # A busy server, or a CRD that is just being installed, will answer in a moment.
         busy = status in (404, 429) and now - trouble.since < self._link.timing.unreachable
-        self._become(Unknown.LOADING if busy and self.unknown is Unknown.LOADING else Unknown.UNREADABLE, trouble)
+        hopeful = self._chances or (busy and self.unknown is Unknown.LOADING)
+        self._chances = max(0, self._chances - 1)
+        if isinstance(failure, Unreachable):
+            self._link.cut_off.add(self._server_is_back)
+        self._become(Unknown.LOADING if hopeful else Unknown.UNREADABLE, trouble)
         return Step.BACK_OFF
+
+    def _server_is_back(self) -> None:
+        """An operation that failed during the outage must wait for this watch, or its cause would be left out."""
+        self._failures, self._chances = 0, _CHANCES
+        self._hurry.set()
+        self._become(Unknown.LOADING, self.trouble)
 
     async def _back_off(self) -> Step:
         timing = self._link.timing
@@ -228,14 +244,22 @@ class Watch:
         if self.trouble and (grace := self.trouble.since + timing.forbidden - time.monotonic()) > 0:
             pause = min(pause, grace + 0.01)  # A refusal is reported only if it is still so when the grace ends.
         self._failures += 1
-        await asyncio.sleep(max(pause, self._retry_after))
+        await asyncio.sleep(self._retry_after)
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(pause - self._retry_after):
+                await self._hurry.wait()
+        self._hurry.clear()
         self._retry_after = 0
         return Step.DISCOVER
 
     def _become(self, unknown: Unknown | None, trouble: Trouble | None) -> None:
         changed = unknown is not self.unknown or (trouble and trouble.cause) != (self.trouble and self.trouble.cause)
-        if self.trouble and not trouble:
-            self._link.tally.recoveries += 1
-        self.unknown, self.trouble = unknown, trouble
+        self.unknown, self.trouble = unknown, self._link.note(self.trouble, trouble)
+        if not unknown:
+            self._chances = _CHANCES
+            if self._server_is_back in (cut_off := self._link.cut_off):
+                cut_off.remove(self._server_is_back)
+                while cut_off:
+                    cut_off.pop()()
         if changed:
             self._on_state(self)

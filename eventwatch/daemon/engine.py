@@ -74,7 +74,8 @@ class Engine:
         self._queue: dict[Tracked, None] = {}
         self._work = asyncio.Event()
         self._last_progress = time.monotonic()
-        self._ready = False
+        self.ready = False
+        """Every owner kind has been listed, or found absent or forbidden. An outage does not undo it."""
         scopes = {
             (kind, Scope(namespace, selector(profile.labels))): None
             for profile in settings.catalog.owners
@@ -82,14 +83,6 @@ class Engine:
             for namespace in settings.namespaces or ("",)
         }
         self._watches = [self._follow(kind, scope) for kind, scope in scopes]
-
-    @property
-    def ready(self) -> bool:
-        """Every owner kind has been listed, or found absent or forbidden."""
-        self._ready = self._ready or all(
-            not watch.unknown or (watch.trouble and watch.trouble.cause == "Forbidden") for watch in self._watches
-        )
-        return self._ready
 
     @property
     def wedged(self) -> bool:
@@ -100,6 +93,9 @@ class Engine:
             self._owner_changed(watch, owner, deleted)
 
         def state_changed() -> None:
+            self.ready = self.ready or all(
+                not each.unknown or (each.trouble and each.trouble.cause == "Forbidden") for each in self._watches
+            )
             for tracked in self.tracked.values():
                 if tracked.watch is watch:
                     self.wake(tracked)
@@ -109,13 +105,16 @@ class Engine:
 
     def _owner_changed(self, watch: Watch, owner: Obj, deleted: bool) -> None:
         tracked = self.tracked.get(owner.metadata.uid)
-        if tracked and tracked.watch is not watch:
-            return  # Two profiles' watches overlap.
         profile = self.settings.profile_for(owner)
-        if not tracked:
-            if not profile:
+        if not tracked or tracked.watch is not watch:
+            # Two profiles' watches may overlap. An owner is followed through that of its profile.
+            if not profile or watch.scope.selector != selector(profile.labels):
                 return
-            tracked = self.tracked[owner.metadata.uid] = Tracked(self, watch, owner, profile)
+            if not tracked:
+                tracked = self.tracked[owner.metadata.uid] = Tracked(self, watch, owner, profile)
+            elif deleted or watch.scope.selector == tracked.watch.scope.selector:
+                return
+            tracked.watch = watch
         tracked.owner, tracked.deleted = owner, deleted or not profile
         if profile and profile is not tracked.profile:
             tracked.profile, tracked.memory = profile, Memory(settled=True)

@@ -10,6 +10,7 @@ from eventwatch.cluster.lease import Election
 from eventwatch.daemon.voice import Voice
 from eventwatch.diagnosis.ledger import Ledger
 from eventwatch.model.evidence import Resolution
+from eventwatch.report.diagnostics import log
 
 _EVERY = 0.5
 
@@ -23,6 +24,7 @@ class Lookout:
         self.ledger = Ledger(remind_every)
         self._lease = Ledger(remind_every)
         self._recoveries: dict[str, int] = {}
+        self._was_leading = False
 
     def announce(self) -> None:
         self.ledger = Ledger(self._remind_every)
@@ -39,11 +41,14 @@ class Lookout:
         ended: dict[str, Resolution] = {
             finding.id: "recovered"
             for finding in self.ledger.open
-            if recoveries.get(name := finding.place.ref.cluster.name) != self._recoveries.get(name)
+            if recoveries.get(name := finding.place.ref.cluster.name, 0) > self._recoveries.get(name, 0)
         }
         self._recoveries = recoveries
         self._voice.say(self.ledger.diff(None, blindness(self._fleet), ended, now))
         if self._election:
+            if self._was_leading and not self._election.leading:
+                log.warning("Cannot renew the Lease; silent until it is held again", lease=self._election.where)
+            self._was_leading = self._election.leading
             # If no replica can reach the Lease, none leads. So this is the one thing that a standby says too.
             ended = {finding.id: "recovered" for finding in self._lease.open}
             for change in self._lease.diff(None, lease_blindness(self._fleet, self._election), ended, now):

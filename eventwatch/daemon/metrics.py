@@ -79,6 +79,10 @@ class _State(Collector):
                 if watch.resource or watch.trouble:
                     key = connection.name, watch.name
                     up[key] = min(up.get(key, 1), not watch.trouble)
+            if any(reading.trouble for reading in connection.logs.readings.values()):
+                up[connection.name, "pods/log"] = 0
+            if connection.events.troubles:
+                up[connection.name, "events"] = 0
         yield _gauge("watch_up", "0 if something that is needed cannot be read.", "cluster resource", up)
         seen: Series = {(name,): tally.events for name, tally in fleet.tallies.items()}
         yield _counter("events_seen", "Events received.", "cluster", seen)

@@ -8,6 +8,7 @@ from eventwatch.cluster.lease import Election
 from eventwatch.diagnosis.ledger import Change
 
 _MOST_UNSAID = 5000
+_ENDINGS = ("resolved", "failed")
 
 
 class Voice:
@@ -22,10 +23,13 @@ class Voice:
         return not self._election or self._election.leading
 
     def say(self, changes: Iterable[Change]) -> None:
+        # After an outage in which nobody else led, it goes on where it stopped.
+        while self._unsaid and self.leading:
+            self.say_anyway(self._unsaid.popleft()[1])
         for change in changes:
             if self.leading:
                 self.say_anyway(change)
-            elif change.state in ("resolved", "failed"):
+            elif change.state in _ENDINGS or (self._election and self._election.led_last):
                 self._forget_the_said()
                 self._unsaid.append((time.monotonic(), change))
 
@@ -36,7 +40,7 @@ class Voice:
     def take_over(self) -> None:
         """Says the endings that came while nobody led."""
         self._forget_the_said()
-        unsaid = [change for _, change in self._unsaid]
+        unsaid = [change for _, change in self._unsaid if change.state in _ENDINGS]
         self._unsaid.clear()
         self.say(unsaid)
 
