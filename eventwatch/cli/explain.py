@@ -12,14 +12,46 @@ from eventwatch.cli.options import flag, repeatable
 from eventwatch.model.errors import UserError
 
 
+def _complete_target(context: typer.Context, incomplete: str) -> list[str]:
+    import uvloop
+
+    from eventwatch.diagnosis.settings import Settings
+    from eventwatch.explain import completion
+
+    given = context.params
+    # Whatever is amiss, the command itself will say so: a message here would land in the middle of the line.
+    with contextlib.suppress(Exception):
+        settings = Settings(options.catalog(given["profile"], given["only"]))
+        namespaces = _namespaces(given["namespace"], given["all_namespaces"])
+        reach = options.reach(given["kubeconfig"], given["context"])
+        return uvloop.run(completion.targets(incomplete, namespaces, reach, settings))
+    return []
+
+
+def _complete_namespace(context: typer.Context) -> list[str]:
+    import uvloop
+
+    from eventwatch.explain import completion
+
+    with contextlib.suppress(Exception):
+        return uvloop.run(completion.namespaces(options.reach(context.params["kubeconfig"], context.params["context"])))
+    return []
+
+
+_NAMESPACE = repeatable("namespace", "Where to look; default: where kubectl does.", "-n", metavar="NAME")
+_NAMESPACE.autocompletion = _complete_namespace
+
+
 def explain(
     target: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[KIND/NAME]", help="As kubectl spells it. Without a name, operations are listed."),
+        typer.Argument(
+            metavar="[KIND/NAME]",
+            help="As kubectl spells it. Without a name, operations are listed.",
+            autocompletion=_complete_target,
+        ),
     ] = None,
-    namespace: Annotated[
-        list[str] | None, repeatable("namespace", "Where to look; default: where kubectl does.", "-n", metavar="NAME")
-    ] = None,
+    namespace: Annotated[list[str] | None, _NAMESPACE] = None,
     all_namespaces: Annotated[bool, flag("all-namespaces", "Look in every namespace.", "-A")] = False,
     output: Annotated[Literal["tree", "json"], flag("output", "The form of the answer.", "-o")] = "tree",
     kubeconfig: options.Kubeconfig = None,
@@ -38,7 +70,7 @@ def explain(
     Exits with 0 if there is no finding, 1 if there are findings, and 2 if it could not look.
     """
     kind, name = _kind_and_name(target or [])
-    namespaces = ("",) if all_namespaces else tuple(map(options.namespace, options.names(namespace))) or None
+    namespaces = _namespaces(namespace, all_namespaces)
 
     import uvloop
 
@@ -53,7 +85,13 @@ def explain(
         read_logs=read_logs,
     )
     reach = options.reach(kubeconfig, context, remote, discover_clusters)
-    found = uvloop.run(survey(Question(kind, name, namespaces), reach, settings))
+    try:
+        found = uvloop.run(survey(Question(kind, name, namespaces), reach, settings))
+    except UserError:
+        raise
+    except Exception as error:
+        # Python's own exit code for a crash would read as "there are findings".
+        raise UserError(f"cannot look; this is a bug in eventwatch: {error!r}") from None
     if found.unseen and not found.cases:
         raise UserError("\n".join(found.unseen))
     if output == "json":
@@ -65,6 +103,10 @@ def explain(
 
         _print(rendered(found, named=bool(name)))
     raise typer.Exit(found.exit_code)
+
+
+def _namespaces(given: list[str] | None, everywhere: bool) -> tuple[str, ...] | None:
+    return ("",) if everywhere else tuple(map(options.namespace, options.names(given))) or None
 
 
 def _kind_and_name(words: list[str]) -> tuple[str, str]:

@@ -1,5 +1,8 @@
 """The entry points. Every mistake of the user's ends here, as one plain message and exit code 2."""
 
+import contextlib
+import os
+import shlex
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -40,9 +43,9 @@ def _root(
     """
 
 
-def _invoke(program: typer.Typer, name: str) -> None:
+def _invoke(program: typer.Typer, name: str, arguments: list[str] | None = None) -> None:
     try:
-        sys.exit(program(prog_name=name, standalone_mode=False))
+        sys.exit(program(arguments, prog_name=name, standalone_mode=False))
     except (UserError, typer.TyperException) as error:
         message = error.format_message() if isinstance(error, typer.TyperException) else str(error)
         plain = message.startswith("Usage:") or "\n" in message
@@ -54,10 +57,23 @@ def main() -> None:
     _invoke(app, "eventwatch")
 
 
-def kubectl_plugin() -> None:
+def _plugin_arguments() -> list[str]:
     """`kubectl eventwatch ARGS` is `eventwatch explain ARGS`, whether or not the word is said."""
-    if sys.argv[1:2] == ["explain"]:
-        del sys.argv[1]
+    return sys.argv[2:] if sys.argv[1:2] == ["explain"] else sys.argv[1:]
+
+
+def kubectl_plugin() -> None:
     plugin = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
     plugin.command()(explain)
-    _invoke(plugin, "kubectl eventwatch")
+    _invoke(plugin, "kubectl eventwatch", _plugin_arguments())
+
+
+def kubectl_completion() -> None:
+    """kubectl runs this with the words so far, and reads a candidate a line; the last says to offer no files."""
+    words = ["eventwatch", "explain", *(_plugin_arguments() or [""])]
+    os.environ.update(
+        _EVENTWATCH_COMPLETE="complete_bash", COMP_WORDS=shlex.join(words), COMP_CWORD=str(len(words) - 1)
+    )
+    with contextlib.suppress(SystemExit):
+        app(prog_name="eventwatch")
+    typer.echo(":4")

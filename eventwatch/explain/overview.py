@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 
 from rich.console import RenderableType
-from rich.padding import Padding
 from rich.text import Text
 
 from eventwatch.explain.case import Case
 from eventwatch.explain.owners import spelled
 from eventwatch.explain.survey import Survey
-from eventwatch.explain.words import VERDICT_STYLES, message_of, one_line, phase_of
-from eventwatch.model.text import cut
+from eventwatch.explain.words import VERDICT_STYLES, Row, indented, message_of, one_line, phase_of
 
 _INDENT = 9
 _CAUSE_IN_A_PIPE = 500
+_RAGGED = 12
+"""What wrapping may leave unused of a line."""
 
 
 def overview(survey: Survey, width: int | None) -> Iterator[RenderableType]:
@@ -29,15 +29,12 @@ def overview(survey: Survey, width: int | None) -> Iterator[RenderableType]:
             f" -n {owner.namespace}" if several else "",
         )
         phase = one_line(phase_of(case, survey.now), "dim")
-        cause = _cause(case, 2 * (width - _INDENT) - 20 if width else _CAUSE_IN_A_PIPE)
         if width is None:
-            rows = [Text("  ").join(filter(None, [head, phase, cause]))]
-        elif len(head) + 2 + len(phase) <= width:
-            rows = [Text.assemble(head, "  ", phase), cause]
-        else:
-            rows = [head, phase, cause]
-        yield rows[0]
-        yield from (Padding(row, (0, 0, 0, _INDENT), expand=False) for row in rows[1:] if row)
+            yield Text("  ").join(filter(None, [head, phase, _cause(case, _CAUSE_IN_A_PIPE)]))
+            continue
+        yield Row(head, phase, indent=_INDENT)
+        if cause := _cause(case, 2 * (width - _INDENT) - _RAGGED):
+            yield indented(cause, _INDENT)
 
     if not survey.cases and not survey.unseen:
         rest = f"; {survey.at_rest} idle or finished" if survey.at_rest else ""
@@ -51,5 +48,6 @@ def _cause(case: Case, room: int) -> Text:
     finding = causes[0].finding
     more = f" (+{len(causes) - 1} more)" if len(causes) > 1 else ""
     reason = one_line(f"{finding.evidence.reason}:", "red")
-    message = cut(" ".join(message_of(finding).split()), max(60, room - len(reason) - len(more)))
-    return Text.assemble(reason, " ", one_line(message), (more, "dim"))
+    message, room = " ".join(message_of(finding).split()), max(40, room - len(reason) - len(more))
+    shown = message if len(message) < room else f"{message[: room - 4].rstrip()}..."
+    return Text.assemble(reason, " ", one_line(shown), (more, "dim"))

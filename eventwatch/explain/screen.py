@@ -5,13 +5,12 @@ import sys
 from collections.abc import Iterator
 
 from rich.console import Console, Group, RenderableType
-from rich.padding import Padding
 from rich.text import Text
 
 from eventwatch.explain.overview import overview
 from eventwatch.explain.survey import Survey
 from eventwatch.explain.tree import drawing
-from eventwatch.explain.words import text
+from eventwatch.explain.words import indented, text
 
 _UNWRAPPED = 10_000
 _NARROWEST = 60
@@ -38,4 +37,4 @@ def _parts(survey: Survey, named: bool, width: int | None) -> Iterator[Renderabl
         yield from overview(survey, width)
     if survey.unseen:
         yield Text("\nNot everything could be checked:", "bold yellow")
-        yield from (Padding(text(reason), (0, 0, 0, 2), expand=False) for reason in survey.unseen)
+        yield from (indented(text(reason)) for reason in survey.unseen)

@@ -6,7 +6,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from eventwatch.cluster.blindness import blindness
 from eventwatch.cluster.client import Failure, Refused
@@ -66,7 +66,8 @@ async def survey(question: Question, reach: Reach, settings: Settings) -> Survey
     reach = dataclasses.replace(reach, timing=Timing(connect=SILENCE / 2))
     async with open_fleet(reach, settings.catalog.ignored_annotations, follow=False) as fleet:
         work = asyncio.ensure_future(_Surveyor(fleet, question, settings).run())
-        await asyncio.wait([work, fleet.crashed], return_when=asyncio.FIRST_COMPLETED)  # type: ignore[type-var]
+        either: list[asyncio.Future[Any]] = [work, fleet.crashed]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         if fleet.crashed.done():
             work.cancel()
             raise fleet.crashed.result()
@@ -141,7 +142,7 @@ class _Surveyor:
             reasons += [f"An expression of profile {profile} fails on {owner}: {error}" for error in each.errors]
         if not reasons:
             reasons = [
-                f"{each.operation.owner} names a cluster or plan that does not exist, so there is nowhere to look."
+                f"There is no telling which cluster holds what {each.operation.owner} waits on."
                 for each in diagnoses
                 if not each.complete
             ]

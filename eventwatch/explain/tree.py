@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rich.console import Group, RenderableType
-from rich.padding import Padding
 from rich.text import Text
 from rich.tree import Tree
 
 from eventwatch.diagnosis.state import Node
 from eventwatch.diagnosis.tree import walk
 from eventwatch.explain.case import Case
-from eventwatch.explain.words import VERDICT_STYLES, message_of, one_line, phase_of, text
+from eventwatch.explain.words import VERDICT_STYLES, Row, indented, message_of, one_line, phase_of, text
 from eventwatch.model.evidence import Finding, Level, Place
 from eventwatch.model.objects import Ref
 from eventwatch.model.text import COMBINED, clean, cut
@@ -32,28 +31,33 @@ class _Branch(NamedTuple):
 
 
 def drawing(case: Case, now: float) -> Iterator[RenderableType]:
-    operation, verdict = case.diagnosis.operation, case.verdict
+    owner, phase, verdict = case.diagnosis.operation.owner, case.diagnosis.operation.phase, case.verdict
     says = Text(_SAYS.get(verdict, f"is {verdict}"), f"bold {VERDICT_STYLES.get(verdict, '')}")
-    yield Text.assemble(one_line(str(operation.owner), "bold"), " ", says)
-    if operation.phase:
-        yield one_line(f"Phase {phase_of(case, now)}")
-        if operation.phase.description.replace(" ", "").lower() != operation.phase.name.lower():
-            yield one_line(operation.phase.description, "dim")
+    yield Row(one_line(str(owner), "bold"), says, gap=" ")
+    if phase:
+        says_more = phase.description.replace(" ", "").lower() != phase.name.lower()
+        yield Row(one_line(f"Phase {phase_of(case, now)}"), one_line(phase.description if says_more else "", "dim"))
 
     artist, causes = _Artist(case, now), case.causes()
     if causes:
         first = causes[0].finding
-        about = f" on {first.place.ref}" if first.place.ref != operation.owner else ""
+        about = f"on {first.place.ref}{_cluster(first.place)}" if first.place.ref != owner else ""
         yield Text()
-        yield Text.assemble(("Cause: ", "bold"), one_line(first.evidence.reason, "bold red"), text(about))
-        yield from artist.details(first)
+        yield Row(Text.assemble(("Cause: ", "bold"), one_line(first.evidence.reason, "bold red")), text(about), gap=" ")
+        yield artist.details(first)
     if case.diagnosis.tree or len(causes) > 1 or case.pending:
         yield Text()
-        yield artist.operation(case, one_line(f"{operation.owner.kind.name} {operation.owner.name}", "bold")).tree
+        yield artist.operation(case, one_line(f"{owner.kind.name} {owner.name}", "bold"), []).tree
     if not causes and case.complete:
         yield Text()
-        early = " Healthy runs also have what is marked ?, so it is too early to tell." if case.suspicions() else ""
-        yield Text(f"No finding.{early}")
+        early = " yet. Healthy runs also have what is marked ?, for a while" if case.suspicions() else ""
+        yield Text(f"No finding{early}.")
+
+
+def _cluster(place: Place) -> str:
+    cluster = place.ref.cluster
+    words = " ".join(filter(None, [place.role, "" if cluster.local else f"cluster {cluster.name}"]))
+    return f" ({words})" if words else ""
 
 
 class _Artist:
@@ -63,45 +67,40 @@ class _Artist:
         self._first = causes[0].finding.id if causes else ""
         self._ranks = {cause.finding.id: rank for rank, cause in enumerate(causes or case.suspicions())}
 
-    def operation(self, case: Case, label: Text) -> _Branch:
+    def operation(self, case: Case, label: RenderableType, from_above: list[Finding]) -> _Branch:
         operation = case.diagnosis.operation
         awaited = {node.place.ref for node in walk(case.diagnosis.tree)}
         about: dict[Ref, list[Finding]] = {}
-        for finding in case.findings or ([] if self._first else case.pending):
+        for finding in case.findings if self._first else case.pending:
             about.setdefault(finding.place.ref, []).append(finding)
         own = about.pop(operation.owner, [])
         # A status can name an object that is not awaited, or is long gone.
         branches = [
-            self._branch(self._name(findings[0].place, operation.owner), findings, [], sound=False)
+            self._branch(self._name(findings[0].place, operation.owner.namespace), findings, [], sound=False)
             for ref, findings in about.items()
             if ref not in awaited
         ]
         for node in case.diagnosis.tree:
             # A Job waits on itself.
             below = node.children if node.place.uid == operation.uid else [node]
-            branches += [self._node(case, each, operation.owner, about) for each in below]
-        return self._branch(label, own, branches, sound=case.verdict == "idle")
+            branches += [self._node(case, each, operation.owner.namespace, about) for each in below]
+        return self._branch(label, [*own, *from_above], branches, sound=case.verdict == "idle")
 
-    def _node(self, case: Case, node: Node, parent: Ref, about: dict[Ref, list[Finding]]) -> _Branch:
-        ref, label = node.place.ref, self._name(node.place, parent).append("  ")
+    def _node(self, case: Case, node: Node, namespace: str, about: dict[Ref, list[Finding]]) -> _Branch:
+        ref, name = node.place.ref, self._name(node.place, namespace)
         findings = about.pop(ref, [])
         if nested := case.nested.get(node.place.uid):
-            label += one_line(phase_of(nested, self._now), VERDICT_STYLES.get(nested.verdict, ""))
-            inner = self.operation(nested, label)
-            inner.tree.label = Group(inner.tree.label, *(row for f in findings for row in self._finding(f)))
-            return inner._replace(rank=min([inner.rank, *(self._ranks[finding.id] for finding in findings)]))
-        label += self._state(node)
-        above = ref if ref.namespace else ref._replace(namespace=parent.namespace)
-        children = [self._node(case, child, above, about) for child in node.children]
+            phase = one_line(phase_of(nested, self._now), VERDICT_STYLES.get(nested.verdict, ""))
+            return self.operation(nested, Row(name, phase), findings)
+        children = [self._node(case, child, ref.namespace or namespace, about) for child in node.children]
         sound = not node.lookup.to_go and (node.health.ok or node.health.level is Level.UNKNOWN)
-        return self._branch(label, findings, children, sound=sound)
+        return self._branch(Row(name, self._state(node)), findings, children, sound=sound)
 
-    def _name(self, place: Place, parent: Ref) -> Text:
-        """Only what differs from the object above."""
+    def _name(self, place: Place, namespace: str) -> Text:
+        """The namespace and cluster are said only where they differ from those of the object above."""
         ref = place.ref
-        name = (ref.name if ref.namespace == parent.namespace else ref.path) if ref.name else f"({place.what})"
-        side = f" on {place.role} cluster {ref.cluster.name}" if place.role and place.depth <= 1 else ""
-        return Text.assemble(one_line(f"{ref.kind.name} {name}"), text(side, "dim"))
+        name = (ref.name if ref.namespace == namespace else ref.path) if ref.name else f"({place.what})"
+        return Text.assemble(one_line(f"{ref.kind.name} {name}"), text(_cluster(place) * (place.depth <= 1), "dim"))
 
     def _state(self, node: Node) -> Text:
         health = node.health
@@ -112,27 +111,25 @@ class _Artist:
             return one_line(f"{words}, has to go", "yellow")
         return one_line(words, _LEVEL_STYLES.get(health.level, ""))
 
-    def _branch(self, label: Text, findings: list[Finding], children: list[_Branch], *, sound: bool) -> _Branch:
-        tree = Tree(Group(label, *(row for f in findings for row in self._finding(f))), guide_style="dim")
-        children = sorted(children, key=lambda child: (child.rank, child.sound))
-        quiet = [child for child in children if child.rank == math.inf]
-        left_out = quiet[_MOST_QUIET:] if len(quiet) > _MOST_QUIET + 1 else []
-        tree.children = [child.tree for child in children[: len(children) - len(left_out)]]
+    def _branch(self, label: RenderableType, findings: list[Finding], below: list[_Branch], *, sound: bool) -> _Branch:
+        branches = sorted([*map(self._finding, findings), *below], key=lambda branch: (branch.rank, branch.sound))
+        quiet = sum(branch.rank == math.inf for branch in branches)
+        left_out = quiet - _MOST_QUIET if quiet > _MOST_QUIET + 1 else 0
+        tree = Tree(label, guide_style="dim")
+        tree.children = [branch.tree for branch in branches[: len(branches) - left_out]]
         if left_out:
-            tree.add(Text(f"and {len(left_out)} more with no finding; -o json has them all", "dim"))
-        ranks = [*(self._ranks[finding.id] for finding in findings), *(child.rank for child in children)]
-        return _Branch(min(ranks, default=math.inf), sound and all(child.sound for child in children), tree)
+            tree.add(Text(f"and {left_out} more with no finding; -o json has them all", "dim"))
+        rank = branches[0].rank if branches else math.inf
+        return _Branch(rank, sound and all(branch.sound for branch in branches), tree)
 
-    def _finding(self, finding: Finding) -> Iterator[RenderableType]:
+    def _finding(self, finding: Finding) -> _Branch:
         mark, style = ("!", "bold red") if self._first else ("?", "yellow")
         head = one_line(f"{mark} {finding.evidence.reason}", style)
         if finding.id == self._first:
-            yield Text.assemble(head, (" (the cause, above)", "dim"))
-        else:
-            yield head
-            yield from self.details(finding)
+            return _Branch(0, False, Tree(Row(head, Text("(the cause, above)", "dim"), gap=" ")))
+        return _Branch(self._ranks[finding.id], False, Tree(Group(head, self.details(finding))))
 
-    def details(self, finding: Finding) -> Iterator[RenderableType]:
+    def details(self, finding: Finding) -> RenderableType:
         evidence = finding.evidence
         rows = [text(message_of(finding))]
         if evidence.earlier:
@@ -140,4 +137,4 @@ class _Artist:
         if event := evidence.event:
             ago = f"{format_duration(self._now - event.observed)} ago"
             rows.append(Text(f"Seen {event.count} times, last {ago}" if event.count > 1 else f"Seen {ago}", "dim"))
-        yield Padding(Group(*rows), (0, 0, 0, 2), expand=False)
+        return indented(Group(*rows))

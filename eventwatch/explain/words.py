@@ -1,13 +1,35 @@
 """The pieces of text that the tree and the list share. Text from the cluster is never taken for markup."""
 
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
+from rich.padding import Padding
 from rich.text import Text
 
+from eventwatch.diagnosis.state import State
 from eventwatch.explain.case import Case
 from eventwatch.model.evidence import Finding
 from eventwatch.model.text import COMBINED, printable
 from eventwatch.model.times import format_duration
 
 VERDICT_STYLES = {"stuck": "red", "failed": "red", "misconfigured": "yellow", "unknown": "yellow", "running": "green"}
+
+
+class Row:
+    """Two parts on one line if they fit, and else the second below: no name is split from its kind."""
+
+    def __init__(self, first: Text, second: Text, *, gap: str = "  ", indent: int = 2) -> None:
+        self._first, self._second, self._gap, self._indent = first, second, gap, indent
+
+    def __rich_console__(self, _: Console, options: ConsoleOptions) -> RenderResult:
+        both = Text(self._gap).join(filter(None, [self._first, self._second]))
+        if both.cell_len <= options.max_width or not self._second:
+            yield both
+        else:
+            yield self._first
+            yield indented(self._second, self._indent)
+
+
+def indented(part: RenderableType, columns: int = 2) -> RenderableType:
+    return Padding(part, (0, 0, 0, columns), expand=False)
 
 
 def text(words: str, style: str = "") -> Text:
@@ -24,4 +46,9 @@ def message_of(finding: Finding) -> str:
 
 def phase_of(case: Case, now: float) -> str:
     phase = case.diagnosis.operation.phase
-    return f"{phase.name} for {format_duration(now - phase.since)}" if phase else ""
+    if not phase:
+        return ""
+    # Few profiles date the end of an operation, and the time since its start would mislead.
+    return (
+        phase.name if case.diagnosis.state is State.IDLE else f"{phase.name} for {format_duration(now - phase.since)}"
+    )
