@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from eventwatch.kinds.rules import CLAIM, SNAPSHOT, SNAPSHOT_CONTENT, STORAGE_CLASS, VOLUME, Need, Rules, named
-from eventwatch.kinds.storage import Claim, Content, Snapshot, StorageClass, Volume, class_of, driver_of, quantity
+from eventwatch.kinds.storage import Claim, Content, Snapshot, StorageClass, Volume, class_of, driver_of, smaller
 from eventwatch.model.evidence import Evidence, Health, Level, Wait
 from eventwatch.model.view import Reader
 
@@ -17,14 +17,15 @@ def health(claim: Claim) -> Health:
 
 def needs(claim: Claim, health: Health) -> Iterator[Need]:
     spec = claim.spec
+    sated = health.ok or claim.metadata.deletion_timestamp
     if spec.volume_name:
-        yield Need(VOLUME, "", spec.volume_name, "" if health.ok else "Restore the volume, or make the claim anew.")
+        yield Need(VOLUME, "", spec.volume_name, "" if sated else "Restore the volume, or make the claim anew.")
         return
-    if health.ok:
+    if sated:
         return
     if spec.storage_class_name:
         yield Need(STORAGE_CLASS, "", spec.storage_class_name, "Create the class, or name one that exists.")
-    if (source := spec.data_source_ref or spec.data_source) and (kind := _SOURCES.get(source.kind)):
+    if (source := spec.data_source_ref or spec.data_source) and source.name and (kind := _SOURCES.get(source.kind)):
         namespace = source.namespace or claim.metadata.namespace
         yield Need(kind, namespace, source.name, "Create it, or correct the claim's dataSource.")
 
@@ -35,7 +36,8 @@ def _unprovisioned(claim: Claim) -> bool:
 
 def lost(claim: Claim, _: Reader) -> Iterator[Evidence]:
     if claim.status.phase == "Lost":
-        yield Evidence("status", "ClaimLost", f"The claim has lost its PersistentVolume {claim.spec.volume_name}.")
+        message = f"{named(claim)} has lost its PersistentVolume {claim.spec.volume_name}."
+        yield Evidence("status", "ClaimLost", message)
 
 
 def no_default_class(claim: Claim, reader: Reader) -> Iterator[Evidence]:
@@ -63,7 +65,7 @@ def unfit_copy(claim: Claim, reader: Reader) -> Iterator[Evidence]:
     else:
         return
     slot = f"{CLAIM.name}/{claim.metadata.namespace}/{claim.metadata.name}"
-    if size and claim.size and quantity(claim.size) < quantity(size):
+    if smaller(claim.size, size):
         message = (
             f"{named(claim)} has a capacity of {claim.size}, less than the {size} of its source, {name}. "
             f"Raise it to at least {size}."

@@ -36,20 +36,29 @@ class Job(Obj):
     status: JobStatus = field(default_factory=JobStatus)
 
     @property
+    def fulfilled(self) -> bool:
+        return self.status.succeeded >= (self.spec.completions or 1)
+
+    @property
     def wanted(self) -> int:
         """How many pods should be running now."""
         parallelism = 1 if self.spec.parallelism is None else self.spec.parallelism
-        if self.spec.completions is None:
-            return 0 if self.status.succeeded else parallelism
-        return min(parallelism, self.spec.completions - self.status.succeeded)
+        left = parallelism if self.spec.completions is None else self.spec.completions - self.status.succeeded
+        return 0 if self.fulfilled else min(parallelism, left)
+
+    @property
+    def failure(self) -> Condition:
+        """Failed is set only once every pod has ended, which on a lost Node is never. FailureTarget comes first."""
+        final = condition(self.status.conditions, "Failed")
+        return final if final.true else condition(self.status.conditions, "FailureTarget")
 
 
 def health(job: Job) -> Health:
     status = job.status
-    if (failure := condition(status.conditions, "Failed")).true:
+    if (failure := job.failure).true:
         return Health(Level.FAILED, failure.reason or "Failed", failure.since)
     complete = condition(status.conditions, "Complete")
-    if complete.true or (status.succeeded and job.wanted <= 0 and not status.active):
+    if complete.true or (job.fulfilled and not status.active):
         return Health(Level.DONE, "Complete", parse_time(status.completion_time) or complete.since)
     if job.spec.suspend:
         return Health(Level.WAITING, "Suspended")
@@ -66,7 +75,7 @@ def needs(job: Job, health: Health) -> Iterator[Need]:
 
 
 def failed(job: Job, _: Reader) -> Iterator[Evidence]:
-    if (failure := condition(job.status.conditions, "Failed")).true:
+    if (failure := job.failure).true:
         reason = failure.reason or "JobFailed"
         yield Evidence("status", reason, failure.message or f"The Job has failed: {reason}", attempt=True)
 

@@ -65,9 +65,11 @@ def held_by_finalizer(obj: Obj, reader: Reader) -> Iterator[Evidence]:
     meta = obj.metadata
     if meta.deletion_timestamp and meta.finalizers:
         message = f"The deletion of {named(obj)} is held by finalizer {listing(meta.finalizers)}."
-        if obj.type == CLAIM:
-            pods = reader.all(pod.Pod, POD, meta.namespace, pod.mounting(meta.namespace, meta.name))
-            message += f" It is still used by {listing([named(user) for user in pods])}." if pods else ""
+        link = pod.mounting(meta.namespace, meta.name)
+        if obj.type == CLAIM and (pods := reader.all(pod.Pod, POD, meta.namespace, link)):
+            message += f" It is still used by {listing([named(user) for user in pods])}, which must be deleted first."
+        else:
+            message += " Check the controller that set it."
         yield Evidence("status", "DeletionHeld", message, wait=Wait.PATIENCE, since=parse_time(meta.deletion_timestamp))
 
 

@@ -11,6 +11,7 @@ from eventwatch.model.times import parse_time
 from eventwatch.model.view import Reader
 
 _DEFAULT = "snapshot.storage.kubernetes.io/is-default-class"
+_BEING_CREATED = "snapshot.storage.kubernetes.io/volumesnapshot-being-created"
 
 # How an error opens, and the reason of the event that is posted with it.
 _TWINS = {
@@ -21,7 +22,12 @@ _TWINS = {
     "Failed to check and update snapshot content": "SnapshotContentCheckandUpdateFailed",
     "Snapshot status update failed": "SnapshotStatusUpdateFailed",
     "VolumeSnapshotContent is missing": "SnapshotContentMissing",
+    "VolumeSnapshotContent is not bound": "SnapshotMisbound",
+    "Snapshot failed to bind": "SnapshotBindFailed",
 }
+_BEFORE_BINDING = ("SetDefaultSnapshotClassFailed", "GetSnapshotClassFailed", "SnapshotContentCreationFailed")
+_CONFLICT = "the object has been modified"
+_BLIP = 60
 
 
 def health(snapshot: Snapshot | Content) -> Health:
@@ -40,8 +46,12 @@ def _content(snapshot: Snapshot) -> str:
 def needs(snapshot: Snapshot, health: Health) -> Iterator[Need]:
     if health.ok:
         return
-    spec = snapshot.spec
-    if content := _content(snapshot):
+    spec, content = snapshot.spec, _content(snapshot)
+    if snapshot.metadata.deletion_timestamp:
+        # All that it waits for is that its Content goes.
+        yield from [Need(SNAPSHOT_CONTENT, "", content)] if content else []
+        return
+    if content:
         yield Need(SNAPSHOT_CONTENT, "", content, "Delete the snapshot, so that it is taken again.")
     if spec.volume_snapshot_class_name:
         remedy = "Create the class, or name one that exists and delete any snapshot that has the old name."
@@ -106,32 +116,35 @@ def _defaults(driver: str, claim: Claim, reader: Reader) -> Iterator[Evidence]:
 
 
 def no_controller(snapshot: Snapshot, _: Reader) -> Iterator[Evidence]:
+    # One without a uid is only planned.
     if snapshot.metadata.uid and not snapshot.status:
         message = f"{named(snapshot)} has no status. Check that the cluster's snapshot-controller is running."
         yield Evidence("check", "SnapshotControllerSilent", message, wait=Wait.PATIENCE)
 
 
 def no_snapshotter(content: Content, _: Reader) -> Iterator[Evidence]:
-    # A driver that answers only when the snapshot is cut looks the same for a while, hence the long wait.
-    if not content.status:
+    # The sidecar sets this annotation before it calls the driver, which may answer only when the snapshot is cut.
+    if not content.status and _BEING_CREATED not in content.metadata.annotations:
         message = (
             f"{named(content)} has no status. Check that the csi-snapshotter sidecar of CSI driver "
             f"{content.spec.driver} is running."
         )
-        yield Evidence("check", "SnapshotterSilent", message, wait=Wait.STALL)
+        yield Evidence("check", "SnapshotterSilent", message, wait=Wait.PATIENCE)
 
 
 def passed(snapshot: Snapshot, event: Sighting, _: Reader) -> bool:
-    before_binding = ("SetDefaultSnapshotClassFailed", "GetSnapshotClassFailed", "SnapshotContentCreationFailed")
     status = snapshot.status
     bound = bool(status and status.bound_volume_snapshot_content_name and not status.error)
-    return bound and event.reason in before_binding
+    # A snapshot may take hours to be ready, and a conflict on the way is put right by the next try.
+    blip = _CONFLICT in event.message and event.last - event.first < _BLIP
+    return bound and (blip or event.reason in _BEFORE_BINDING)
 
 
 def content_passed(content: Content, event: Sighting, _: Reader) -> bool:
     # The snapshot is cut and its error is cleared; uploading it can take hours more.
     status = content.status
-    return event.warning and bool(status and status.snapshot_handle and not status.error)
+    cut = bool(status and status.snapshot_handle and not status.error)
+    return cut and event.warning and not content.metadata.deletion_timestamp
 
 
 RULES = [

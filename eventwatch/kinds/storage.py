@@ -20,6 +20,14 @@ def quantity(value: str | float) -> float:
     return float(match[1]) * _SUFFIXES[match[2]]
 
 
+def smaller(size: str | float | None, other: str | float | None) -> bool:
+    """False if either is unset or unreadable: a custom resource's schema lets through more than Kubernetes parses."""
+    try:
+        return bool(size and other and quantity(size) < quantity(other))
+    except ValueError:
+        return False
+
+
 class DataSource(Slim):
     api_group: str | None = None
     kind: str = ""

@@ -68,8 +68,13 @@ def needs(workload: Workload, _: Health) -> Iterator[Need]:
         yield from account_need(namespace, workload.spec.template.spec)
 
 
-def cannot_create(workload: Workload, _: Reader) -> Iterator[Evidence]:
-    if (failure := condition(workload.status.conditions, "ReplicaFailure")).true:
+def cannot_create(workload: Workload, reader: Reader) -> Iterator[Evidence]:
+    failure, meta = condition(workload.status.conditions, "ReplicaFailure"), workload.metadata
+    if not failure.true:
+        return
+    # A Deployment copies this condition from its ReplicaSet, which speaks for itself.
+    sets = reader.all(Workload, REPLICA_SET, meta.namespace, meta.uid) if workload.type == DEPLOYMENT else ()
+    if not sets:
         yield Evidence("status", failure.reason or "FailedCreate", failure.message, since=failure.since)
 
 
