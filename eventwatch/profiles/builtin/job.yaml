@@ -6,24 +6,28 @@ owners:
     kind: Job
     labels: {eventwatch: "true"}
     let:
-      ends: "owner.status.?conditions.orValue([]).filter(c, c.status == 'True' && c.type in ['Complete', 'Failed'])"
+      # The first of each pair comes with the verdict; the second only once every pod has ended, which may be never.
+      failures: "['FailureTarget', 'Failed'].filter(t, holds(owner, t))"
+      successes: "['SuccessCriteriaMet', 'Complete'].filter(t, holds(owner, t))"
+      ends: "(failures + successes).map(t, condition(owner, t).lastTransitionTime)"
     active: "ends.size() == 0"
-    failed: "ends.exists(c, c.type == 'Failed')"
+    failed: "failures.size() > 0"
     start: "owner.status.?startTime.orValue('')"
-    end: "ends[?0].lastTransitionTime.orValue('')"
+    end: "ends.reverse()[?0].orValue('')"
     phases:
       - name: Complete
         idle: true
       - name: Failed
-        when: "ends.size() > 0"
-        since: "ends[0].?lastTransitionTime.orValue('')"
+        when: "failures.size() > 0"
+        since: "ends[0]"
         waitsOn: [owner]
       - name: Suspended
         when: "owner.spec.?suspend.orValue(false)"
+        since: "holds(owner, 'Suspended') ? condition(owner, 'Suspended').lastTransitionTime : ''"
         long: true
       - name: Starting
         description: Waiting for the Job controller
-        when: "!has(owner.status.startTime) && !has(owner.status.active)"
+        when: "!has(owner.status.startTime) && !has(owner.status.active) && !has(owner.status.failed)"
         waitsOn: [owner]
         waitsFor: The Job controller has not started it. Check that kube-controller-manager is running.
       - name: Running
