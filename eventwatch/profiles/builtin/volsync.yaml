@@ -370,12 +370,12 @@ owners:
         when: "peers.size() != peers.distinct().size() || status.?syncthing.ID.orValue('none') in peers"
         message: spec.syncthing.peers holds a duplicate ID, or this instance's own. List each other peer once.
 
-      # What does not work as things are.
+      # What does not work as things are, and can wait while the owner is paused.
       - &check
         reason: AddressUnset  # often filled in once the destination has one
         type: check
+        quiet: "phase == 'Paused'"
         when: "source && rsync && config.?address.orValue('') == ''"
-        quiet: "spec.?paused.orValue(false)"
         message: >-
           spec.${mover}.address is not set, so the mover has nowhere to send to. Set it to the destination's
           status.${mover}.address.
@@ -470,10 +470,9 @@ owners:
       movers: "['rclone', 'restic', 'rsync', 'rsyncTLS'].filter(m, m in wanted)"
       latest: "destination[?0].status.latestImage.orValue({})"
       hasImage: "latest.?kind.orValue('') == 'VolumeSnapshot'"
+      paused: "wanted.?paused.orValue(false)"
       # A restore may take hours, and reports its own troubles. A listener may wait for ever.
-      restoring: >-
-        (has(wanted.restic) || has(wanted.rclone)) && !wanted.?paused.orValue(false)
-          && has(destination[0].?status.lastSyncStartTime)
+      restoring: "(has(wanted.restic) || has(wanted.rclone)) && !paused && has(destination[0].?status.lastSyncStartTime)"
     active: pending
     objects:
       destination:
@@ -531,6 +530,10 @@ owners:
       - reasons: [VolSyncPopulatorPVCCreationError]
         while: "prime.size() == 0"
     findings:
+      - reason: VolSyncPopulatorReplicationDestinationNoLatestImage  # its event expires, and nobody else will speak
+        when: "phase == 'WaitingForImage' && paused"
+        patience: default
+        message: ReplicationDestination ${destination[0].metadata.name} has no snapshot yet, and is paused. Unset spec.paused.
       - reason: PopulatorNeedsSnapshot
         type: check
         when: "!hasImage && movers.exists(m, wanted[m].?copyMethod.orValue('') != 'Snapshot')"

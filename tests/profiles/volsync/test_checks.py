@@ -1,5 +1,7 @@
 """Every misconfiguration, with the nearest configuration that works."""
 
+from pathlib import Path
+
 import pytest
 
 from eventwatch.diagnosis.diagnose import diagnose
@@ -9,6 +11,7 @@ from tests.kinds import build as k
 from tests.kinds.build import only, reasons
 from tests.profiles.volsync import build as v
 from tests.support import acts
+from tests.support.world import catalog
 
 RS, RD = v.source, v.destination
 CONFINED = {"runAsNonRoot": True, "runAsUser": 1000, "seccompProfile": {"type": "RuntimeDefault"}}
@@ -201,7 +204,7 @@ def test_a_check_fails_alone_says_what_to_change_and_spares_its_look_alike(row, 
 @pytest.mark.parametrize("row", HOPELESS + FOR_NOW, ids=lambda row: row[0])
 def test_a_check_is_printed_once_during_a_sync_and_never_while_idle(row):
     reason, _, (owner, *rest), _ = row
-    world = v.cluster(*with_status([owner, *rest], v.syncing(900)), *(v.cache(owner) if "Exclusive" in reason else []))
+    world = v.cluster(*with_status([owner, *rest], v.syncing(900)))
     assert only(world.lines, reason)["evidenceType"] == "check"
     world = v.cluster(owner | {"status": v.idle()}, *rest, check_idle=True)
     assert world.lines + world.wait(k.HOURS) == []
@@ -244,3 +247,19 @@ def test_a_restricted_namespace_that_lets_the_mover_in_is_silent_until_it_refuse
     assert world.lines + world.wait(30) + world.put(attempt, wait=k.HOURS) == []
     world.put(v.now(owner, v.syncing()), delete=attempt)
     assert reasons(world.put(k.job("volsync-db", owner=owner, active=0))) == ["PodSecurityForbidsMover"]
+
+
+def test_a_mover_that_is_paused_is_not_told_that_it_would_fail():
+    world = v.cluster(
+        RS("rsyncTLS", address=None, meta=DEBUG, spec={"paused": True}, status=v.syncing(900)), RESTRICTED
+    )
+    assert world.lines + world.wait(k.HOURS) == []
+
+
+def test_the_manual_names_every_phase_and_reason():
+    manual = (Path(__file__).parents[3] / "docs" / "volsync.md").read_text()
+    specs = [owner.spec for owners in catalog().by_kind.values() for owner in owners if owner.name == "volsync"]
+    names = {rule.reason for spec in specs for rule in spec.findings}
+    names |= {phase.name for spec in specs for phase in spec.phases if "$" not in phase.name}
+    assert len(names) > 30
+    assert [name for name in names if f"`{name}`" not in manual] == []

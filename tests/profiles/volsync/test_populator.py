@@ -33,13 +33,25 @@ def test_a_restore_that_takes_hours_shows_its_steps_and_nothing_else():
     assert steps == ["WaitingForImage", "Populating", "Bound"]
 
 
-def test_a_destination_that_is_not_restoring_is_reported_after_patience():
-    paused = v.destination(copy="Snapshot", status=v.syncing(), spec={"paused": True})
-    world = v.cluster(paused, CLAIM, events=[k.event(CLAIM, NO_IMAGE)])
+PAUSED = v.destination(copy="Snapshot", status=v.syncing(), spec={"paused": True})
+LISTENING = v.destination("rsync", "Snapshot", status=v.syncing(rsync={"address": "10.0.0.1"}))
+
+
+@pytest.mark.parametrize(
+    ("objects", "events"),
+    [
+        ([PAUSED], [k.event(CLAIM, NO_IMAGE)]),
+        ([PAUSED], []),
+        ([LISTENING, v.volumes(LISTENING), v.mover(LISTENING, k.running())], [k.event(CLAIM, NO_IMAGE)]),
+    ],
+    ids=["paused", "event expired", "listening"],
+)
+def test_a_destination_that_is_not_restoring_is_reported_after_patience(objects, events):
+    world = v.cluster(*objects, CLAIM, events=events)
     assert world.lines + world.wait(50) == []
     line = only(world.wait(k.HOURS))
     assert (line["ownerName"], line["phase"], line["eventReason"]) == ("restored", "WaitingForImage", NO_IMAGE)
-    assert reasons(world.put(k.taken("image"), RESTORED, prime(), wait=10), "resolved") == [NO_IMAGE]
+    assert reasons(world.put(k.taken("image"), v.now(RESTORED, IMAGE), prime(), wait=10), "resolved") == [NO_IMAGE]
 
 
 def test_a_missing_destination_is_reported_until_it_is_created():
