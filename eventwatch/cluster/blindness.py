@@ -25,7 +25,7 @@ def blindness(fleet: Fleet, *, at_once: bool = False) -> list[Finding]:
                 findings[finding.id] = finding
     for name in fleet.unconfigured.askers:
         message = (
-            f"An operation waits on objects in cluster {name}, which eventwatch has no way to reach. Start it with "
+            f"An operation waits on objects in cluster {name}, which eventwatch has no way to reach. Give it "
             f"--remote {name}=CONTEXT, naming a kubeconfig context for that cluster"
             f"{'' if fleet.reach.discover else ', or with --discover-clusters'}."
         )
@@ -40,12 +40,12 @@ def _words(cluster: Cluster, server: str, cause: Cause, troubles: list[Trouble])
     detail = max(troubles, key=lambda trouble: trouble.confirmed).detail.rstrip(".")
     if cause == "Forbidden":
         rights = sorted({trouble.detail for trouble in troubles})
-        message = f"On {named}, eventwatch may not {listing(rights, 30)}. Grant that to its account."
+        message = f"On {named}, eventwatch may not {listing(rights, 30)}. Grant that to the account that it uses."
         return f"{message} Causes that show only there are not reported.", [r.partition(" in ")[0] for r in rights]
     if cause == "Unauthorized":
         source = "the object and Secret that describe it" if cluster.access else "its token or certificate"
         return f"eventwatch cannot sign in to {named}: {detail}. Check {source}.", []
-    advice = "Check the API server and the network to it. Until then, findings there neither open nor end."
+    advice = "Check the API server and the network to it. Until then, nothing new is known about that cluster."
     return f"eventwatch cannot read from {named}: {detail}. {advice}", []
 
 

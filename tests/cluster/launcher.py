@@ -1,0 +1,51 @@
+"""`eventwatch` with shorter waits or a planted bug, neither of which deserves a flag. See `rig.launch`."""
+
+import gc
+import json
+import signal
+import sys
+import time
+from functools import partialmethod
+
+from eventwatch.cli.main import main
+from eventwatch.cluster.cache import Cache
+from eventwatch.cluster.lease import Terms
+from eventwatch.cluster.scopes import Scopes
+from eventwatch.cluster.timing import Timing
+from eventwatch.daemon import engine
+
+
+def plant(owner: object, name: str, bug: str) -> None:
+    """The bug strikes when the function is given anything called `trigger`."""
+    sound = getattr(owner, name)
+
+    def faulty(*args: object, **options: object) -> object:
+        if any("trigger" in str(bytes(arg) if type(arg).__name__ == "Raw" else arg) for arg in args):
+            if bug == "hang":
+                time.sleep(600)
+            raise ZeroDivisionError("planted")
+        return sound(*args, **options)
+
+    setattr(owner, name, faulty)
+
+
+def count_blocks(*_: object) -> None:
+    """What the process holds on to. Its resident size also counts what the allocator has not given back."""
+    gc.collect()
+    print(json.dumps({"level": "info", "msg": "Blocks", "blocks": sys.getallocatedblocks()}), file=sys.stderr)
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGUSR1, count_blocks)
+    wishes = json.loads(sys.argv.pop(1))
+    Timing.__init__ = partialmethod(Timing.__init__, **wishes["timing"])
+    Terms.__init__ = partialmethod(Terms.__init__, **wishes["terms"])
+    if bug := wishes["bug"]:
+        sites = {
+            "task": (Cache, "changed"),
+            "callback": (Scopes, "_open"),
+            "diagnosis": (engine, "diagnose"),
+            "hang": (engine, "diagnose"),
+        }
+        plant(*sites[bug], bug)
+    main()

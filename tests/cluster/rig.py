@@ -1,0 +1,128 @@
+"""What the fault tests share: a daemon in a hurry, stuck Jobs, and the daemon's own account of things."""
+
+import json
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from eventwatch.demo.api import Json
+from eventwatch.demo.processes import poll
+from tests.support import daemon as daemons
+from tests.support.accounts import rule
+from tests.support.daemon import Daemon
+from tests.support.stage import Stage
+
+QUICK = {"retry": 0.5, "forbidden": 1, "unreachable": 2, "linger": 0.5}
+READER = [
+    rule("list watch", "pods events nodes persistentvolumeclaims persistentvolumes serviceaccounts namespaces"),
+    rule("list watch", "jobs", "batch"),
+]
+TEMPLATE = {"restartPolicy": "Never", "containers": [{"name": "c", "image": "mover"}]}
+RUNNING = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True", "lastTransitionTime": "$ago(0)"}]}
+
+
+def command(*, terms: Json | None = None, bug: str = "", **timing: float) -> tuple[str, ...]:
+    """`timing` and `terms` are fields of Timing and of Terms; `bug` is one of the launcher's."""
+    wishes = {"timing": QUICK | timing, "terms": terms or {}, "bug": bug}
+    return sys.executable, "-m", "tests.cluster.launcher", json.dumps(wishes)
+
+
+@pytest.fixture
+def launch(run_daemon: Callable[..., Daemon], monkeypatch: pytest.MonkeyPatch) -> Callable[..., Daemon]:
+    """`run_daemon`, which also takes the arguments of `command`. It watches Jobs, unless `only` names a profile."""
+
+    def start(*flags: str | Path, only: str = "job", **options: Any) -> Daemon:
+        own = {name: options.pop(name) for name in ("kubeconfig", "ready", "env") if name in options}
+        with monkeypatch.context() as patch:
+            patch.setattr(daemons, "COMMAND", command(**options))
+            patch.chdir(Path(__file__).parents[2])
+            return run_daemon(*flags, *(("--only", only) if only else ()), **own)
+
+    return start
+
+
+def eventually(probe: Callable[[], Any], seconds: float = 40) -> Any:
+    answer = poll(probe, seconds)
+    assert answer, f"still not so after {seconds} s"
+    return answer
+
+
+def job(name: str, namespace: str = "shop") -> Json:
+    return {
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": {"name": name, "namespace": namespace, "labels": {"eventwatch": "true"}},
+        "spec": {"template": {"spec": TEMPLATE}},
+        "status": {"startTime": "$ago(200)", "active": 1},
+    }
+
+
+def pod(name: str, namespace: str = "shop", *, owned: bool = True) -> Json:
+    """The pending pod of the Job of that name."""
+    return {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {"name": name, "namespace": namespace} | ({"owner": f"Job/{namespace}/{name}"} if owned else {}),
+        "spec": TEMPLATE | {"nodeName": "node-1"},
+    }
+
+
+def warn(stage: Stage, name: str, namespace: str = "shop", /, **fields: Any) -> None:
+    event = {"object": f"Pod/{namespace}/{name}", "reason": "FailedMount", "message": "no such volume"}
+    stage.act(events=[event | fields])
+
+
+def stick(stage: Stage, name: str, namespace: str = "shop") -> None:
+    """A Job whose pod cannot mount its volume."""
+    stage.act(objects=[job(name, namespace), pod(name, namespace)])
+    warn(stage, name, namespace)
+
+
+def heal(stage: Stage, name: str, namespace: str = "shop") -> None:
+    stage.patch(f"Pod/{namespace}/{name}", status=RUNNING)
+
+
+def crash(stage: Stage, name: str, namespace: str = "shop") -> None:
+    state = {"terminated": {"exitCode": 23, "reason": "Error", "finishedAt": "$ago(0)"}}
+    container = {"name": "c", "image": "mover", "imageID": "x", "ready": False, "restartCount": 0, "state": state}
+    stage.patch(f"Pod/{namespace}/{name}", status={"phase": "Failed", "containerStatuses": [container]})
+
+
+def ended(*, well: bool) -> Json:
+    """The status of a Job that is over."""
+    types = ("SuccessCriteriaMet", "Complete") if well else ("FailureTarget", "Failed")
+    reason = "CompletionsReached" if well else "BackoffLimitExceeded"
+    conditions = [{"type": t, "status": "True", "reason": reason, "lastTransitionTime": "$ago(0)"} for t in types]
+    return {"active": 0, "conditions": conditions} | ({"completionTime": "$ago(0)"} if well else {})
+
+
+def finish(stage: Stage, name: str, namespace: str = "shop", *, well: bool = True) -> None:
+    stage.patch(f"Job/{namespace}/{name}", status=ended(well=well))
+
+
+def story(daemon: Daemon) -> dict[str, list[str]]:
+    """The state of each line, with its resolution, by owner; blind lines by their reason."""
+    told: dict[str, list[str]] = {}
+    for line in daemon.lines():
+        told.setdefault(line.get("ownerName") or line["eventReason"], []).append(
+            line.get("resolution") or line["findingState"]
+        )
+    return told
+
+
+def series(daemon: Daemon) -> list[tuple[str, dict[str, str], float]]:
+    status, text = daemon.get("/metrics")
+    assert status == 200, text
+    return [(s.name, s.labels, s.value) for family in text_string_to_metric_families(text) for s in family.samples]
+
+
+def metric(daemon: Daemon, name: str, **labels: str) -> float | None:
+    """The sum of the series that have these labels, or None if there is none."""
+    values = [
+        value for own, have, value in series(daemon) if own == f"eventwatch_{name}" and labels.items() <= have.items()
+    ]
+    return sum(values) if values else None

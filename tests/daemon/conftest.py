@@ -1,0 +1,3 @@
+from tests.cluster.rig import launch
+
+__all__ = ["launch"]

@@ -1,0 +1,109 @@
+"""Of several replicas exactly one speaks, and a change of leader loses no line."""
+
+import time
+
+import pytest
+
+from tests.cluster.rig import READER, eventually, heal, metric, stick, story
+from tests.support.accounts import Account, kubeconfig_for, rule
+
+ELECT = ("--leader-elect", "shop/eventwatch")
+LEASE = "/apis/coordination.k8s.io/v1/namespaces/shop/leases/eventwatch"
+SHORT = {"duration": 6, "deadline": 4, "renew": 0.5, "poll": 0.2}
+
+
+@pytest.fixture(autouse=True)
+def stuck(stage, cleanup):
+    stick(stage, "stays")
+    # Before the stage is cleared, and after the replicas have ended.
+    cleanup.callback(stage.api.request, "DELETE", LEASE.rpartition("/")[0])
+
+
+def test_a_standby_takes_over_within_20_seconds_of_a_kill(stage, run_daemon):
+    stick(stage, "heals")
+    stick(stage, "healed-before")
+    leader = run_daemon(*ELECT)
+    leader.wait_for(findingState="open", lines=3)
+    standby = run_daemon(*ELECT)
+    eventually(lambda: metric(standby, "events_seen_total"))
+    heal(stage, "healed-before")
+    leader.wait_for(resolution="recovered")
+    standby.expect_silence(4, since=0)
+    assert [metric(replica, "leader") for replica in (leader, standby)] == [1, 0]
+    assert [metric(replica, "open_findings") for replica in (leader, standby)] == [2, None]
+
+    leader.process.kill()
+    killed = time.time()
+    time.sleep(1)
+    heal(stage, "heals")
+    stick(stage, "new")
+    again = standby.wait_for(ownerName="stays", timeout=40)
+    assert again["ts"] / 1000 - killed < 20
+    assert again["findingId"] == leader.wait_for(ownerName="stays")["findingId"]
+    standby.wait_for(ownerName="new")
+    assert story(standby) == {"stays": ["open"], "heals": ["recovered"], "new": ["open"]}
+
+
+def test_a_standby_takes_over_after_sigterm_without_waiting_for_the_lease(launch):
+    leader = launch(*ELECT, terms={"duration": 600})
+    leader.wait_for(ownerName="stays")
+    standby = launch(*ELECT, terms={"duration": 600})
+    assert leader.stop() == 0
+    standby.wait_for(ownerName="stays")
+
+
+def test_a_leader_that_is_cut_off_falls_silent_before_the_lease_passes_on(plane, new_relay, launch):
+    relay = new_relay(plane)
+    chatty = (*ELECT, "--remind-every", "1s")
+    leader = launch(*chatty, kubeconfig=kubeconfig_for(plane, port=relay.port), terms=SHORT)
+    leader.wait_for(findingState="ongoing")
+    standby = launch(*chatty, terms=SHORT)
+    relay.freeze()
+    first = standby.wait_for(ownerName="stays")
+    assert metric(leader, "leader") == 0
+    relay.resume()
+    standby.wait_for(findingState="ongoing", lines=3)
+    assert leader.lines()[-1]["ts"] < first["ts"]
+    assert "Cannot renew the Lease" in leader.stderr()
+
+    spoken = len(leader.lines())
+    assert standby.stop() == 0
+    leader.wait_for(since=spoken, findingState="open")
+    assert leader.lines(spoken)[0]["findingState"] == "open"
+
+
+def test_a_leader_that_nobody_replaced_goes_on_where_it_stopped(plane, stage, new_relay, launch):
+    relay = new_relay(plane)
+    leader = launch(*ELECT, kubeconfig=kubeconfig_for(plane, port=relay.port), terms=SHORT, unreachable=600)
+    leader.wait_for(ownerName="stays")
+    relay.cut()
+    eventually(lambda: metric(leader, "leader") == 0)
+    stick(stage, "new")
+    relay.resume()
+    leader.wait_for(ownerName="new")
+    eventually(lambda: metric(leader, "open_findings") == 2)
+    leader.expect_silence(1)
+    assert story(leader) == {"stays": ["open"], "new": ["open"]}
+
+
+def test_replicas_that_start_together_elect_one_and_survive_the_leases_deletion(stage, launch):
+    replicas = [launch(*ELECT, ready=False, terms={"renew": 0.5}) for _ in range(3)]
+    for replica in replicas:
+        replica.wait_until_ready()
+    eventually(lambda: any(replica.lines() for replica in replicas))
+    time.sleep(1)
+    stage.api.request("DELETE", LEASE)
+    eventually(lambda: stage.api.answers(LEASE))
+    stick(stage, "new")
+    eventually(lambda: any(replica.select(ownerName="new") for replica in replicas))
+    assert sorted(map(story, replicas), key=len) == [{}, {}, {"stays": ["open"], "new": ["open"]}]
+
+
+def test_a_replica_that_may_not_have_the_lease_says_so(stage, launch):
+    account = Account(stage, READER)
+    daemon = launch(*ELECT, kubeconfig=account.kubeconfig)
+    daemon.wait_for(evidenceType="blind", eventMessage="~cannot hold Lease shop/eventwatch.*get, create and update")
+    account.grant([rule("get create update", "leases", "coordination.k8s.io")], namespace="shop")
+    daemon.wait_for(ownerName="stays")
+    daemon.wait_for(evidenceType="blind", findingState="resolved")
+    assert story(daemon) == {"LeaseRefused": ["open", "recovered"], "stays": ["open"]}
