@@ -28,6 +28,8 @@ KNOWN: dict[Kind, Rules[Any]] = {rules.kind: rules for rules in _ALL}
 
 # A copy of the whole object, with whatever it holds.
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+# The API server takes far deeper nesting than Python's stack does, and no profile looks that far down.
+_DEEPEST = 64
 
 
 def plain_condition(obj: Json, type_: str) -> Json:
@@ -73,11 +75,11 @@ def held_by_finalizer(obj: Obj, reader: Reader) -> Iterator[Evidence]:
         yield Evidence("status", "DeletionHeld", message, wait=Wait.PATIENCE, since=parse_time(meta.deletion_timestamp))
 
 
-def _without_nulls(value: Any) -> Any:
+def _without_nulls(value: Any, room: int = _DEEPEST) -> Any:
     if isinstance(value, dict):
-        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+        return {key: _without_nulls(item, room - 1) for key, item in value.items() if item is not None} if room else {}
     if isinstance(value, list):
-        return [_without_nulls(item) for item in value if item is not None]
+        return [_without_nulls(item, room - 1) for item in value if item is not None] if room else []
     return value
 
 
@@ -91,7 +93,7 @@ def decoder(kind: Kind, ignored_annotations: Collection[str] = ()) -> Callable[[
         obj.api_version, obj.kind = kind
         for key in ignored.intersection(obj.metadata.annotations):
             del obj.metadata.annotations[key]
-        if isinstance(obj, Custom) and b"null" in bytes(raw):
+        if isinstance(obj, Custom):
             obj.spec, obj.status = _without_nulls(obj.spec), _without_nulls(obj.status)
         return obj
 

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from eventwatch.kinds.registry import from_plain
+from eventwatch.kinds.registry import decoder, from_plain
+from eventwatch.model.objects import Kind
 from tests.kinds import build as k
 from tests.kinds.build import Cluster, only, reasons
 
@@ -99,3 +100,9 @@ def test_no_environment_and_no_applied_copy_of_an_object_is_kept():
 def test_nulls_in_a_custom_resource_are_dropped_so_that_expressions_see_them_as_absent():
     custom = k.obj("example.com/v1", "Widget", "web", spec={"a": None, "b": [None, {"c": None}]})
     assert from_plain(custom).plain()["spec"] == {"b": [{}]}
+
+
+def test_nesting_that_no_profile_looks_into_is_cut_off():
+    raw = b'{"spec": {"kept": 1, "deep": %s%s}}' % (b"[" * 600, b"]" * 600)
+    spec = decoder(Kind("example.com/v1", "Widget"))(raw).plain()["spec"]
+    assert (spec["kept"], str(spec["deep"]).count("[")) == (1, 64)

@@ -190,3 +190,16 @@ def test_quantities(text, value):
 def test_text_that_is_no_quantity_is_refused_by_name():
     with pytest.raises(ValueError, match="'5GB' is not a quantity"):
         quantity("5GB")
+
+
+def test_the_event_speaks_though_the_status_arrives_a_moment_before_it():
+    world, message = Cluster(), "Failed to get snapshot class with error forbidden"
+    pod = k.pod(JOB, k.waiting(), claims=["copy"])
+    world.put(
+        k.storage_class(), k.snapshot_class(), k.bound("data"), JOB, pod, RESTORE, k.snapshot("snap", readyToUse=False)
+    )
+    snapshot = k.snapshot("snap", error={"message": message, "time": k.ago(0)})
+    world.put(snapshot, events=[k.event(snapshot, "GetSnapshotClassFailed", message)], lags={"Event": 1}, wait=10)
+    assert [(line["evidenceType"], line["eventReason"]) for line in world.lines] == [
+        ("event", "GetSnapshotClassFailed")
+    ]
