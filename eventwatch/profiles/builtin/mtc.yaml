@@ -353,6 +353,7 @@ owners:
         forEach: "phase.matches('^(Initial|Stage)Backup(Created|Failed)$') ? backup : []"
         when: "has(each.?status.failureReason) || has(each.?status.validationErrors)"
         about: &veleroObject
+          unlessOwner: true  # the velero profile reports those that it follows
           apiVersion: velero.io/v1
           kind: Backup
           what: Velero Backup
