@@ -1,6 +1,7 @@
 """`eventwatch explain`, which is also `kubectl eventwatch`."""
 
 import contextlib
+import gc
 import os
 import sys
 from typing import Annotated, Literal
@@ -72,6 +73,8 @@ def explain(
     kind, name = _kind_and_name(target or [])
     namespaces = _namespaces(namespace, all_namespaces)
 
+    # Most of the wait for an answer is imports, and what they make is never garbage.
+    gc.disable()
     import uvloop
 
     from eventwatch.diagnosis.settings import Settings
@@ -85,6 +88,8 @@ def explain(
         read_logs=read_logs,
     )
     reach = options.reach(kubeconfig, context, remote, discover_clusters)
+    gc.freeze()
+    gc.enable()
     try:
         found = uvloop.run(survey(Question(kind, name, namespaces), reach, settings))
     except UserError:

@@ -28,7 +28,9 @@ def overview(survey: Survey, width: int | None) -> Iterator[RenderableType]:
             one_line(name, "bold"),
             f" -n {owner.namespace}" if several else "",
         )
-        phase = one_line(phase_of(case, survey.now), "dim")
+        count = len(case.causes())
+        facts = [phase_of(case, survey.now), f"{count} findings" if count > 1 else ""]
+        phase = one_line(", ".join(filter(None, facts)), "dim")
         if width is None:
             yield Text("  ").join(filter(None, [head, phase, _cause(case, _CAUSE_IN_A_PIPE)]))
             continue
@@ -46,8 +48,7 @@ def _cause(case: Case, room: int) -> Text:
     if not (causes := case.causes()):
         return Text()
     finding = causes[0].finding
-    more = f" (+{len(causes) - 1} more)" if len(causes) > 1 else ""
     reason = one_line(f"{finding.evidence.reason}:", "red")
-    message, room = " ".join(message_of(finding).split()), max(40, room - len(reason) - len(more))
+    message, room = " ".join(message_of(finding).split()), max(40, room - len(reason))
     shown = message if len(message) < room else f"{message[: room - 4].rstrip()}..."
-    return Text.assemble(reason, " ", one_line(shown), (more, "dim"))
+    return Text.assemble(reason, " ", one_line(shown))

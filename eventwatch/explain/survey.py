@@ -4,6 +4,7 @@ import asyncio
 import dataclasses
 import math
 import time
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -26,6 +27,9 @@ T = TypeVar("T")
 
 SILENCE = 10.0
 """A slow cluster is waited for as long as answers keep coming, but no single one for longer than this."""
+_SCOUTS = Timing.merge_past + 5
+"""Enough that, with a namespace each, they bring about the cluster-wide lists."""
+_HEAD_START = 2.0
 _URGENCY = ["stuck", "failed", "misconfigured", "unknown", "running", "idle"]
 
 
@@ -67,9 +71,11 @@ async def survey(question: Question, reach: Reach, settings: Settings) -> Survey
     async with open_fleet(reach, settings.catalog.ignored_annotations, follow=False) as fleet:
         work = asyncio.ensure_future(_Surveyor(fleet, question, settings).run())
         either: list[asyncio.Future[Any]] = [work, fleet.crashed]
-        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
-        if fleet.crashed.done():
+        try:
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        finally:
             work.cancel()
+        if fleet.crashed.done():
             raise fleet.crashed.result()
         return work.result()
 
@@ -89,7 +95,7 @@ class _Surveyor:
     async def run(self) -> Survey:
         result = self._survey
         found = await self._owners(await self._kinds())
-        cases = [case for case in await asyncio.gather(*map(self._examine, found)) if case]
+        cases = await self._examine_all(found)
         result.cases = sorted((case for case in cases if self._question.name or _going_on(case)), key=_urgent_first)
         result.at_rest = len(cases) - len(result.cases)
         result.unseen = self._unseen(result.cases)
@@ -122,6 +128,20 @@ class _Surveyor:
         if not named and not self._unseen([]):
             raise owners.not_found(kinds[0], name, self._survey.where, objects, elsewhere="" not in namespaces)
         return named
+
+    async def _examine_all(self, found: list[owners.Owner]) -> list[Case]:
+        """A few of each kind go ahead and load what most need, so that the others are diagnosed only once."""
+        seen: Counter[Kind] = Counter()
+        ahead, behind = [], []
+        for owner in found:
+            seen[owner.obj.type] += 1
+            if seen[owner.obj.type] <= _SCOUTS:
+                ahead.append(asyncio.create_task(self._examine(owner)))
+            else:
+                behind.append(owner)
+        if behind:
+            await asyncio.wait(ahead, timeout=_HEAD_START)
+        return [case for case in await asyncio.gather(*ahead, *map(self._examine, behind)) if case]
 
     async def _examine(self, owner: owners.Owner) -> Case | None:
         try:

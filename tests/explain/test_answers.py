@@ -63,6 +63,21 @@ def test_a_cause_on_another_cluster_is_found_with_remote_and_is_unknown_without(
     assert re.search(r"Cause: FailedAttachVolume on Pod \S+ \(destination cluster east\)", seen.stdout)
 
 
+def test_a_finished_migration_whose_plan_has_been_deleted_is_no_cause_for_alarm(stage, explain):
+    act = scenes.load("mtc-rsync-transfer-pod")["acts"][0]
+    stage.act(objects=act["objects"][:4])
+    succeeded = {"type": "Succeeded", "status": "True", "category": "Advisory", "lastTransitionTime": "$ago(60)"}
+    for key in (
+        "MigMigration/openshift-migration/mssql-stage",
+        "DirectVolumeMigration/openshift-migration/mssql-stage-k4v9q",
+    ):
+        stage.patch(key, status={"phase": "Completed", "conditions": [succeeded]})
+    stage.act(delete=["MigPlan/openshift-migration/mssql", "MigCluster/openshift-migration/host"])
+    listed, named = explain("-A"), explain("migmigration/mssql-stage", "-A")
+    assert (listed.returncode, "2 idle or finished" in listed.stdout) == (0, True)
+    assert (named.returncode, named.stdout.splitlines()[0].endswith("is idle")) == (0, True)
+
+
 def test_its_json_findings_are_the_daemons_lines(stuck_job, explain, run_daemon):
     daemon = run_daemon()
     printed = [daemon.wait_for(eventReason=reason) for reason in ("FailedMount", "FailedAttachVolume")]
@@ -83,7 +98,7 @@ def test_the_list_has_what_is_active_or_has_just_failed_the_urgent_first_and_a_l
         ["failed", "job/again"],
         ["running", "job/archive"],
     ]
-    assert rows[0].endswith('FailedMount: secret "keys" not found (+1 more)')
+    assert rows[0].endswith(', 2 findings  FailedMount: secret "keys" not found')
     assert "job/old -n shop" in explain("-A", "--lookback", "3h").stdout
 
     sources = explain("replicationsources", "-n", "shop")
@@ -119,6 +134,12 @@ def test_a_source_that_can_never_work_says_so_from_its_first_second(stage, expla
     stage.act(objects=[claim(), new])
     result = explain("replicationsource/new", "-n", "shop")
     assert (result.returncode, "Cause: NoMover" in result.stdout) == (1, True)
+
+
+def test_of_many_operations_none_is_left_out(stage, explain):
+    names = [f"again-{number:02}" for number in range(40)]
+    stage.act(objects=[failed_job(name, 60) for name in names])
+    assert re.findall(r"failed +job/(\S+) .*specified deadline", explain("-A").stdout) == names
 
 
 def test_among_many_pods_the_one_in_trouble_comes_first_and_the_healthy_are_counted(stage, explain):

@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from eventwatch.demo.processes import free_ports
 from tests.explain.props import claim, job, pod
 from tests.support.accounts import Account, kubeconfig_for, rule
 
@@ -59,10 +58,11 @@ def test_on_a_cluster_without_operators_the_list_is_empty_and_a_named_kind_is_ca
 
 
 def test_a_server_that_is_down_frozen_or_refuses_the_token_is_never_an_empty_list(plane, new_relay, explain):
-    frozen = new_relay(plane)
+    down, frozen = new_relay(plane), new_relay(plane)
+    down.cut()
     frozen.freeze()
     for kubeconfig, complaint in (
-        (kubeconfig_for(plane, port=free_ports(1)[0]), "cannot read from"),
+        (kubeconfig_for(plane, port=down.port), "cannot read from"),
         (kubeconfig_for(plane, port=frozen.port), "does not answer"),
         (kubeconfig_for(plane, "expired"), "cannot sign in"),
     ):

@@ -4,12 +4,13 @@ import contextlib
 import os
 import pty
 import re
+import signal
+import socket
 import subprocess
 import sys
 import termios
 from pathlib import Path
 
-from eventwatch.demo.processes import free_ports
 from tests.support.accounts import kubeconfig_for
 from tests.support.daemon import COMMAND, clean_environment, eventwatch
 
@@ -76,7 +77,16 @@ def test_a_reader_that_has_left_changes_neither_the_exit_code_nor_stderr(stuck_j
     assert (result.returncode, result.stderr) == (1, b"")
 
 
-def test_tab_offers_owners_and_namespaces_and_is_silent_without_a_cluster(stuck_job):
+def test_ctrl_c_while_it_waits_ends_it_quietly(plane):
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        mute.settimeout(60)
+        env = environment(plane, KUBECONFIG=str(kubeconfig_for(plane, port=mute.getsockname()[1])))
+        with subprocess.Popen([*COMMAND, "explain"], env=env, stderr=subprocess.PIPE) as process, mute.accept()[0]:
+            process.send_signal(signal.SIGINT)
+            assert (process.communicate(timeout=60)[1], process.returncode) == (b"", 130)
+
+
+def test_tab_offers_owners_and_namespaces_and_is_silent_without_a_cluster(stuck_job, new_relay):
     def offered(line: str, kubeconfig: Path = stuck_job.plane.kubeconfig) -> list[str]:
         variables = {"_EVENTWATCH_COMPLETE": "complete_bash", "COMP_WORDS": line, "COMP_CWORD": str(line.count(" "))}
         result = eventwatch(env=variables | {"KUBECONFIG": str(kubeconfig)})
@@ -86,7 +96,9 @@ def test_tab_offers_owners_and_namespaces_and_is_silent_without_a_cluster(stuck_
     assert offered("eventwatch explain -n shop ") == ["job/copy"]
     assert offered("eventwatch explain -A Jobs/c") == ["Jobs/copy"]
     assert offered("eventwatch explain -n sh") == ["shop"]
-    assert offered("eventwatch explain -A ", kubeconfig_for(stuck_job.plane, port=free_ports(1)[0])) == []
+    down = new_relay(stuck_job.plane)
+    down.cut()
+    assert offered("eventwatch explain -A ", kubeconfig_for(stuck_job.plane, port=down.port)) == []
 
 
 def test_kubectl_runs_it_as_a_plugin_and_completes_its_arguments(stuck_job):
