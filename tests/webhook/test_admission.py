@@ -1,10 +1,13 @@
 """The webhook as its users meet it: registered with the API server, and heard through kubectl."""
 
+import re
 import subprocess
+from pathlib import Path
 
 from eventwatch.demo.api import Json
 from eventwatch.demo.processes import poll
-from tests.support.accounts import Account, kubeconfig_for
+from tests.support import scenes
+from tests.support.accounts import Account, kubeconfig_for, rule
 from tests.support.stage import Stage
 from tests.webhook.hook import RESTIC, claim, kubectl, source
 
@@ -111,6 +114,24 @@ def test_what_it_may_not_read_is_allowed_in_silence_and_the_missing_right_is_log
     result = try_out(shop, source(SOUND))
     assert (result.returncode, result.stderr) == (0, "")
     assert poll(lambda: hook.admit(source(SOUND)) and "list and watch persistentvolumeclaims" in hook.stderr(), 30)
+
+
+def test_the_rights_in_the_manual_are_enough_to_check_a_source_in_the_middle_of_a_sync(shop, start_hook, audit):
+    manual = (Path(__file__).parents[2] / "docs" / "webhook.md").read_text().partition("## Rights")[2]
+    rows = re.findall(r"^\| (?:core|`(\S+)`) \| `(.*)` \|$", manual, re.MULTILINE)
+    account = Account(shop, [rule("list watch", resources.replace("`, `", " "), group) for group, resources in rows])
+    for act in scenes.load("volsync-two-default-snapshot-classes")["acts"]:
+        shop.act(act)
+    hook = start_hook(kubeconfig=account.kubeconfig)
+
+    def updated(name: str) -> str:
+        old = shop.read(f"ReplicationSource/shop/{name}")
+        new = old | {"spec": old["spec"] | {"trigger": {"manual": "now"}}}
+        return " ".join(hook.admit(new, "UPDATE", oldObject=old).get("warnings", ()))
+
+    assert poll(lambda: "SeveralDefaultSnapshotClasses" in updated("orders"), 60)
+    assert poll(lambda: updated("photos") or audit.requests(verb="watch", resource="nodes"), 60)
+    assert (updated("photos"), audit.requests(code=403)) == ("", [])
 
 
 def test_with_a_frozen_api_server_it_still_answers_and_still_judges_the_object_itself(shop, start_hook, new_relay):
