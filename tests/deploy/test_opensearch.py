@@ -2,15 +2,16 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from concurrent.futures import Future
 
 import pytest
 
 from eventwatch.demo.api import Json
 from eventwatch.demo.controlplane import ControlPlane
 from tests.deploy import manual, tools
-from tests.deploy.conftest import Performance
 from tests.deploy.opensearch import OpenSearch
+from tests.deploy.performances import Performance
 from tests.support import matching, scenes
 from tests.support.accounts import Account
 from tests.support.daemon import Daemon
@@ -39,8 +40,9 @@ def other_lines(plane: ControlPlane) -> list[Json]:
 
 
 @pytest.fixture(scope="module")
-def lines(plane: ControlPlane, perform: Callable[[str], Performance]) -> list[Json]:
-    of_scenes = [line for name in scenes.NAMES for line in perform(name).lines]
+def lines(plane: ControlPlane, performances: dict[str, Future[Performance]]) -> list[Json]:
+    # A scene that does not hold fails in test_powers.py, and need not fail every search too.
+    of_scenes = [line for each in performances.values() if not each.exception() for line in each.result().lines]
     return other_lines(plane) + of_scenes
 
 

@@ -2,11 +2,12 @@
 
 import contextlib
 from collections.abc import Callable
+from concurrent.futures import Future
 
 import pytest
 
 from eventwatch.demo.api import Json
-from tests.deploy.conftest import Performance
+from tests.deploy.performances import Performance
 from tests.deploy.pod import Pod
 from tests.support import matching, scenes
 from tests.support.accounts import rule
@@ -36,9 +37,10 @@ def conditions(stage: Stage, key: str) -> dict[str, Json]:
     return {condition["type"]: condition for condition in stage.read(key)["status"]["conditions"]}
 
 
+@pytest.mark.timeout(900)
 @pytest.mark.parametrize("name", scenes.NAMES)
-def test_the_default_and_read_logs_suffice_for(name: str, perform: Callable[[str], Performance]) -> None:
-    performance = perform(name)
+def test_the_default_and_read_logs_suffice_for(name: str, performances: dict[str, Future[Performance]]) -> None:
+    performance = performances[name].result()
     assert performance.refused == []
     assert matching.select(performance.lines, {"evidenceType": "blind"}) == []
 
