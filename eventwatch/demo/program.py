@@ -1,11 +1,14 @@
 """Runs eventwatch itself as a user would, so that all the demo shows is the real program's output."""
 
+import contextlib
 import json
 import os
 import subprocess
 import sys
+import tempfile
 import threading
 from collections.abc import Sequence
+from typing import Self
 
 from eventwatch.demo.api import Json
 from eventwatch.demo.errors import DemoError
@@ -17,14 +20,24 @@ ANSWER_SECONDS = 30
 class Program:
     """`cluster_flags` say where the cluster is. With `direct`, it is reached without the user's proxy."""
 
-    def __init__(self, group: ProcessGroup, cluster_flags: Sequence[str], *, direct: bool) -> None:
-        self._group = group
+    def __init__(self, cluster_flags: Sequence[str], *, direct: bool) -> None:
         self._cluster_flags = cluster_flags
         self._environment = {
             name: value
             for name, value in os.environ.items()
             if not name.startswith("EVENTWATCH_") and not (direct and name.lower().endswith("_proxy"))
         }
+
+    def __enter__(self) -> Self:
+        with contextlib.ExitStack() as stack:
+            # The client library copies certificates and keys to temporary files, which a killed process leaves behind.
+            self._environment["TMPDIR"] = stack.enter_context(tempfile.TemporaryDirectory(prefix="eventwatch-"))
+            self._group = stack.enter_context(ProcessGroup())
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
 
     def start(self, *args: str, **variables: str) -> subprocess.Popen[bytes]:
         return self._group.start(

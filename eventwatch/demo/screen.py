@@ -48,7 +48,7 @@ class Screen:
 
     def owner(self, line: Json) -> None:
         name = f"{line['ownerKind']} {line['ownerNamespace']}/{line['ownerName']}"
-        self._quote(Text(f"{name} in {line['phase']}" if "phase" in line else name, "dim"))
+        self._quote(Text(f"{name}, phase {line['phase']}" if "phase" in line else name, "dim"))
 
     def raw(self, line: Json) -> None:
         self._console.print(json.dumps(line, separators=(",", ":")), style="dim", soft_wrap=True)

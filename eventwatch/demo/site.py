@@ -1,5 +1,6 @@
 """Where the demo stages its objects. It remembers them, so that on a borrowed cluster it can remove exactly those."""
 
+import contextlib
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
@@ -75,27 +76,45 @@ class Site:
                 except (ApiError, DemoError) as error:
                     left.append(f"{made['kind']} {made['metadata']['name']}: {error}")
 
-        namespaces = [made for made in self._made if made["kind"] == "Namespace"]
-        definitions = [made for made in self._made if made["kind"] == "CustomResourceDefinition"]
-        attempt(self._remove_object, [made for made in reversed(self._made) if made not in namespaces + definitions])
-        attempt(self._remove_namespace, namespaces)
-        attempt(self._wait_until_gone, namespaces)
-        attempt(self._remove_definition, definitions)
+        def of(*kinds: str) -> list[Json]:
+            return [made for made in self._made if made["kind"] in kinds]
+
+        # Pods and attachments go before claims: the controller finds a deleted pod's volumes through its claims, and
+        # without them keeps attaching.
+        attempt(self._remove_object, of("Job"))
+        attempt(self._remove_pods, of("Namespace"))
+        attempt(self._release_volumes, of("Node"))
+        last = of("Namespace", "CustomResourceDefinition")
+        attempt(self._remove_object, [made for made in reversed(self._made) if made not in last])
+        attempt(self._remove_namespace, of("Namespace"))
+        attempt(self._wait_until_gone, of("Namespace"))
+        attempt(self._remove_definition, of("CustomResourceDefinition"))
         return left
 
     def _remove_object(self, made: Json) -> None:
         self.api.delete(made, force=True)
-        if made["kind"] == "Node":
-            # The controller would keep these for minutes, in the hope that the Node comes back.
-            for attachment in self.api.items("storage.k8s.io/v1", "VolumeAttachment"):
-                if attachment["spec"]["nodeName"] == made["metadata"]["name"]:
-                    self.api.delete(attachment, force=True)
+
+    def _remove_pods(self, namespace: Json) -> None:
+        # By force, since no kubelet will ever confirm their end.
+        for pod in self.api.items("v1", "Pod", namespace["metadata"]["name"]):
+            self.api.delete(pod, force=True)
+
+    def _release_volumes(self, node: Json) -> None:
+        def released() -> bool:
+            every = self.api.items("storage.k8s.io/v1", "VolumeAttachment")
+            ours = [one for one in every if one["spec"]["nodeName"] == node["metadata"]["name"]]
+            for attachment in ours:
+                # The controller detaches only once its request to attach is answered. It may be doing so already.
+                with contextlib.suppress(ApiError):
+                    self.api.set_status(attachment, {"attached": True, "attachError": None})
+            return not ours
+
+        self.wait("its VolumeAttachments to be deleted", released)
 
     def _remove_namespace(self, namespace: Json) -> None:
         self.api.delete(namespace)
-        # Pods that a controller made, whose end no kubelet will ever confirm.
-        for pod in self.api.items("v1", "Pod", namespace["metadata"]["name"]):
-            self.api.delete(pod, force=True)
+        # The Job's controller may have got in one more before it learnt that the Job is gone.
+        self._remove_pods(namespace)
 
     def _remove_definition(self, definition: Json) -> None:
         spec = definition["spec"]

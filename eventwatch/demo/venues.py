@@ -11,7 +11,6 @@ from eventwatch.demo.api import Api
 from eventwatch.demo.borrowed import connect
 from eventwatch.demo.controlplane import ControlPlane
 from eventwatch.demo.errors import DemoError
-from eventwatch.demo.processes import ProcessGroup
 from eventwatch.demo.program import Program
 from eventwatch.demo.screen import Screen
 from eventwatch.demo.show import STORIES, Show
@@ -29,8 +28,8 @@ def play_locally(*, keep: bool) -> None:
         with ControlPlane(controllers=True) as plane:
             site = Site(plane.api, _run_id(), shared=False)
             flags = ["--kubeconfig", str(plane.kubeconfig)]
-            with ProcessGroup() as group:
-                Show(site, Program(group, flags, direct=True), screen).play(STORIES)
+            with Program(flags, direct=True) as program:
+                Show(site, program, screen).play(STORIES)
             if keep:
                 screen.heading("The cluster stays up until you press Ctrl-C. In another terminal:")
                 screen.command("export", f"KUBECONFIG={plane.kubeconfig}")
@@ -47,8 +46,8 @@ def play_on(context: str, kubeconfig: Path | None, *, keep: bool) -> None:
     stories = list(_stories_without_operator(site.api, screen))
     screen.say(f"Playing on context {context} ({site.api.server}). All that it makes is labelled {LABEL}={site.run}.")
     with _unwinding_on_signals(), _removing(site, screen):
-        with ProcessGroup() as group:
-            Show(site, Program(group, flags, direct=False), screen).play(stories)
+        with Program(flags, direct=False) as program:
+            Show(site, program, screen).play(stories)
         if keep:
             screen.heading("The objects stay until you press Ctrl-C. In another terminal:")
             screen.command("eventwatch", "explain", "-A", *flags)

@@ -87,7 +87,8 @@ class Daemon:
             with self._stderr.open("wb") as stderr:
                 self.process = stack.enter_context(ProcessGroup()).start(
                     [*COMMAND, "run", "--listen", f"127.0.0.1:{self.port}", *self._args],
-                    env=self._environment,
+                    # Killed at the end, it would leave its copy of the CA in the shared temporary folder.
+                    env=self._environment | {"TMPDIR": str(self._stderr.parent)},
                     stdout=subprocess.PIPE,
                     stderr=stderr,
                 )
