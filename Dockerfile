@@ -21,6 +21,8 @@ RUN python3 -m compileall -q -j 0 -x '/(tests?|idlelib|lib2to3|tkinter|turtledem
     "$(python3 -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')"
 COPY --from=build /opt/eventwatch /opt/eventwatch
 ENV PATH=/opt/eventwatch/bin:/usr/local/bin:/usr/bin:/bin
+# The uid has no passwd entry, and the Kubernetes client fails on import if it finds no home.
+ENV HOME=/
 # Numeric, so that the kubelet can verify runAsNonRoot. Any other uid works too, as OpenShift needs.
 USER 65532:65532
 ENTRYPOINT ["eventwatch"]
