@@ -51,9 +51,9 @@ def server(lines: list[Json], plane: ControlPlane, tmp_path_factory: pytest.Temp
     with OpenSearch() as started:
         command = manual.example("shipping.md", "sh", "_index_template")
         manual.follow(command, plane, tmp_path_factory.mktemp("clone"), ELASTICSEARCH_URL=started.url)
-        # The template covers the first index and not the second.
-        for index in ("eventwatch-test", "plain"):
-            assert started.load(index, lines) == []
+        assert started.load("eventwatch-test", lines) == []
+        # The template does not cover this index, so it must not meet the owner named like a date first.
+        assert started.load("plain", lines[::-1]) == []
         yield started
 
 
@@ -76,6 +76,12 @@ def test_every_line_arrives_unchanged(server: OpenSearch, lines: list[Json], ind
     if index == "plain":
         assert server.request("GET", "/plain/_mapping")["plain"]["mappings"]["properties"]["phase"]["type"] == "text"
     assert in_any_order(hits(server.request("GET", f"/{index}/_search?size=10000"))) == in_any_order(lines)
+
+
+def test_without_the_template_an_owner_named_like_a_date_locks_the_others_out(
+    server: OpenSearch, lines: list[Json]
+) -> None:
+    assert "[ownerName] of type [date]" in server.load("unlucky", lines)[0]["reason"]
 
 
 def test_the_template_types_every_key_as_the_schema_does(server: OpenSearch) -> None:

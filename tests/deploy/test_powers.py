@@ -84,9 +84,7 @@ def test_one_of_two_replicas_speaks_and_the_other_takes_over(
     assert audit.requests(code=403) == []
 
 
-@pytest.mark.parametrize(
-    "name", ["volsync-snapshotter-sidecar-missing", "cassandra-error-only-in-log", "velero-snapshot-limit"]
-)
+@pytest.mark.parametrize("name", ["volsync-snapshotter-sidecar-missing", "mtc-rsync-transfer-pod"])
 def test_a_namespaced_install_still_reaches_causes_outside_the_owners_namespace(
     name: str, stage: Stage, install: Install
 ) -> None:
