@@ -11,7 +11,7 @@ from eventwatch.diagnosis.inquiry import Inquiry
 from eventwatch.diagnosis.merging import identify, make_finding, merge
 from eventwatch.diagnosis.phases import choose_phase, entry_of
 from eventwatch.diagnosis.rules import from_profile
-from eventwatch.diagnosis.settings import LAST_WORDS, WARNING_LIFE, Settings
+from eventwatch.diagnosis.settings import LAG, WARNING_LIFE, Settings
 from eventwatch.diagnosis.stalls import stall
 from eventwatch.diagnosis.state import Diagnosis, Memory, Node, Operation, Phase, State
 from eventwatch.diagnosis.tree import awaited, walk
@@ -86,7 +86,7 @@ class _Examination:
             inquiry.start = inquiry.stated_start or inquiry.start
             if not scope.test(spec.failed):
                 return State.ACTIVE if scope.test(spec.active) else State.IDLE
-            inquiry.failed = True
+            inquiry.failed = inquiry.lookups.last_chance = True
             known = inquiry.memory.state
             if known is State.UNKNOWN:
                 recent = (scope.time(spec.end) or inquiry.start) >= inquiry.now - inquiry.settings.lookback
@@ -116,7 +116,7 @@ class _Examination:
         inquiry = self.inquiry
         with inquiry.source("phase"):
             self.phase = choose_phase(inquiry, idle=idle)
-            inquiry.scope.values["phase"] = self.phase.name
+            inquiry.scope.values["phase"], inquiry.phase_since = self.phase.name, self.phase.since
         found = from_profile(inquiry, idle=idle)
         if self.phase and not idle and "phase" not in inquiry.gaps:
             entry = entry_of(inquiry, self.phase)
@@ -173,7 +173,7 @@ class _Examination:
         inquiry = self.inquiry
         before = inquiry.memory
         seen_live = before.settled and not self.deleted
-        if (seen_live and not inquiry.lasted("failed", LAST_WORDS)) or (inquiry.loading and not self.deleted):
+        if (seen_live and not inquiry.lasted("failed", LAG)) or (inquiry.loading and not self.deleted):
             # Until then nothing opens or ends; but what shows now is kept, in case it is cleaned up meanwhile.
             self.lost |= {id_: (inquiry.now, finding) for id_, finding in self.findings.items() if finding.due}
             self.findings = dict(before.findings)
@@ -190,7 +190,8 @@ class _Examination:
         causes |= {id_: finding for id_, finding in self.findings.items() if finding.due}
         self.ended |= {id_: "recovered" for id_ in before.findings if id_ not in causes}
         if not causes:
-            message = f"The {inquiry.owner.kind} has failed, and neither its status nor its objects say why."
+            why = "eventwatch cannot read all that might" if inquiry.gaps else "neither its status nor its objects"
+            message = f"The {inquiry.owner.kind} has failed, and {why} say why."
             evidence = Evidence("status", "OperationFailed", message)
             id_ = identify(inquiry, evidence, inquiry.place)
             causes[id_] = make_finding(id_, evidence, inquiry.place)
@@ -248,7 +249,7 @@ def _cause(evidence: Evidence) -> bool:
 
 
 def _momentary(key: object) -> bool:
-    return key == "phase change" or (isinstance(key, tuple) and key[0] in ("over", "phase"))
+    return key == "phase change" or (isinstance(key, tuple) and key[0] in ("over", "phase", "dismissed"))
 
 
 def _deepest_first(finding: Finding) -> tuple[bool, bool, int, float]:

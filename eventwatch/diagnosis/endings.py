@@ -30,6 +30,8 @@ def ending(inquiry: Inquiry, finding: Finding, outlook: Outlook) -> Resolution |
         return None
     if evidence.type == "stall":
         return "movedOn" if outlook.moved else _settled(inquiry, finding, "recovered")
+    if not place.root and evidence.attempt:
+        return "recovered" if overcome(evidence, evidence.slot or place.slot, succeeded(walk(outlook.tree))) else None
     if not place.root:
         # The profile's own rule, or the owner's event, has stopped holding.
         if place.uid and evidence.type == "event" and outlook.moved:

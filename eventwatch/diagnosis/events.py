@@ -46,8 +46,16 @@ def rule_for(rules: Sequence[ReasonRule], cause: str, message: str) -> ReasonRul
 def tempered(inquiry: Inquiry, rules: Sequence[ReasonRule], evidence: Evidence) -> Evidence | None:
     """The evidence with the patience that it is due, or None if the profile says that it does not count."""
     rule = rule_for(rules, evidence.cause, evidence.message)
-    if rule.ignore or (rule.while_ != "" and not inquiry.scope.test(rule.while_, {"reason": evidence.reason})):
+    if rule.ignore:
         return None
+    if rule.while_ != "":
+        # While it did not count it was not lasting either, so its patience starts when it begins to.
+        dismissed, resumed = ("dismissed", evidence.cause), ("resumed", evidence.cause)
+        if not inquiry.scope.test(rule.while_, {"reason": evidence.reason}):
+            inquiry.first_seen(dismissed)
+            return None
+        if dismissed in inquiry.memory.seen or resumed in inquiry.memory.seen:
+            evidence = replace(evidence, since=inquiry.first_seen(resumed))
     if rule.patience:
         return replace(evidence, wait=patience(rule.patience))
     if not evidence.wait and _PASSING.search(f"{evidence.reason}: {evidence.message[:2000]}"):

@@ -87,7 +87,10 @@ def _of_node(inquiry: Inquiry, node: Node) -> Iterator[Lead]:
 
 def _of_logs(inquiry: Inquiry, nodes: list[Node]) -> Iterator[Lead]:
     """The log of the newest crash in each slot."""
-    crashed = [(crashes(node.obj), node) for node in nodes if isinstance(node.obj, Pod) and not node.gone]
+    # A deleted pod's log may have been read just in time. But a read by name would reach its namesake.
+    present = {node.place.ref for node in nodes if not node.gone}
+    readable = [node for node in nodes if not (node.gone and node.place.ref in present)]
+    crashed = [(crashes(node.obj), node) for node in readable if isinstance(node.obj, Pod)]
     by_time = sorted(((max(c.time or 0 for c in found), found, n) for found, n in crashed if found), key=lambda c: c[0])
     for slot, (time, found, node) in {entry[2].place.slot: entry for entry in by_time}.items():
         place = node.place

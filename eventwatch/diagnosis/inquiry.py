@@ -30,6 +30,7 @@ class Inquiry:
         self.place = Place(owner.ref(LOCAL), owner.metadata.uid, owner.kind)
         self.stated_start: float | None = None
         self.start = parse_time(owner.metadata.creation_timestamp) or now
+        self.phase_since: float | None = None
         self.failed = False
         self.seen: dict[Hashable, float] = {}
         self.wake_at: float | None = None

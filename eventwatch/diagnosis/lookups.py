@@ -1,6 +1,7 @@
 """Gives a profile's variables their values: lets by evaluation, objects and logs by asking the View."""
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple, cast
 
 from eventwatch.diagnosis.settings import Settings
@@ -32,17 +33,26 @@ class Lookups:
         self._settings = settings
         self.found: dict[str, Found] = {}
         self.read_again_at: float | None = None
+        self.last_chance = False
+        """The operation has failed: what can be said without a log that is forbidden has to be said now."""
         self.scope = Scope(profile.language, self._resolve)
         self.scope.values |= {"owner": owner.plain(), "readLogs": settings.read_logs}
 
     def _resolve(self, name: str) -> Any:
         spec = self._profile.spec
         if name in spec.let:
-            return self.scope.value(spec.let[name])
+            if isinstance(value := self.scope.value(spec.let[name]), datetime | timedelta):
+                raise ExpressionError(f"let.{name}: a let cannot hold a timestamp or duration: wrap it in string()")
+            return value
         if name in spec.objects:
             return [obj.plain() for obj in self.find(name).objects]
         if name in spec.logs:
-            return self._log(spec.logs[name])
+            try:
+                return self._log(spec.logs[name])
+            except NotKnown as unknown:
+                if self.last_chance and unknown.why is Unknown.UNREADABLE:
+                    return []
+                raise
         raise NotKnown(Unknown.UNREADABLE)  # The phase, when it could not be worked out.
 
     def find(self, name: str) -> Found:
@@ -93,8 +103,9 @@ class Lookups:
 
     def _uids(self, source: str | bool) -> list[str]:
         try:
-            return [owner["metadata"]["uid"] for owner in self.scope.items(source)]
-        except (KeyError, TypeError):
+            # An object that is being admitted has no uid yet, and owns nothing.
+            return [uid for owner in self.scope.items(source) if (uid := owner["metadata"].get("uid"))]
+        except (KeyError, TypeError, AttributeError):
             raise ExpressionError(f"ownedBy: {source} is not an object or a list of objects") from None
 
     def cluster(self, role: str) -> Cluster:

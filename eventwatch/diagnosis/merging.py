@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from eventwatch.diagnosis.gather import Lead
 from eventwatch.diagnosis.inquiry import Inquiry
-from eventwatch.diagnosis.settings import SETTLE
+from eventwatch.diagnosis.settings import LAG, SETTLE
+from eventwatch.kinds.pod import CONTAINER_FAILED
 from eventwatch.model.evidence import Evidence, Finding, Place, Wait
 from eventwatch.model.objects import Custom
 from eventwatch.model.text import clean, substance
@@ -63,7 +64,8 @@ def _one(id_: str, group: list[Lead]) -> Finding:
     observed = [lead for lead in group if lead.place.root]
     newest = max(observed or stated, key=lambda lead: (lead.evidence.observed or 0, lead.place.depth))
     if not observed:
-        return make_finding(id_, newest.evidence, newest.place)
+        speaker = next((lead for lead in stated if lead.evidence.event), newest)
+        return make_finding(id_, speaker.evidence, speaker.place)
     evidence, place = _twins([lead for lead in observed if lead.place.uid == newest.place.uid])
     place = replace(place, basis=tuple({key: None for lead in group for key in lead.place.basis}))
     # The operator's account of a failure and the kubelet's complete each other: one has the log, one the exit code.
@@ -95,7 +97,14 @@ def _lasted(inquiry: Inquiry, finding: Finding) -> bool:
         # There is no more time to wait. But what is missing now may only have been cleaned up.
         return not (evidence.type == "check" and evidence.wait)
     seconds = inquiry.settings.seconds(evidence.wait)
-    if seconds and not inquiry.reached((evidence.since or inquiry.first_seen(finding.id)) + seconds):
+    if seconds:
+        # What a phase waits on has not been so for longer than the phase.
+        at_start_up = inquiry.phase_since if finding.place.root else None
+        if not inquiry.reached((evidence.since or inquiry.first_seen(finding.id, at_start_up=at_start_up)) + seconds):
+            return False
+    # Controllers write the status and then post its twin, which is the one to speak.
+    has_twin = evidence.type == "status" and finding.place.root and evidence.twin not in ("", CONTAINER_FAILED)
+    if has_twin and inquiry.memory.settled and not inquiry.lasted(("twin", finding.id), LAG):
         return False
     # Its first operation is about to begin, and would end this finding only to open it again under another id.
     owner = inquiry.owner

@@ -43,10 +43,18 @@ def _of_rule(inquiry: Inquiry, rule: Rule, key: tuple[str, int], *, muted: bool)
             patience(rule.patience),
             since,
             since,
+            attempt=rule.attempt,
             slot=scope.text(rule.slot, given),
             hopeless=rule.hopeless,
         )
-        yield from leads(_about(inquiry, rule, given), key, [evidence], quiet=muted or scope.test(rule.quiet))
+        place = _about(inquiry, rule, given)
+        if not (rule.about and rule.about.unless_owner and _is_owner(inquiry, place.ref)):
+            yield from leads(place, key, [evidence], quiet=muted or scope.test(rule.quiet))
+
+
+def _is_owner(inquiry: Inquiry, ref: Ref) -> bool:
+    query = Query(ref.cluster, ref.kind, ref.namespace, ref.name)
+    return ref.cluster.local and any(map(inquiry.settings.profile_for, inquiry.lookups.reader(LOCAL).find(query)))
 
 
 def _about(inquiry: Inquiry, rule: Rule, given: Json) -> Place:

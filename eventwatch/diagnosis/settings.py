@@ -10,8 +10,8 @@ from eventwatch.profiles.expressions import ExpressionError, Scope
 
 SETTLE = 5.0
 """Watches do not run in step, so whatever rests on an absence counts only after this long."""
-LAST_WORDS = 3.0
-"""How long the causes of a failure may arrive after the failure itself."""
+LAG = 3.0
+"""How long to wait for what another watch is about to bring: the causes of a failure, or the event of a status."""
 WARNING_LIFE = 600.0
 """How long a Warning on a healthy object stands after it was last observed."""
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from eventwatch.diagnosis.inquiry import Inquiry
 from eventwatch.diagnosis.merging import identify, make_finding
 from eventwatch.diagnosis.phases import entry_of
+from eventwatch.diagnosis.settings import SETTLE
 from eventwatch.diagnosis.state import Node, Phase
 from eventwatch.diagnosis.tree import walk
 from eventwatch.model.evidence import Evidence, Finding, Level
@@ -51,6 +52,8 @@ def stall(inquiry: Inquiry, phase: Phase, tree: list[Node], findings: Iterable[F
     # The cause may be among what could not be seen.
     telling = {*_lookups(entry.waits_on), *(("events", node.place.uid) for node in walk(tree))}
     explained = others or inquiry.loading or telling & inquiry.gaps or "phase change" in inquiry.seen
+    # Or on its way: the owner's watch can bring an old phase before the other watches bring its objects.
+    explained = explained or not inquiry.reached(inquiry.first_seen(("phase", phase.name)) + SETTLE)
     return replace(finding, due=bool(before and before.due) or not explained)
 
 

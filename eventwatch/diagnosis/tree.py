@@ -49,7 +49,9 @@ def _roots(inquiry: Inquiry, name: str, visited: set[str]) -> Iterator[Node]:
         node = _node(inquiry, obj, place, lookup, gone)
         if lookup.healthy != "" and node.health.level is not Level.FAILED:
             level = Level.HEALTHY if scope.test(lookup.healthy, given) else Level.WAITING
-            node.health = node.health if level is node.health.level else Health(level, node.health.words)
+            if level is not node.health.level:
+                # Nothing says when it became healthy, so it counts as healthy all along, and new Warnings are told.
+                node.health = Health(level, node.health.words, 0.0 if level is Level.HEALTHY else None)
         if node.health.level is Level.WAITING and scope.test(lookup.working, given):
             node.health = replace(node.health, level=Level.WORKING)
         yield node

@@ -103,7 +103,7 @@ class Sighting(msgspec.Struct, frozen=True, gc=False):
             event.type == "Warning",
             cut(reason, 128) or "Unknown",
             cut(message, _MESSAGE_LIMIT),
-            (series and series.count) or event.count or 1,
+            max(1, (series and series.count) or event.count),
             began or min(last, parse_time(created) or last),
             last,
             last if last <= now + _CLOCK_SKEW else parse_time(created) or now,

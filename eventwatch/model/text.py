@@ -9,6 +9,7 @@ COMBINED = "(combined from similar events): "
 _NO_SUBSTANCE = re.compile(
     r"""
       \b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b                       # a uuid
+    | \b[0-9a-f]{8,}\b                                                      # a hexadecimal id
     | (?<=-)[bcdfghjklmnpqrstvwxz2456789]{5}\b                              # a generated suffix
     | \b(?<!code\ )(?<!code:\ )(?<!exit\ status\ )\d\w*(?:[.:/,-]\d\w*)*    # a count, time or id; not an error code
       (?:\ (?:second|minute|hour|day)s?\b)?

@@ -1,5 +1,6 @@
 """The functions that expressions have besides CEL's own. None of them may look at a cluster."""
 
+import hashlib
 import json
 import re
 from collections.abc import Callable
@@ -46,5 +47,6 @@ FUNCTIONS = [
     _declare("holds", _holds, _T.BOOL, [_T.MAP, _T.STRING]),
     _declare("quantity", quantity, _T.DOUBLE, [_T.STRING], [_T.INT], [_T.DOUBLE]),
     _declare("fromJson", _from_json, _T.DYN, [_T.STRING]),
+    _declare("sha256", lambda text: hashlib.sha256(text.encode()).hexdigest(), _T.STRING, [_T.STRING]),
     _declare("capture", _capture, _T.STRING, [_T.STRING, _T.STRING]),
 ]

@@ -56,9 +56,11 @@ class ZapReader:
 
     def __call__(self, text: str) -> list[Json]:
         entries = []
-        for line in text.split("\n"):
-            # Debug lines outnumber errors by far, and are not worth parsing.
-            if ("\tERROR\t" not in line and '"error"' not in line) or not all(v in line for _, v in self.match):
+        # Debug lines outnumber errors by far, and are not worth parsing.
+        quoted = [f'"{value}"' for _, value in self.match]
+        lines = [line for line in text.split("\n") if all(value in line for value in quoted)]
+        for number, line in enumerate(lines, 1):
+            if "\tERROR\t" not in line and '"error"' not in line:
                 continue
             record = _parse_zap(line)
             stamp = record.get("ts")
@@ -70,7 +72,9 @@ class ZapReader:
                     name: next(filter(None, (_text_at(record, path) for path in paths)), "")
                     for name, paths in (("message", ("msg",)), *self.fields)
                 }
-                entries.append({name: clean(value) for name, value in picked.items()} | {"time": format_time(time)})
+                # Lines that follow an error show that the operator has got over it.
+                when = {"time": format_time(time), "later": len(lines) - number}
+                entries.append({name: clean(value) for name, value in picked.items()} | when)
         # The first errors are the ones that an operator loses, and the last say how things stand.
         half = _MOST_ENTRIES // 2
         return entries if len(entries) <= _MOST_ENTRIES else entries[:half] + entries[-half:]

@@ -116,6 +116,7 @@ class About(Part):
     namespace: EachText | None = None
     cluster: Role = ""
     what: str = ""
+    unless_owner: bool = False
 
 
 class Rule(Part):
@@ -133,6 +134,7 @@ class Rule(Part):
     quiet: Expr = False
     idle: bool = False
     hopeless: bool = False
+    attempt: bool = False
 
 
 class Plan(Part):

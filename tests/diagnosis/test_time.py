@@ -1,0 +1,145 @@
+"""Patience, stalls, and when a Warning is over."""
+
+from tests.diagnosis.jobs import (
+    JOB,
+    POD,
+    event,
+    job,
+    manifest,
+    only,
+    pending,
+    pod,
+    running,
+    started,
+    stuck,
+    told,
+    unscheduled,
+)
+from tests.support.world import World
+
+UNBOUND = "0/3 nodes are available: pod has unbound immediate PersistentVolumeClaims."
+CLAIM = "PersistentVolumeClaim/shop/data"
+
+
+def claim(phase="Pending"):
+    return manifest(CLAIM, spec={"storageClassName": ""}, status={"phase": phase})
+
+
+def test_what_healthy_runs_also_have_waits_out_patience_from_its_first_timestamp():
+    world = World()
+    warning = event("FailedScheduling", UNBOUND, first=20)
+    assert world.act({"objects": [started(), unscheduled(UNBOUND, 20)], "events": [warning]}) + world.wait(39) == []
+    assert told(world.wait(2)) == ["open FailedScheduling"]
+
+
+def test_any_other_warning_is_printed_at_once():
+    world = World()
+    assert told(world.act({"objects": [started(), unscheduled("Insufficient cpu")]})) == ["open Unschedulable"]
+
+
+def test_failed_binding_waits_out_patience_and_a_waiting_event_the_stall_time():
+    world = World()
+    normal = [event(reason, about=CLAIM, type="Normal") for reason in ("FailedBinding", "ExternalProvisioning")]
+    assert world.act({"objects": [started(), claim(), pod(pending(), claim="data")], "events": normal}) == []
+    assert told(world.wait(590)) == ["open FailedBinding"]
+    assert told(world.wait(20)) == ["open ExternalProvisioning"]
+
+
+def test_a_bound_claim_is_past_all_its_events():
+    world = World()
+    objects = [started(), claim(), pod(pending(), claim="data")]
+    lines = world.act({"objects": objects, "events": [event("ProvisioningFailed", about=CLAIM)]})
+    lines += world.act({"objects": [claim("Bound")]})
+    assert told(lines) == ["open ProvisioningFailed", "recovered ProvisioningFailed"]
+
+
+def test_an_absence_at_start_up_is_as_old_as_the_operation():
+    world = World()
+    line = only(world.act({"objects": [started(), pod(pending(), claim="data")]}))
+    assert (line["evidenceType"], line["eventReason"]) == ("check", "PersistentVolumeClaimNotFound")
+
+
+def test_a_later_absence_is_dated_by_when_it_was_first_seen():
+    world = World()
+    world.act({"objects": [started()]})
+    assert world.act({"objects": [pod(pending(), claim="data")]}) + world.wait(59) == []
+    assert told(world.wait(2)) == ["open PersistentVolumeClaimNotFound"]
+
+
+def test_an_unhealthy_objects_warning_stands_however_old_and_is_recalled():
+    world, lines = stuck(event(first=5000, last=5000))
+    assert told(lines + world.wait(1250)) == ["open FailedMount", "ongoing FailedMount", "ongoing FailedMount"]
+
+
+def test_a_warning_on_a_healthy_object_is_over_ten_minutes_after_it_was_last_observed():
+    world = World(remind_every=9999)
+    lines = world.act({"objects": [started(), pod(running(200))], "events": [event(first=100, last=100)]})
+    assert told(lines + world.wait(495)) == ["open FailedMount"]
+    assert told(world.wait(10)) == ["recovered FailedMount"]
+
+
+def test_a_warning_from_before_the_operation_is_ignored_on_a_healthy_object():
+    world = World()
+    assert world.act({"objects": [started(50), pod(running(900))], "events": [event(first=99, last=99)]}) == []
+
+
+def test_one_failed_readiness_probe_of_a_ready_pod_is_never_reported():
+    world = World()
+    blip = event("Unhealthy", "Readiness probe failed: timeout")
+    assert world.act({"objects": [started(), pod(running(200))], "events": [blip]}) + world.wait(900) == []
+
+
+def test_a_nodes_warnings_count_only_while_it_is_unhealthy():
+    world, lines = stuck(event("Rebooted", about="Node/node-1", uid="node-1"))
+    assert lines == []
+    down = manifest("Node/node-1", status={"conditions": [{"type": "Ready", "status": "Unknown"}]})
+    assert sorted(told(world.act({"objects": [down]}))) == ["open NodeNotReady", "open Rebooted"]
+
+
+def test_an_event_from_the_future_neither_outranks_real_ones_nor_outlives_recovery():
+    world, _ = stuck(event(message="from next year", first=-30_000_000, last=-30_000_000))
+    world.wait(5)
+    assert only(world.act({"events": [event(message="of now")]}))["eventMessage"] == "of now"
+    world.wait(5)
+    assert told(world.act({"objects": [pod(running())]})) == ["recovered FailedMount"]
+
+
+def test_an_event_from_the_future_waits_out_patience_from_its_creation():
+    world, lines = stuck(event("Unhealthy", "Readiness probe failed", first=-30_000_000, last=-30_000_000))
+    assert told(lines + world.wait(61)) == ["open Unhealthy"]
+
+
+def test_copying_for_hours_is_no_stall():
+    world = World()
+    assert world.act({"objects": [started(), pod(running(290))]}) + world.wait(50_000) == []
+
+
+def test_a_pod_that_never_starts_is_a_stall_that_names_it():
+    world, lines = stuck()
+    assert lines + world.wait(530) == []
+    line = only(world.wait(20), evidenceType="stall", pod="shop/copy-a")
+    assert "Pod shop/copy-a (Pending, ContainerCreating)" in line["eventMessage"]
+    assert told(world.act({"objects": [pod(running())]}) + world.wait(6)) == ["recovered Stalled"]
+
+
+def test_a_stall_is_not_reported_beside_its_cause():
+    world, lines = stuck(event(), remind_every=9999)
+    assert told(lines + world.wait(3000)) == ["open FailedMount"]
+
+
+def test_the_time_that_a_cause_explained_does_not_count_towards_a_stall():
+    world = World(remind_every=9999)
+    objects = [started(5000), claim(), pod(pending(age=5000), claim="data")]
+    world.act({"objects": objects, "events": [event("ProvisioningFailed", about=CLAIM)]})
+    assert told(world.act({"objects": [claim("Bound")]}) + world.wait(590)) == ["recovered ProvisioningFailed"]
+    assert told(world.wait(20)) == ["open Stalled"]
+
+
+def test_progress_gives_each_phase_once_and_the_end():
+    world = World(progress=True)
+    lines = world.act({"objects": [job()]})
+    lines += world.act({"objects": [started(0), pod(running())]}) + world.wait(30)
+    done = job(conditions=[{"type": "Complete", "status": "True"}])
+    lines += world.act({"objects": [done]}) + world.act({"delete": [POD, JOB]})
+    assert [line["phase"] for line in lines] == ["Starting", "Running", "Complete"]
+    assert not any("findingId" in line for line in lines)
