@@ -9,6 +9,7 @@ from eventwatch.cluster.fleet import Fleet
 from eventwatch.cluster.objects import selector
 from eventwatch.cluster.view import LiveView
 from eventwatch.cluster.watch import Scope, Watch
+from eventwatch.daemon.namespaces import warn_of_absent
 from eventwatch.daemon.voice import Voice
 from eventwatch.diagnosis.diagnose import diagnose
 from eventwatch.diagnosis.ledger import Ledger
@@ -135,7 +136,11 @@ class Engine:
             tracked.ledger = Ledger(self.settings.remind_every)
             self.wake(tracked)
 
+    def _occupied(self) -> set[str]:
+        return {tracked.owner.metadata.namespace for tracked in self.tracked.values()}
+
     async def run(self) -> None:
+        self.fleet.spawn(warn_of_absent(self.fleet.local.link, self.settings.namespaces, self._occupied))
         while True:
             await self._work.wait()
             await asyncio.sleep(_GATHER)

@@ -87,7 +87,7 @@ def heal(stage: Stage, name: str, namespace: str = "shop") -> None:
 
 
 def crash(stage: Stage, name: str, namespace: str = "shop") -> None:
-    state = {"terminated": {"exitCode": 23, "reason": "Error", "finishedAt": "$ago(0)"}}
+    state = {"terminated": {"exitCode": 23, "reason": "Error", "startedAt": "$ago(0)", "finishedAt": "$ago(0)"}}
     container = {"name": "c", "image": "mover", "imageID": "x", "ready": False, "restartCount": 0, "state": state}
     stage.patch(f"Pod/{namespace}/{name}", status={"phase": "Failed", "containerStatuses": [container]})
 

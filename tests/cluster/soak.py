@@ -86,7 +86,7 @@ def out_of_order(lines: list[Json]) -> Iterator[str]:
         # No owner here gets stuck for the same reason twice, so a second `open` shows a false `resolved`.
         reopened = state == "open" and before and line["evidenceType"] != "blind"
         if reopened or before not in may_follow.get(state, ("open", "ongoing")):
-            yield f"{state} after {before or 'nothing'}: {line}\n  before: {last.get(line['findingId'])}"
+            yield f"{state} after {before or 'nothing'}: {line['time']} {line.get('ownerName')} {line['eventReason']}"
         last[line["findingId"]] = line
 
 
@@ -176,7 +176,7 @@ def main() -> int:
         with Stage(plane) as stage:
             faults = list(soak(plane, relay, stage, random.Random(arguments.seed), arguments.owners))
             plane.kill_api_server()  # Or the stage would tidy up a cluster that is about to go.
-    print(*faults[:30], f"Seed {arguments.seed}: {len(faults)} faults in {time.monotonic() - began:.0f} s", sep="\n")
+    print(*faults, f"Seed {arguments.seed}: {len(faults)} faults in {time.monotonic() - began:.0f} s", sep="\n")
     return bool(faults)
 
 

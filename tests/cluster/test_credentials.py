@@ -26,7 +26,7 @@ def plugin(folder: Path, script: str, **fields: object) -> dict:
     return {"exec": {"apiVersion": VERSION, "command": "./plugin", "env": variables, **fields}}
 
 
-@pytest.mark.parametrize("source", ["file", "plugin"])
+@pytest.mark.parametrize("source", ["file", pytest.param("plugin", marks=pytest.mark.heavy)])
 def test_a_token_expires_and_is_replaced(source, plane, stage, launch, tmp_path):
     stick(stage, "stays")
     old, new = Account(stage, READER), Account(stage, READER)

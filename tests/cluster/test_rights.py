@@ -49,6 +49,14 @@ def test_a_namespaced_role_is_enough_for_what_is_in_the_namespace(stage, audit, 
     assert {request.resource for request in audit.requests(code=403)} == {"nodes"}
 
 
+def test_a_mistyped_namespace_is_pointed_out(stage, launch):
+    daemon = launch("-n", "default", "-n", "shpo", kubeconfig=Account(stage, READER).kubeconfig)
+    (warning,) = eventually(lambda: [entry for entry in daemon.diagnostics() if entry["level"] == "warn"])
+    assert warning["namespace"] == "shpo"
+    stick(stage, "copy", "shpo")
+    daemon.wait_for(ownerName="copy")
+
+
 def test_what_can_no_longer_be_seen_is_not_resolved(stage, launch):
     """Not even if its event expires meanwhile, and its watches would have closed."""
     stick(stage, "stays")

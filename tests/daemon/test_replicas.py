@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from eventwatch.cluster.lease import Terms
 from tests.cluster.rig import READER, eventually, heal, metric, stick, story
 from tests.support.accounts import Account, kubeconfig_for, rule
 
@@ -19,16 +20,17 @@ def stuck(stage, cleanup):
     cleanup.callback(stage.api.request, "DELETE", LEASE.rpartition("/")[0])
 
 
-def test_a_standby_takes_over_within_20_seconds_of_a_kill(stage, run_daemon):
+@pytest.mark.parametrize("terms", [SHORT, pytest.param({}, marks=pytest.mark.heavy)], ids=["short", "default"])
+def test_a_standby_takes_over_within_20_seconds_of_a_kill(terms, stage, launch):
     stick(stage, "heals")
     stick(stage, "healed-before")
-    leader = run_daemon(*ELECT)
+    leader = launch(*ELECT, terms=terms)
     leader.wait_for(findingState="open", lines=3)
-    standby = run_daemon(*ELECT)
+    standby = launch(*ELECT, terms=terms)
     eventually(lambda: metric(standby, "events_seen_total"))
     heal(stage, "healed-before")
     leader.wait_for(resolution="recovered")
-    standby.expect_silence(4, since=0)
+    standby.expect_silence(2 + terms.get("renew", Terms.renew), since=0)
     assert [metric(replica, "leader") for replica in (leader, standby)] == [1, 0]
     assert [metric(replica, "open_findings") for replica in (leader, standby)] == [2, None]
 
