@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: demo test lint lock
+.PHONY: demo test package-test lint lock
 
 demo: $(READY)
 	@$(BIN)/eventwatch demo
 
 test: $(READY)
 	$(BIN)/pytest -q
+
+package-test: $(READY)
+	$(BIN)/pytest -q -m heavy tests/cli
 
 lint: $(READY)
 	$(BIN)/ruff check
