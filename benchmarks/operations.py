@@ -15,6 +15,7 @@ _POD = {
     "containers": [{"name": "mover", "image": "mover", "volumeMounts": [{"name": "data", "mountPath": "/data"}]}],
     "volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "seed-data"}}],
 }
+_LONG_AGO = {"firstTimestamp": "2025-01-01T00:00:00Z"}  # so that no profile's patience is measured
 _SIZE = {"accessModes": ["ReadWriteOnce"], "storageClassName": ""}
 
 
@@ -107,7 +108,7 @@ class Operations:
         self._add_namespaces(namespaces)
         copies = [self._copy(namespace) for namespace in namespaces]
         self.objects += copies
-        store(self._plane, (obj for copy in copies for obj in (*copy, *[warning(copy[-1])] * stuck)))
+        store(self._plane, (obj for copy in copies for obj in (*copy, *[warning(copy[-1]) | _LONG_AGO] * stuck)))
         return [copy[-1] for copy in copies]
 
     def unrelated_pods(self, namespaces: list[str]) -> Iterator[Json]:

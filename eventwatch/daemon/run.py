@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import os
 import signal
 from dataclasses import dataclass
@@ -60,6 +61,9 @@ async def run(options: Options) -> int:
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, end, 0)
     loop.set_exception_handler(callback_crashed)
+    # The imports and the profiles live for ever, and collecting them again and again would stop the loop each time.
+    gc.freeze()
+    gc.set_threshold(10_000)
     stdout = Outlet(1, stdout_broke)
     serving_task = asyncio.create_task(serve(options, stdout))
     either: list[asyncio.Future[Any]] = [ended, serving_task]

@@ -62,7 +62,7 @@ class Lookups:
             lookup = self._profile.spec.objects[name]
             queries = list(dict.fromkeys(self._queries(lookup))) if self.scope.test(lookup.when) else []
             # Everything is asked before anything is missed, so that all the answers load at once.
-            answers = [self._view.find(query) for query in queries]
+            answers = [self._answer(query) for query in queries]
             objects: dict[str, Obj] = {}
             for query, answer in zip(queries, answers, strict=True):
                 if isinstance(answer, Unknown):
@@ -70,6 +70,17 @@ class Lookups:
                 objects |= {obj.metadata.uid: obj for obj in self._kept(lookup, answer)}
             self.found[name] = Found(queries[0].cluster if queries else LOCAL, queries, list(objects.values()))
         return self.found[name]
+
+    def _answer(self, query: Query) -> Sequence[Obj] | Unknown:
+        answer = self._view.find(query)
+        everywhere = not query.namespace and query.cluster.local and rules_of(query.kind).namespaced
+        if answer is not Unknown.UNREADABLE or not everywhere:
+            return answer
+        # An install that is confined to some namespaces can still see what lies in those. Finding none proves nothing.
+        parts = [self._view.find(query._replace(namespace=namespace)) for namespace in self._settings.namespaces]
+        if Unknown.LOADING in parts:
+            return Unknown.LOADING
+        return [obj for part in parts if not isinstance(part, Unknown) for obj in part] or answer
 
     def gone(self, name: str) -> list[Obj]:
         return [

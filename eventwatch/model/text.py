@@ -46,9 +46,13 @@ _CREDENTIALS = [
 ]
 
 
+_HINTS = ("@", "pass", "pwd", "token", "secret", "key", "psk", "credential", "sig", "authorization", "bearer", "eyj")
+
+
 def mask(message: str) -> str:
     """Credentials in URLs, and password, token and key values, replaced by stars."""
-    for pattern in _CREDENTIALS:
+    folded = message.casefold()
+    for pattern in _CREDENTIALS if any(hint in folded for hint in _HINTS) else ():
         message = pattern.sub(lambda match: "".join(match.groups()) + MASK, message)
     return message
 

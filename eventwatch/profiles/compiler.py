@@ -15,6 +15,7 @@ from eventwatch.profiles.document import Mistake, Where, fields_of, required_par
 from eventwatch.profiles.expressions import ExpressionError, Language
 from eventwatch.profiles.schema import Lookup, Owner, Syntax
 
+_BY_NAME = {kind.name: kind for kind in KNOWN}
 GLOBALS = ("owner", "phase", "readLogs")
 _LOCALS = ("each", "item", "reason")
 _CEL_WORDS = "as break const continue else false for function if import in let loop namespace null package return"
@@ -79,8 +80,7 @@ class OwnerProfile:
 
     def kind_of(self, name: str, api_version: str = "") -> Kind:
         """Without an apiVersion, a kind is one that has a module, or else one of the owner's own group."""
-        known = next((kind for kind in KNOWN if kind.name == name), None)
-        return Kind(api_version, name) if api_version else known or Kind(self.spec.api_version, name)
+        return Kind(api_version, name) if api_version else _BY_NAME.get(name) or Kind(self.spec.api_version, name)
 
     def covers(self, obj: Obj) -> bool:
         labels = obj.metadata.labels

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
 
+import msgspec
 from cel_expr_python import cel
 from cel_expr_python.ext import ext_lists, ext_optional, ext_strings
 
@@ -16,6 +17,11 @@ _NAME = re.compile(rf"{_STRING}|\.\??\s*\w+|(\b[A-Za-z_]\w*\b)(?!\s*\()")
 _PLACEHOLDER = re.compile(rf"\$\{{((?:{_STRING}|[^{{}}'\"])*)\}}")
 _UNBOUND = re.compile(r'No value with name "(\w+)"')
 _ERROR = cel.Type.ERROR
+_SMALL = 512
+_MOST_OUTCOMES = 4096
+
+Outcome = tuple[str, Any]
+"""The variable that an evaluation needs next, or else its value."""
 
 
 class ExpressionError(Exception):
@@ -43,6 +49,7 @@ class Language:
         self.variables = frozenset(variables)
         self.programs: dict[str, Program] = {}
         self.templates: dict[str, list[str]] = {}
+        self.outcomes: dict[tuple[object, ...], Outcome] = {}
         self.env = cel.NewEnv(
             variables=dict.fromkeys(self.variables, cel.Type.DYN),
             extensions=[ext_optional.ExtOptional(), ext_strings.ExtStrings(), ext_lists.ExtLists()],
@@ -82,6 +89,7 @@ class Scope:
         self._resolve = resolve
         self.values: dict[str, Any] = {}
         self._results: dict[str, Any] = {}
+        self._encoded: dict[str, bytes] = {}
         self._activations: dict[tuple[str, ...], cel.Activation] = {}
 
     def close(self) -> None:
@@ -111,21 +119,47 @@ class Scope:
         return result
 
     def _evaluate(self, program: Program, local: Mapping[str, Any] | None) -> Any:
+        outcomes = self._language.outcomes
         while True:
-            try:
-                result = program.compiled.eval(self._activation(program, local))
-                value = result.plain_value()
-            except RuntimeError as error:
-                optional = "Unimplemented type" in str(error)
-                cause = "the result is an optional: end it with .orValue(...)" if optional else error
-                raise ExpressionError(f"{program.place}: {cause}") from None
-            # An error comes back as a string.
-            if not isinstance(value, str) or result.type() != _ERROR:
+            key = None if local else self._key(program)
+            if key is None or (outcome := outcomes.get(key)) is None:
+                outcome = self._run(program, local)
+                if key is not None:
+                    if len(outcomes) >= _MOST_OUTCOMES:
+                        outcomes.clear()
+                    outcomes[key] = outcome
+            needed, value = outcome
+            if not needed:
                 return value
-            unbound = _UNBOUND.search(value)
-            if not unbound or unbound[1] in self.values or unbound[1] not in program.names:
-                raise ExpressionError(f"{program.place}: {value}")
-            self.get(unbound[1])
+            self.get(needed)
+
+    def _key(self, program: Program) -> tuple[object, ...] | None:
+        """The expression and all that it can see, if that is so little that other owners may well have the same."""
+        key: list[object] = [program.compiled]
+        for name in program.names:
+            encoded = self._encoded.get(name)
+            if encoded is None and name in self.values:
+                encoded = self._encoded[name] = msgspec.json.encode(self.values[name])
+            if encoded and len(encoded) > _SMALL:
+                return None
+            key.append(encoded)
+        return tuple(key)
+
+    def _run(self, program: Program, local: Mapping[str, Any] | None) -> Outcome:
+        try:
+            result = program.compiled.eval(self._activation(program, local))
+            value = result.plain_value()
+        except RuntimeError as error:
+            optional = "Unimplemented type" in str(error)
+            cause = "the result is an optional: end it with .orValue(...)" if optional else error
+            raise ExpressionError(f"{program.place}: {cause}") from None
+        # An error comes back as a string.
+        if not isinstance(value, str) or result.type() != _ERROR:
+            return "", value
+        unbound = _UNBOUND.search(value)
+        if not unbound or unbound[1] in self.values or unbound[1] not in program.names:
+            raise ExpressionError(f"{program.place}: {value}")
+        return unbound[1], None
 
     def _activation(self, program: Program, local: Mapping[str, Any] | None) -> cel.Activation:
         values = self.values

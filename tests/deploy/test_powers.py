@@ -98,6 +98,15 @@ def test_a_namespaced_install_still_reaches_causes_outside_the_owners_namespace(
     assert matching.select(lines, {"evidenceType": "blind"}) == []
 
 
+@pytest.mark.parametrize("name", ["velero-snapshot-limit", "cassandra-error-only-in-log"])
+def test_a_namespaced_install_finds_in_its_namespaces_what_is_looked_for_everywhere(
+    name: str, stage: Stage, install: Install
+) -> None:
+    namespaces = ["cass-operator", "ledger", "shop", "velero"]
+    stage.act(objects=[{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": each}} for each in namespaces])
+    assert install({"namespaces": namespaces, "readLogs": True}).play(scenes.load(name), stage)
+
+
 def test_a_tenant_gets_what_can_be_seen_and_is_told_what_cannot(stage: Stage, install: Install) -> None:
     stage.act(first_act("job-dedup"))
     with install({"namespaces": ["shop"], "readClusterScoped": False}).daemon() as daemon:
