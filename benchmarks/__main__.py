@@ -30,8 +30,8 @@ def main() -> None:
         print(f"\n{name}: median (each run)")
         for figure in runs[0]:
             values = [run[figure] for run in runs]
-            each = ", ".join(f"{value:.3g}" for value in values)
-            print(f"  {figure:72}{statistics.median(values):8.3g}  ({each})", flush=True)
+            each = ", ".join(f"{value:.4g}" for value in values)
+            print(f"  {figure:72}{statistics.median(values):8.4g}  ({each})", flush=True)
 
 
 main()

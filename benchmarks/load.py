@@ -77,7 +77,7 @@ def send(plane: ControlPlane, requests: Iterable[Request], per_second: float = 1
 
 def store(plane: ControlPlane, objects: Iterable[Json]) -> None:
     """The API server reads JSON from etcd as well as its own encoding, and serves it like anything else."""
-    etcd = http.client.HTTPConnection("127.0.0.1", plane._etcd_port, timeout=60)
+    etcd = http.client.HTTPConnection("127.0.0.1", plane.etcd_port, timeout=60)
     remaining = iter(objects)
     while batch := list(itertools.islice(remaining, 100)):
         puts = [{"request_put": {"key": _base64(_key(obj)), "value": _base64(_stored(obj))}} for obj in batch]

@@ -12,10 +12,9 @@ from urllib.parse import quote
 
 import aiohttp
 import msgspec
-from kubernetes_asyncio.client import ApiClient, Configuration
-from kubernetes_asyncio.config import ConfigException
 
 from eventwatch.cluster.kubeconfig import Credentials
+from eventwatch.cluster.library import ApiClient, ConfigException, Configuration
 from eventwatch.cluster.timing import Timing
 from eventwatch.model.errors import UserError
 from eventwatch.model.text import clean, cut

@@ -7,9 +7,8 @@ from typing import Any
 
 import msgspec
 import yaml
-from kubernetes_asyncio import config
-from kubernetes_asyncio.client import Configuration
 
+from eventwatch.cluster.library import Configuration, config
 from eventwatch.cluster.plugin import run_plugin
 from eventwatch.model.errors import UserError
 from eventwatch.model.objects import Json

@@ -4,10 +4,10 @@ import base64
 from urllib.parse import urlsplit
 
 import msgspec
-from kubernetes_asyncio.client import Configuration
 
 from eventwatch.cluster.client import Client, Failure, Refused, segment
 from eventwatch.cluster.kubeconfig import Credentials, configure
+from eventwatch.cluster.library import Configuration
 from eventwatch.model.errors import UserError
 from eventwatch.model.objects import Access, Json
 

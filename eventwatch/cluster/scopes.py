@@ -12,7 +12,7 @@ from eventwatch.model.view import Unknown
 
 WIDE = Scope()
 _ASK_AGAIN = 600
-_GATHER = 0.01
+_GATHER = 0.03
 
 
 class Scopes:
@@ -68,10 +68,17 @@ class Scopes:
 
     def _soon(self) -> None:
         # Demand comes in bursts. Letting one gather avoids opening twenty watches only to merge them.
-        self._timer = self._timer or asyncio.get_running_loop().call_later(_GATHER, self.reconcile)
+        self._timer = self._timer or asyncio.get_running_loop().call_later(_GATHER, self._gathered, len(self._demand))
+
+    def _gathered(self, before: int) -> None:
+        self._timer = None
+        if before < len(self._demand) <= self._link.timing.merge_past:
+            self._soon()
+        else:
+            self.reconcile()
 
     def reconcile(self) -> None:
-        now, self._timer = time.monotonic(), None
+        now = time.monotonic()
         self._lingering = {scope: end for scope, end in self._lingering.items() if end > now}
         wanted = {*self._demand, *self._lingering}
         wide = self.watches.get(WIDE)

@@ -3,11 +3,13 @@
 import asyncio
 import contextlib
 import random
+import socket
 import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
+import aiohttp
 import msgspec
 
 from eventwatch.cluster.client import Failure, Refused, Unreachable
@@ -79,6 +81,23 @@ async def pages(link: Link, path: str, query: Mapping[str, object]) -> AsyncIter
         yield page
         if not (token := page.metadata.continue_):
             return
+
+
+async def _let_gather(response: aiohttp.ClientResponse, seconds: float) -> None:
+    """In a storm, being woken for each packet costs more than reading it. So meanwhile the kernel holds them back."""
+    # Taken now: if the response ends meanwhile, its connection goes back to the pool, and must be put right there.
+    transport = response.connection.transport if response.connection else None
+
+    def wake_at(size: int) -> None:
+        if transport and not transport.is_closing() and (stream := transport.get_extra_info("socket")):
+            with contextlib.suppress(OSError):
+                stream.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, size)
+
+    wake_at(64 << 10)
+    try:
+        await asyncio.sleep(seconds)
+    finally:
+        wake_at(1)
 
 
 class Step(Enum):
@@ -193,7 +212,7 @@ class Watch:
                     *lines, rest = (rest + chunk).split(b"\n")
                     for line in lines:
                         self._apply(_decode_line(line))
-                    await asyncio.sleep(timing.gather)
+                    await _let_gather(response, timing.gather)
             finally:
                 # It was believed until now, so that is when the trouble begins.
                 self._began = time.monotonic()

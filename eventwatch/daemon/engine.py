@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections import Counter
+from collections import Counter, OrderedDict
 from collections.abc import Callable
 
 from eventwatch.cluster.fleet import Fleet
@@ -72,7 +72,7 @@ class Engine:
         self.diagnoses = 0
         self._voice = voice
         self._congested = congested
-        self._queue: dict[Tracked, None] = {}
+        self._queue: OrderedDict[Tracked, None] = OrderedDict()
         self._work = asyncio.Event()
         self._last_progress = time.monotonic()
         self.ready = False
@@ -148,9 +148,7 @@ class Engine:
                 self._last_progress = began = time.monotonic()
                 # While nobody reads, nothing is diagnosed: the queue merges the changes, and no line is lost.
                 while self._queue and not self._congested() and time.monotonic() - began < _SLICE:
-                    tracked = next(iter(self._queue))
-                    del self._queue[tracked]
-                    self._attend(tracked)
+                    self._attend(self._queue.popitem(last=False)[0])
                 await asyncio.sleep(0.1 if self._congested() else 0)
             self._work.clear()
 

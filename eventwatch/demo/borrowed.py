@@ -4,9 +4,8 @@ import asyncio
 import ssl
 from pathlib import Path
 
-from kubernetes_asyncio.client import Configuration
-
 from eventwatch.cluster.kubeconfig import Kubeconfig
+from eventwatch.cluster.library import Configuration
 from eventwatch.demo.api import Api, ApiError
 from eventwatch.model.errors import UserError
 

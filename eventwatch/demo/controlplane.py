@@ -59,7 +59,7 @@ class ControlPlane:
     def __enter__(self) -> Self:
         self._programs = binaries.install()
         self.kubectl = self._programs / "kubectl"
-        self.port, self._etcd_port, self._peer_port = free_ports(3)
+        self.port, self.etcd_port, self._peer_port = free_ports(3)
         self.server = f"https://127.0.0.1:{self.port}"
         with contextlib.ExitStack() as stack:
             self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="eventwatch-")))
@@ -105,7 +105,7 @@ class ControlPlane:
     def start_api_server(self) -> None:
         """Returns once it is ready. After `kill_api_server`, it comes back on the same port with the same objects."""
         flags = [
-            f"--etcd-servers=http://127.0.0.1:{self._etcd_port}",
+            f"--etcd-servers=http://127.0.0.1:{self.etcd_port}",
             f"--secure-port={self.port}",
             "--bind-address=127.0.0.1",
             "--advertise-address=127.0.0.1",
@@ -143,7 +143,7 @@ class ControlPlane:
         self.api = self.client(self.token)
 
     def _start_etcd(self) -> None:
-        clients, peers = (f"http://127.0.0.1:{port}" for port in (self._etcd_port, self._peer_port))
+        clients, peers = (f"http://127.0.0.1:{port}" for port in (self.etcd_port, self._peer_port))
         self._start(
             "etcd",
             "--data-dir=etcd",

@@ -1,12 +1,15 @@
 """Child processes that cannot outlive this one, however it ends, and the waiting that starting servers takes."""
 
 import contextlib
+import random
 import socket
 import subprocess
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Self, TypeVar
+
+from eventwatch.model.errors import UserError
 
 T = TypeVar("T")
 
@@ -45,8 +48,14 @@ class ProcessGroup:
 
 
 def free_ports(count: int) -> list[int]:
-    with contextlib.ExitStack() as held:
-        return [held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+    """From below the ephemeral range: there, an outgoing connection could take one before its server has started."""
+    ports: list[int] = []
+    for port in random.SystemRandom().sample(range(20_000, 32_000), 200):
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            ports.append(port)
+        if len(ports) == count:
+            return ports
+    raise UserError("cannot listen on any port of 127.0.0.1")
 
 
 def poll(probe: Callable[[], T], seconds: float) -> T:

@@ -142,6 +142,8 @@ def misshapen(value: Any, type_: Any, where: Where = ()) -> Iterator[Mistake]:
     elif value and isinstance(value, list) and origin is list:
         for index, item in enumerate(value):
             yield from misshapen(item, arguments[0], (*where, index))
+    elif value is None:
+        yield Mistake(where, "it has no value: give it one, or take it out")
     elif origin is typing.Literal:
         yield Mistake(where, f"{value!r} is not one of: {', '.join(str(option) for option in arguments if option)}")
     else:

@@ -74,6 +74,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(file, content):
         ("    objects:", "    let: {a: b, b: a}\n    objects:", "FILE:8: .*a depends on itself"),
         ("    objects:", "    kind: Other\n    objects:", "FILE:8: the key kind appears twice"),
         ("name: Copying", "name: Copying\n        stallAfter: soon", "FILE:12: .*'soon' is not a duration"),
+        ("[worker]", "", "FILE:12: .*waitsOn: it has no value"),
         ("    kind: Copy\n", "", r"FILE:5: owners\[0\]: kind is missing"),
         ("    kind: Copy\n", "\tkind: Copy\n", "FILE:6: not valid YAML"),
     ],
