@@ -17,6 +17,7 @@ from eventwatch.model.events import EVENT, Event, Fold, Sighting, subjects
 from eventwatch.model.objects import Ref
 from eventwatch.model.view import Unknown
 
+_GATHER_AT_MOST = 15
 _decode = msgspec.json.Decoder(Event).decode
 
 
@@ -127,7 +128,7 @@ class EventFeed:
         """Lists again for the objects whose events may have been dropped before anybody asked for them."""
         timing = self._link.timing
         while self._incomplete:
-            await asyncio.sleep(timing.gather)
+            await self._let_gather()
             groups: dict[str, list[Awaited]] = {}
             for awaited in self._incomplete:
                 groups.setdefault(awaited.namespace, []).append(awaited)
@@ -146,6 +147,13 @@ class EventFeed:
             if Unknown.UNREADABLE in self._incomplete.values():
                 await asyncio.sleep(timing.retry)
         self._refilling, self.troubles = None, {}
+
+    async def _let_gather(self) -> None:
+        """At a start with thousands of operations they keep coming for a while, and one list can serve them all."""
+        count, deadline = 0, time.monotonic() + _GATHER_AT_MOST
+        while count < len(self._incomplete) and time.monotonic() < deadline:
+            count = len(self._incomplete)
+            await asyncio.sleep(self._link.timing.gather * (1 if count <= self._link.timing.merge_past else 10))
 
     async def _try_list(self, namespace: str, group: list[Awaited]) -> bool:
         began, before = time.monotonic(), self.troubles.get(namespace)

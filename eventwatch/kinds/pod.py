@@ -89,7 +89,10 @@ class ContainerStatus(Slim):
     @property
     def started(self) -> float | None:
         run = self.state.running or self.state.terminated or self.last_state.terminated
-        return parse_time(run.started_at) if run else None
+        if not run:
+            return None
+        ran = run.reason in ("Error", "OOMKilled", "Completed")
+        return parse_time(run.started_at) or (parse_time(run.finished_at) if ran else None)
 
     @property
     def completed(self) -> bool:

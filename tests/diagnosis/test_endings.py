@@ -65,6 +65,12 @@ def test_a_pod_that_fails_and_is_deleted_between_two_looks_is_still_reported():
     assert told(world.act({"objects": [pod(exited(137, reason="OOMKilled"))], "delete": [POD]})) == ["open OOMKilled"]
 
 
+def test_a_crash_does_not_revive_a_warning_that_the_pod_had_got_past():
+    world, _ = stuck(event(first=50, last=50))
+    assert told(world.act({"objects": [pod(running())]})) == ["recovered FailedMount"]
+    assert told(world.act({"objects": [pod(exited(1, reason="Error"))]})) == ["open ContainerFailed"]
+
+
 def test_a_pod_that_its_deletion_kills_has_not_failed():
     world = World()
     world.act({"objects": [started(), pod(running(9))]})
