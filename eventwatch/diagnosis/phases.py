@@ -30,6 +30,7 @@ def choose_phase(inquiry: Inquiry, *, idle: bool) -> Phase:
         rests_on_absence = any(not present and key in matter for key, present in consulted.items())
         if rests_on_absence and not inquiry.lasted("phase change", SETTLE):
             return previous
+        inquiry.seen.pop("phase change", None)
 
     seen = inquiry.first_seen(("phase", name))
     if previous and not changed:

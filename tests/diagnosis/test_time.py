@@ -143,3 +143,31 @@ def test_progress_gives_each_phase_once_and_the_end():
     lines += world.act({"objects": [done]}) + world.act({"delete": [POD, JOB]})
     assert [line["phase"] for line in lines] == ["Starting", "Running", "Complete"]
     assert not any("findingId" in line for line in lines)
+
+
+BY_ABSENCE = """
+version: 1
+name: copier
+owners:
+  - apiVersion: example.com/v1
+    kind: Copy
+    active: true
+    objects:
+      worker: {kind: Pod, name: worker}
+    phases:
+      - {name: Working, when: "worker.size() > 0", long: true}
+      - {name: Waiting, since: owner.metadata.creationTimestamp}
+"""
+
+
+def test_a_phase_change_that_rests_on_an_absence_counts_after_five_seconds_and_can_then_stall(tmp_path):
+    (profile := tmp_path / "copier.yaml").write_text(BY_ABSENCE)
+    world = World(profiles=[profile], progress=True)
+    world.act({"objects": [manifest("Copy/shop/a", "example.com/v1"), manifest("Pod/shop/worker", status=running())]})
+    world.wait(1000)
+    assert world.act({"delete": ["Pod/shop/worker"]}) + world.wait(4.5) == []
+    assert [(line["phase"], line.get("eventReason")) for line in world.wait(60)] == [
+        ("Waiting", None),
+        ("Waiting", "Stalled"),
+    ]
+    assert world.lines[-1]["waitingSeconds"] == 1010
