@@ -74,13 +74,12 @@ class Lookups:
     def _answer(self, query: Query) -> Sequence[Obj] | Unknown:
         answer = self._view.find(query)
         everywhere = not query.namespace and query.cluster.local and rules_of(query.kind).namespaced
-        if answer is not Unknown.UNREADABLE or not everywhere:
+        if answer is not Unknown.UNREADABLE or not (everywhere and self._settings.namespaces):
             return answer
-        # An install that is confined to some namespaces can still see what lies in those. Finding none proves nothing.
+        # An install that is confined to some namespaces can still see what lies in those, and is blind to the rest.
         parts = [self._view.find(query._replace(namespace=namespace)) for namespace in self._settings.namespaces]
-        if Unknown.LOADING in parts:
-            return Unknown.LOADING
-        return [obj for part in parts if not isinstance(part, Unknown) for obj in part] or answer
+        unknown = next((part for part in parts if isinstance(part, Unknown)), None)
+        return unknown or [obj for part in parts if not isinstance(part, Unknown) for obj in part]
 
     def gone(self, name: str) -> list[Obj]:
         return [
