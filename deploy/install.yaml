@@ -171,7 +171,7 @@ spec:
               memory: 512Mi
             requests:
               cpu: 20m
-              memory: 160Mi
+              memory: 128Mi
           readinessProbe:
             httpGet: {path: /readyz, port: http, scheme: HTTP}
             periodSeconds: 5

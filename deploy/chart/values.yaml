@@ -50,10 +50,11 @@ monitoring:
   alerts: false
   labels: {}  # what your Prometheus selects these two by
 
+# The request holds 1,000 waiting operations and the limit 10,000: see docs/performance.md.
 resources:
   requests:
     cpu: 20m
-    memory: 160Mi
+    memory: 128Mi
   limits:
     memory: 512Mi
 

@@ -13,7 +13,7 @@ spec:
           image: eventwatch:0.1.0
           args: [run, --only=volsync]
           resources:
-            requests: {cpu: 20m, memory: 160Mi}
+            requests: {cpu: 20m, memory: 128Mi}
             limits: {memory: 512Mi}
           securityContext:
             runAsNonRoot: true
