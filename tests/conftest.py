@@ -10,6 +10,7 @@ new_relay     new_relay(plane) is a relay to it
 """
 
 import contextlib
+import signal
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,9 @@ from tests.support.audit import Audit
 from tests.support.daemon import Daemon
 from tests.support.relay import Relay
 from tests.support.stage import Stage
+
+# A shell starts a background job with Ctrl-C ignored, and the programs under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
