@@ -49,7 +49,7 @@ def _invoke(program: typer.Typer, name: str, arguments: list[str] | None = None)
     except (UserError, typer.TyperException) as error:
         message = error.format_message() if isinstance(error, typer.TyperException) else str(error)
         plain = message.startswith("Usage:") or "\n" in message
-        typer.echo(printable(message if plain else f"eventwatch: {message}"), err=True)
+        typer.echo(printable(message if plain else f"eventwatch: {message.removeprefix('eventwatch ')}"), err=True)
         sys.exit(2)
 
 

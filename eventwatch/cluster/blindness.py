@@ -45,8 +45,7 @@ def _words(cluster: Cluster, server: str, cause: Cause, troubles: list[Trouble])
     if cause == "Unauthorized":
         source = "the object and Secret that describe it" if cluster.access else "its token or certificate"
         return f"eventwatch cannot sign in to {named}: {detail}. Check {source}.", []
-    advice = "Check the API server and the network to it. Until then, nothing new is known about that cluster."
-    return f"eventwatch cannot read from {named}: {detail}. {advice}", []
+    return f"eventwatch cannot read from {named}: {detail}. Check the API server and the network to it.", []
 
 
 def _finding(cluster: Cluster, cause: str, message: str, parts: list[str]) -> Finding:
