@@ -110,12 +110,14 @@ def scale(plane: ControlPlane, group: ProcessGroup) -> Figures:
         store(plane, operations.unrelated_pods(_spread(more // 2)))
         store(plane, (warning(bystander(namespace, count * 10 + n)) for n, namespace in enumerate(_spread(more * 5))))
         ours, seconds, slowest = _start(plane, group, count)
-        measured[count] = seconds, ours.cpu(), ours.peak_mib(), slowest
+        measured[count] = seconds, ours.cpu(), ours.peak_mib(), slowest, ours.total("diagnoses") / count
         ours.process.kill()
     none, tenth, full = measured.values()
     return {
         **{f"{count:,} operations: all reported after (s)": measured[count][0] for count in (1000, 10_000)},
+        **{f"{count:,} operations: diagnoses for each": measured[count][4] for count in (1000, 10_000)},
         **{f"{count:,} operations: peak RSS (MiB)": figures[2] for count, figures in measured.items()},
+        **{f"ten times the load: {what} grows by": full[i] / tenth[i] for i, what in enumerate(("time", "CPU", "RSS"))},
         **{
             f"ten times the load: {what} above that of one operation grows by": (full[i] - none[i])
             / (tenth[i] - none[i])

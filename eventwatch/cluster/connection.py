@@ -38,6 +38,11 @@ class Connection:
         return present + [hidden for trouble in present for hidden in trouble.hidden]
 
     @property
+    def loading(self) -> bool:
+        """A first list is under way, and nothing has gone wrong with it."""
+        return any(watch.unknown and not watch.trouble for watch in self.needed())
+
+    @property
     def idle(self) -> bool:
         return not self.logs.readings and not any(scopes.watches for scopes in self._scopes())
 

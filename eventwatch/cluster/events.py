@@ -78,8 +78,9 @@ class EventFeed:
                 for wake in waiting:
                     wake()
         if self.store.add(subject, sighting):
-            for _, wake in self._askers[subject]:
-                wake()
+            for awaited, wake in self._askers[subject]:
+                if awaited not in self._incomplete:  # Those are woken when their list ends.
+                    wake()
 
     def find(self, awaited: Awaited) -> Sequence[Fold] | Unknown:
         """To be called once subscribed."""

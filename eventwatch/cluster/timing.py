@@ -23,6 +23,7 @@ class Timing:
     merge_past: int = 20
     """Namespaces, past which one cluster-wide watch replaces theirs."""
     page: int = 500
-    """Objects in one answer to a list."""
+    largest_page: int = 4000
+    """Objects in one answer to a list: at first, and at most."""
     spare_events: int = 4 << 20
     """Roughly the bytes that the events of objects which nobody awaits may take."""

@@ -20,6 +20,7 @@ from eventwatch.model.view import Unknown
 
 _CHANCES = 3
 """Failures in a row after which a watch that has worked is given up as unreadable, and no longer waited for."""
+_SMALL_PAGE = 2 << 20
 
 
 class Scope(NamedTuple):
@@ -72,11 +73,14 @@ _decode_line = msgspec.json.Decoder(_Line).decode
 
 async def pages(link: Link, path: str, query: Mapping[str, object]) -> AsyncIterator[_Page]:
     """No resourceVersion is sent: "0" would make the server ignore the limit."""
-    token = ""
+    token, limit = "", link.timing.page
     while True:
-        paging = {"limit": link.timing.page} | ({"continue": token} if token else {})
+        paging = {"limit": limit} | ({"continue": token} if token else {})
         async with link.list_turns:
             body = await link.client.call("GET", path, {**query, **paging})
+        if len(body) < _SMALL_PAGE:
+            # For each page the server counts all that remains, so many pages cost it the square of the list.
+            limit = min(2 * limit, link.timing.largest_page)
         page = msgspec.json.decode(body, type=_Page)
         yield page
         if not (token := page.metadata.continue_):

@@ -25,6 +25,7 @@ Observer = Callable[[Obj, OwnerProfile, Diagnosis], None]
 _GATHER = 0.02
 """Changes come in bursts, such as the kubelet's three messages for one failed pull. They make one diagnosis."""
 _SLICE = 0.01
+_CROWD = 100
 _WEDGED = 60
 
 
@@ -149,7 +150,9 @@ class Engine:
                 # While nobody reads, nothing is diagnosed: the queue merges the changes, and no line is lost.
                 while self._queue and not self._congested() and time.monotonic() - began < _SLICE:
                     self._attend(self._queue.popitem(last=False)[0])
-                await asyncio.sleep(0.1 if self._congested() else 0)
+                # Of a crowd, a few go ahead while lists load. The others would only have to be diagnosed again.
+                early = len(self._queue) > _CROWD and self.fleet.local.loading
+                await asyncio.sleep(0.1 if early or self._congested() else 0)
             self._work.clear()
 
     def _attend(self, tracked: Tracked) -> None:

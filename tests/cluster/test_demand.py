@@ -112,6 +112,15 @@ def test_events_that_were_dropped_before_anybody_asked_are_listed_again(stage, a
     daemon.wait_for(evidenceType="blind", resolution="recovered")
 
 
+def test_the_pages_of_a_long_list_grow_to_a_bound(stage, audit, launch):
+    stick(stage, "stuck")
+    for number in range(12):
+        warn(stage, "stuck", type="Normal", reason="Pulling", message=str(number))
+    launch(page=1, largest_page=4).wait_for(ownerName="stuck")
+    limits = [request.query["limit"] for request in audit.requests(verb="list", resource="events")]
+    assert limits[:4] == ["1", "2", "4", "4"]
+
+
 def test_a_failed_pod_that_is_deleted_at_once_still_gives_its_cause(stage, launch):
     stage.act(objects=[job("copy"), pod("copy")])
     stick(stage, "witness")

@@ -128,7 +128,7 @@ def test_history_that_the_server_has_dropped_is_routine(new_plane, new_stage, la
     plane = new_plane(crds=[], audit=True, api_server_flags=flags)
     stage, audit = new_stage(plane), Audit(plane)
     stick(stage, "stays")
-    daemon = launch(kubeconfig=plane.kubeconfig, watch=1, page=1, unreachable=Timing.unreachable)
+    daemon = launch(kubeconfig=plane.kubeconfig, watch=1, page=1, largest_page=1, unreachable=Timing.unreachable)
     daemon.wait_for(ownerName="stays")
 
     def write_elsewhere() -> None:
@@ -168,7 +168,7 @@ def test_objects_that_change_between_the_pages_of_a_relist(stage, launch):
     names = [f"copy-{number:02}" for number in range(24)]
     for name in names:
         stick(stage, name)
-    daemon = launch(page=3, watch=1, relist=0.1, unreachable=Timing.unreachable)
+    daemon = launch(page=3, largest_page=3, watch=1, relist=0.1, unreachable=Timing.unreachable)
     daemon.wait_for(findingState="open", lines=len(names))
     expected = {name: ["open"] for name in names}
     for first, last in zip(names[:8], reversed(names), strict=False):
