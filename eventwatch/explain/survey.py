@@ -4,7 +4,7 @@ import asyncio
 import dataclasses
 import math
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -41,7 +41,7 @@ class Question:
     """None is kubectl's default; an empty name is every namespace."""
 
 
-@dataclass
+@dataclass(repr=False)  # asyncio's runner spells out its task's result, which can be a thousand cases.
 class Survey:
     namespaces: tuple[str, ...]
     kinds: list[Kind]
@@ -131,11 +131,12 @@ class _Surveyor:
 
     async def _examine_all(self, found: list[owners.Owner]) -> list[Case]:
         """A few of each kind go ahead and load what most need, so that the others are diagnosed only once."""
-        seen: Counter[Kind] = Counter()
+        scouted: dict[Kind, set[str]] = defaultdict(set)
         ahead, behind = [], []
         for owner in found:
-            seen[owner.obj.type] += 1
-            if seen[owner.obj.type] <= _SCOUTS:
+            namespace, namespaces = owner.obj.metadata.namespace, scouted[owner.obj.type]
+            if namespace not in namespaces and len(namespaces) < _SCOUTS:
+                namespaces.add(namespace)
                 ahead.append(asyncio.create_task(self._examine(owner)))
             else:
                 behind.append(owner)
