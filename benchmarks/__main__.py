@@ -3,14 +3,22 @@
 import argparse
 import statistics
 
-from benchmarks import crowds, storms
+from benchmarks import answers, crowds, storms
 from eventwatch.demo import crds
 from eventwatch.demo.controlplane import ControlPlane
 from eventwatch.demo.processes import ProcessGroup
 
 LOADS = {
     load.__name__: load
-    for load in (storms.storm, storms.flood, crowds.jobs, crowds.migrations, crowds.syncs, crowds.scale)
+    for load in (
+        storms.storm,
+        storms.flood,
+        crowds.jobs,
+        crowds.migrations,
+        crowds.syncs,
+        crowds.scale,
+        answers.answers,
+    )
 }
 
 

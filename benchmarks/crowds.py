@@ -9,15 +9,11 @@ import uuid
 
 from benchmarks.contenders import Eventwatch, peer, until, watches
 from benchmarks.load import bystander, post, send, store, warning
-from benchmarks.operations import Operations
+from benchmarks.operations import Operations, spread
 from benchmarks.storms import Figures
 from eventwatch.demo.api import Json
 from eventwatch.demo.controlplane import ControlPlane
 from eventwatch.demo.processes import ProcessGroup
-
-
-def _spread(count: int) -> list[str]:
-    return [f"team-{number % 200}" for number in range(count)]
 
 
 def _start(plane: ControlPlane, group: ProcessGroup, count: int) -> tuple[Eventwatch, float, float]:
@@ -43,7 +39,7 @@ def _start(plane: ControlPlane, group: ProcessGroup, count: int) -> tuple[Eventw
 
 def _waiting(plane: ControlPlane, group: ProcessGroup, system: str) -> tuple[Figures, Eventwatch, Operations]:
     operations = Operations(plane, system)
-    operations.add(_spread(1000))
+    operations.add(spread(1000))
     before = watches(plane)
     ours, seconds, _ = _start(plane, group, 1000)
     time.sleep(2)
@@ -106,9 +102,9 @@ def scale(plane: ControlPlane, group: ProcessGroup) -> Figures:
     operations, measured, have = Operations(plane, "job"), {}, 0
     for count in (1, 1000, 10_000):
         more, have = count - have, count
-        operations.add(_spread(more))
-        store(plane, operations.unrelated_pods(_spread(more // 2)))
-        store(plane, (warning(bystander(namespace, count * 10 + n)) for n, namespace in enumerate(_spread(more * 5))))
+        operations.add(spread(more))
+        store(plane, operations.unrelated_pods(spread(more // 2)))
+        store(plane, (warning(bystander(namespace, count * 10 + n)) for n, namespace in enumerate(spread(more * 5))))
         ours, seconds, slowest = _start(plane, group, count)
         measured[count] = seconds, ours.cpu(), ours.peak_mib(), slowest, ours.total("diagnoses") / count
         ours.process.kill()
@@ -116,7 +112,8 @@ def scale(plane: ControlPlane, group: ProcessGroup) -> Figures:
     return {
         **{f"{count:,} operations: all reported after (s)": measured[count][0] for count in (1000, 10_000)},
         **{f"{count:,} operations: diagnoses for each": measured[count][4] for count in (1000, 10_000)},
-        **{f"{count:,} operations: peak RSS (MiB)": figures[2] for count, figures in measured.items()},
+        **{f"{count:,} operations: peak RSS (MiB)": measured[count][2] for count in (1000, 10_000)},
+        "one operation: peak RSS (MiB)": none[2],
         **{f"ten times the load: {what} grows by": full[i] / tenth[i] for i, what in enumerate(("time", "CPU", "RSS"))},
         **{
             f"ten times the load: {what} above that of one operation grows by": (full[i] - none[i])

@@ -19,6 +19,10 @@ _LONG_AGO = {"firstTimestamp": "2025-01-01T00:00:00Z"}  # so that no profile's p
 _SIZE = {"accessModes": ["ReadWriteOnce"], "storageClassName": ""}
 
 
+def spread(count: int) -> list[str]:
+    return [f"team-{number % 200}" for number in range(count)]
+
+
 def _object(api_version: str, kind: str, name: str, spec: Json, owner: Json | None = None, **meta: object) -> Json:
     metadata = {"name": name, "namespace": "seed-ns", **meta}
     if owner:

@@ -52,12 +52,15 @@ def flood(plane: ControlPlane, group: ProcessGroup) -> Figures:
     (pod,) = Operations(plane, "job").add(["storm"])
     ours = Eventwatch(group, plane)
     until(lambda: ours.lines, "the first finding")
+
+    def await_events(least: int) -> None:
+        until(lambda: ours.total("events_seen") >= least, f"{least} events")
+
     peaks = {}
     for end in range(2000, 200_001, 2000):
         # In steps, so that the API server's own watch on etcd never falls behind and is cut off.
         store(plane, (_nth(pod, number) for number in range(end - 2000, end)))
-        least = end if end % 20_000 == 0 else end - 4000
-        until(lambda least=least: ours.total("events_seen") >= least, f"{least} events")
+        await_events(end if end % 20_000 == 0 else end - 4000)
         peaks[end] = ours.peak_mib()
     time.sleep(1)
     send(plane, [post(warning(pod, words="the volume is in use elsewhere"))])
