@@ -79,6 +79,9 @@ def test_a_racing_operator_never_loses_a_write(stage, run_daemon, audit):
             if theirs["message"] != written:
                 lost.append((written, theirs["message"]))
             theirs["message"] = f"turn {turn}"
+            if not met.is_set():
+                # eventwatch has to write its condition again and again, each time another chance to collide.
+                source["status"]["conditions"] = [theirs]
             try:
                 stage.api.request("PUT", f"{path}/status", source)
                 written = theirs["message"]
@@ -93,12 +96,7 @@ def test_a_racing_operator_never_loses_a_write(stage, run_daemon, audit):
     operator.start()
     try:
         run_daemon("--report", "conditions")
-        for turn in range(60):
-            # Each change of step is another write to race with.
-            stage.patch("VolumeSnapshot/shop/volsync-orders-src", status={"readyToUse": turn % 2 == 0})
-            if poll(lambda: audit.requests(verb="patch", code=409), 1.5):
-                break
-        assert audit.requests(verb="patch", code=409), "the writers never met"
+        assert poll(lambda: audit.requests(verb="patch", code=409), 60), "the writers never met"
         met.set()
         condition(stage, SOURCE, "eventwatch/Progressing", status="True")
     finally:
