@@ -36,7 +36,8 @@ def stall(inquiry: Inquiry, phase: Phase, tree: list[Node], findings: Iterable[F
 
     if not blockers and not entry.waits_for:
         blockers = [node for node in tree if not node.gone and not node.health.ok]
-    reasons = [f"It waits on {listing([_describe(node) for node in blockers])}."] if blockers else []
+    awaited = listing([_describe(node) for node in blockers], between="; and on ")
+    reasons = [f"It waits on {awaited}."] if blockers else []
     reasons += filter(None, [inquiry.scope.text(entry.waits_for)])
     owner = inquiry.owner
     if not reasons and isinstance(owner, Custom) and not owner.status:

@@ -29,6 +29,7 @@ def stalls():
     yield "CreatingSnapshot", f"VolumeSnapshot shop/{v.COPY}, which does not exist", [snapshots]
     yield "WaitingForCopyTrigger", "copy-trigger", [snapshots, k.bound("data", meta={"annotations": TRIGGER})]
     yield "WaitingForPVC", f"PersistentVolumeClaim shop/{v.COPY}, which does not exist", [snapshots, k.taken(v.COPY)]
+    yield "WaitingForPVC", "not exist; and on the mover's own PVC, which", [snapshots, k.taken(v.COPY)]
     listener = v.destination("rsyncTLS", status=v.syncing())
     yield "WaitingForServiceAddress", "Service shop/lb", [listener, k.service("lb", owner=listener)]
     yield "CreatingKeys", "status.rsyncTLS.keySecret", [v.source("rsyncTLS", keySecret=None, status=v.syncing())]
