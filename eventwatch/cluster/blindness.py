@@ -43,7 +43,7 @@ def _words(cluster: Cluster, server: str, cause: Cause, troubles: list[Trouble])
         message = f"On {named}, eventwatch may not {listing(rights, 30)}. Grant that to the account that it uses."
         return f"{message} Causes that show only there are not reported.", [r.partition(" in ")[0] for r in rights]
     if cause == "Unauthorized":
-        source = "the object and Secret that describe it" if cluster.access else "its token or certificate"
+        source = "the object and Secret that describe it" if cluster.access else "its credentials"
         return f"eventwatch cannot sign in to {named}: {detail}. Check {source}.", []
     return f"eventwatch cannot read from {named}: {detail}. Check the API server and the network to it.", []
 

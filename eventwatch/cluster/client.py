@@ -13,8 +13,8 @@ from urllib.parse import quote
 import aiohttp
 import msgspec
 
-from eventwatch.cluster.kubeconfig import Credentials
-from eventwatch.cluster.library import ApiClient, ConfigException, Configuration
+from eventwatch.cluster.library import ApiClient, ConfigException
+from eventwatch.cluster.login import Credentials, Login
 from eventwatch.cluster.timing import Timing
 from eventwatch.model.errors import UserError
 from eventwatch.model.text import clean, cut
@@ -87,17 +87,18 @@ class Client:
         finally:
             self._loading, self._loaded_at = None, time.monotonic()
 
-    async def _adopt(self, fresh: Configuration) -> None:
-        fresh.connection_pool_maxsize = 0  # Each watch holds a connection, and the default stops at 100.
+    async def _adopt(self, fresh: Login) -> None:
         try:
             files = [name and Path(name).read_bytes() for name in (fresh.ssl_ca_cert, fresh.cert_file, fresh.key_file)]  # noqa: ASYNC240
-            transport = (fresh.host, fresh.verify_ssl, fresh.proxy, fresh.tls_server_name, files)
+            transport = (fresh.host, fresh.verify_ssl, fresh.proxy, fresh.tls_server_name, fresh.impersonation, files)
             if self._api and transport == self._transport:
                 self._api.configuration = fresh
                 return
             api = ApiClient(fresh)
         except (OSError, ValueError) as error:
             raise UserError(f"cannot use the certificates for {fresh.host}: {error}") from None
+        # On the session, because the library keeps one header of each name.
+        api.rest_client.pool_manager.headers.extend(fresh.impersonation)
         api.user_agent = f"eventwatch/{version('eventwatch')}"
         former, self._api, self._transport, self.server = self._api, api, transport, clean(str(fresh.host))
         if former:
@@ -171,11 +172,13 @@ def _why(error: Exception) -> str:
     return cut(clean(str(cause) or type(cause).__name__), 300)
 
 
-async def _refusal(response: aiohttp.ClientResponse) -> Refused:
+async def _refusal(response: aiohttp.ClientResponse) -> Failure:
     body = await response.content.read(4096)
     try:
         message = msgspec.json.decode(body, type=_Status).message
     except (msgspec.DecodeError, UnicodeDecodeError):
         message = body.decode(errors="replace")
+    if response.status == 403 and " cannot impersonate resource " in message:
+        return NoCredentials(cut(clean(message), 600))  # No right to what was asked for would help.
     wait = response.headers.get("Retry-After", "")
     return Refused(response.status, cut(clean(message), 600), min(int(wait), 300) if wait.isdecimal() else 0)

@@ -9,8 +9,9 @@ from typing import Any
 
 from eventwatch.cluster.client import Client, NoCredentials
 from eventwatch.cluster.connection import Connection
-from eventwatch.cluster.kubeconfig import Credentials, Kubeconfig
+from eventwatch.cluster.kubeconfig import Kubeconfig
 from eventwatch.cluster.link import Link, Tally
+from eventwatch.cluster.login import Credentials
 from eventwatch.cluster.objects import Waker
 from eventwatch.cluster.remotes import discovered
 from eventwatch.cluster.timing import Timing

@@ -1,20 +1,15 @@
 """Finds credentials where kubectl does. The library merges several files differently, so they are merged here."""
 
 import os
-from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import yaml
 
-from eventwatch.cluster.library import Configuration, config
-from eventwatch.cluster.plugin import run_plugin
+from eventwatch.cluster.login import Credentials, Login, configure, of_pod
 from eventwatch.model.errors import UserError
 from eventwatch.model.objects import Json
-
-Credentials = Callable[[], Awaitable[Configuration]]
-"""Loads them afresh each time that it is called. Raises a UserError that says why it cannot."""
 
 _ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 _PATHS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
@@ -107,8 +102,10 @@ class Kubeconfig:
                 f"kubeconfig {self.where}: cluster {chosen['cluster']} has no server of the form https://HOST"
             )
         user = self._entry("user", chosen["user"]) if chosen.get("user") else {}
-        # Like kubectl, which sends no credentials in the clear. Such a server is a local proxy that adds its own.
-        return cluster, user if server.startswith("https://") else {}
+        if server.startswith("http://"):
+            # Like kubectl, which sends no credentials in the clear. Such a server is a local proxy that adds its own.
+            user = {key: value for key, value in user.items() if str(key).partition("-")[0] == "as"}
+        return cluster, user
 
     def namespace(self, context: str | None) -> str:
         """Where kubectl would look without -n."""
@@ -119,44 +116,14 @@ class Kubeconfig:
     def credentials(self, context: str | None) -> Credentials:
         """Mistakes that show in the files are raised now."""
         if self._in_pod(context):
-            return _of_pod
+            return of_pod
         self._resolve(context)
         name = context or self.current
 
-        async def reload() -> Configuration:
+        async def reload() -> Login:
             try:
                 return await configure(*Kubeconfig(self._given)._resolve(name))
             except UserError as error:
                 raise UserError(f"context {name}: {error}") from None
 
         return reload
-
-
-async def _of_pod() -> Configuration:
-    configuration = Configuration()
-    try:
-        config.load_incluster_config(configuration)
-    except (config.ConfigException, OSError) as error:
-        raise UserError(f"cannot use the pod's service account: {error} Is its token mounted?") from None
-    return configuration
-
-
-async def configure(cluster: Json, user: Json) -> Configuration:
-    configuration = Configuration()
-    if "exec" in user:
-        user = {key: value for key, value in user.items() if key != "exec"} | await run_plugin(user["exec"], cluster)
-    document = {
-        "current-context": "only",
-        "contexts": [{"name": "only", "context": {"cluster": "only", "user": "only"}}],
-        "clusters": [{"name": "only", "cluster": cluster}],
-        "users": [{"name": "only", "user": user}],
-    }
-    try:
-        await config.load_kube_config_from_dict(document, client_configuration=configuration)
-    except Exception as error:  # The library lets through whatever a malformed entry causes.
-        raise UserError(f"cannot load its credentials: {error}") from None
-    if token := configuration.api_key.get("BearerToken"):
-        token = configuration.api_key["BearerToken"] = token.strip()
-        if not (token.isascii() and token.isprintable()):
-            raise UserError("its token holds characters that no token has")
-    return configuration

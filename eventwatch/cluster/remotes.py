@@ -6,8 +6,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from eventwatch.cluster.client import Client, Failure, Refused, segment
-from eventwatch.cluster.kubeconfig import Credentials, configure
-from eventwatch.cluster.library import Configuration
+from eventwatch.cluster.login import Credentials, Login, configure
 from eventwatch.model.errors import UserError
 from eventwatch.model.objects import Access, Json
 
@@ -17,7 +16,7 @@ class _Secret(msgspec.Struct):
 
 
 def discovered(local: Client, access: Access) -> Credentials:
-    async def load() -> Configuration:
+    async def load() -> Login:
         if not _is_https(access.url):
             raise UserError("its URL is not of the form https://HOST, and a token is sent only over TLS")
         cluster: Json = {"server": access.url, "insecure-skip-tls-verify": access.insecure}

@@ -5,7 +5,7 @@ import ssl
 from pathlib import Path
 
 from eventwatch.cluster.kubeconfig import Kubeconfig
-from eventwatch.cluster.library import Configuration
+from eventwatch.cluster.login import Login
 from eventwatch.demo.api import Api, ApiError
 from eventwatch.model.errors import UserError
 
@@ -15,6 +15,14 @@ _EVERYTHING = {"spec": {"resourceAttributes": {"verb": "*", "group": "*", "resou
 def connect(kubeconfig: Path | None, context: str) -> Api:
     """Makes sure, before anything is created, that the cluster answers and that all can be removed again."""
     found = asyncio.run(_load(kubeconfig, context))
+    # The staging client has none of these, and must not act as another user or on another server for lack of them.
+    for field, given in (
+        ("as", found.impersonation),
+        ("proxy-url", found.proxy),
+        ("tls-server-name", found.tls_server_name),
+    ):
+        if given:
+            raise UserError(f"context {context} sets `{field}`, which the demo cannot use; name one without it")
     try:
         api = Api(str(found.host), _tls(found), found.api_key.get("BearerToken", ""), proxies=True)
         review = api.request("POST", "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", _EVERYTHING)
@@ -25,12 +33,12 @@ def connect(kubeconfig: Path | None, context: str) -> Api:
     return api
 
 
-async def _load(kubeconfig: Path | None, context: str) -> Configuration:
+async def _load(kubeconfig: Path | None, context: str) -> Login:
     credentials = Kubeconfig(str(kubeconfig) if kubeconfig else None).credentials(context)
     return await credentials()
 
 
-def _tls(found: Configuration) -> ssl.SSLContext:
+def _tls(found: Login) -> ssl.SSLContext:
     tls = ssl.create_default_context(cafile=found.ssl_ca_cert)
     # Python 3.13's strict checks refuse the CAs of older clusters, which kubectl accepts.
     tls.verify_flags &= ~ssl.VERIFY_X509_STRICT

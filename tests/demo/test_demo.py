@@ -1,5 +1,6 @@
 """`eventwatch demo` as a newcomer runs it: what it shows, and that it leaves nothing behind."""
 
+import base64
 import contextlib
 import json
 import re
@@ -82,6 +83,19 @@ def cluster() -> Iterator[ControlPlane]:
         yield plane
 
 
+@pytest.fixture
+def kind_kubeconfig(cluster, new_stage, tmp_path) -> Path:
+    """As kind writes it: the administrator's certificate and key are in the file."""
+    pair, rbac = cluster.authority.issue("kubernetes-admin"), "rbac.authorization.k8s.io"
+    binding = {"apiVersion": f"{rbac}/v1", "kind": "ClusterRoleBinding", "metadata": {"name": "kubernetes-admin"}}
+    role = {"apiGroup": rbac, "kind": "ClusterRole", "name": "cluster-admin"}
+    subject = {"apiGroup": rbac, "kind": "User", "name": "kubernetes-admin"}
+    new_stage(cluster).put(binding | {"roleRef": role, "subjects": [subject]})
+    files = {"client-certificate-data": pair.certificate, "client-key-data": pair.key}
+    user = {field: base64.b64encode(file.read_bytes()).decode() for field, file in files.items()}
+    return cluster.write_kubeconfig(tmp_path / "config", user=user)
+
+
 def inventory(api: Api) -> dict[tuple[str, str], tuple[str, int | None]]:
     return {
         (kind, item["metadata"]["name"]): (item["metadata"]["uid"], item["metadata"].get("generation"))
@@ -132,9 +146,9 @@ def test_keep_leaves_a_cluster_to_explore_until_ctrl_c(run_demo):
     demo.finish()
 
 
-def test_on_a_named_cluster_it_keeps_to_itself_and_removes_what_it_made(run_demo, cluster):
+def test_on_a_named_cluster_it_keeps_to_itself_and_removes_what_it_made(run_demo, cluster, kind_kubeconfig):
     before, audit = inventory(cluster.api), Audit(cluster)
-    demo = run_demo("--context", "kind-dev", KUBECONFIG=str(cluster.kubeconfig))
+    demo = run_demo("--context", "kind-dev", KUBECONFIG=str(kind_kubeconfig))
     demo.finish()
     assert_tells_every_story(demo)
     assert inventory(cluster.api) == before
@@ -201,6 +215,16 @@ def test_it_never_touches_a_context_that_was_not_named(cluster, args, complaint)
     audit = Audit(cluster, agent="stagehand")
     ended = eventwatch("demo", "--kubeconfig", cluster.kubeconfig, *args)
     assert (ended.returncode, complaint in ended.stderr, "Traceback" in ended.stderr) == (2, True, False), ended
+    assert audit.requests() == []
+
+
+@pytest.mark.parametrize(("part", "field"), [("user", "as"), ("cluster", "proxy-url"), ("cluster", "tls-server-name")])
+def test_a_context_that_it_would_misread_is_refused(cluster, tmp_path, part, field):
+    audit, config = Audit(cluster, agent="stagehand"), json.loads(cluster.kubeconfig.read_text())
+    config[f"{part}s"][0][part][field] = cluster.server
+    (tmp_path / "config").write_text(json.dumps(config))
+    ended = eventwatch("demo", "--kubeconfig", tmp_path / "config", "--context", "kind-dev")
+    assert (ended.returncode, f"`{field}`" in ended.stderr) == (2, True), ended
     assert audit.requests() == []
 
 

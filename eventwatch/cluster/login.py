@@ -1,0 +1,83 @@
+"""Turns a kubeconfig's cluster and user into a client's settings, as kubectl would where the library differs."""
+
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from urllib.parse import quote
+
+import msgspec
+
+from eventwatch.cluster.library import Configuration, config
+from eventwatch.cluster.plugin import run_plugin
+from eventwatch.model.errors import UserError
+from eventwatch.model.objects import Json
+
+_STATIC = {"token", "tokenFile", "username", "client-certificate", "client-certificate-data"}
+
+
+class Login(Configuration):
+    def __init__(self) -> None:
+        super().__init__()
+        self.impersonation: list[tuple[str, str]] = []
+        """Headers, whose names may repeat."""
+        self.connection_pool_maxsize = 0  # Each watch holds a connection, and the default stops at 100.
+        # From Python 3.13 on, the default refuses the certificates of older clusters, which kubectl accepts.
+        self.disable_strict_ssl_verification = True
+
+
+Credentials = Callable[[], Awaitable[Login]]
+"""Loads them afresh each time that it is called. Raises a UserError that says why it cannot."""
+
+
+class _Impersonation(msgspec.Struct, rename="kebab"):
+    user: str = msgspec.field(default="", name="as")
+    as_uid: str = ""
+    as_groups: list[str] = []
+    as_user_extra: dict[str, list[str]] = {}
+
+
+async def of_pod() -> Login:
+    login = Login()
+    try:
+        config.load_incluster_config(login)
+    except (config.ConfigException, OSError) as error:
+        raise UserError(f"cannot use the pod's service account: {error} Is its token mounted?") from None
+    return login
+
+
+async def configure(cluster: Json, user: Json) -> Login:
+    login, user = Login(), dict(user)
+    login.impersonation = _impersonation(user)
+    if (plugin := user.pop("exec", None)) is not None and not _STATIC & user.keys():
+        user |= await run_plugin(plugin, cluster)
+    document = {
+        "current-context": "only",
+        "contexts": [{"name": "only", "context": {"cluster": "only", "user": "only"}}],
+        "clusters": [{"name": "only", "cluster": cluster}],
+        "users": [{"name": "only", "user": user}],
+    }
+    try:
+        if "tokenFile" in user and Path(user["tokenFile"]).is_file():  # noqa: ASYNC240
+            user.pop("token", None)  # The file is what gets renewed.
+        await config.load_kube_config_from_dict(document, client_configuration=login)
+    except Exception as error:  # The library lets through whatever a malformed entry causes.
+        raise UserError(f"cannot load its credentials: {error}") from None
+    if token := login.api_key.get("BearerToken"):
+        token = login.api_key["BearerToken"] = token.strip()
+        if not (token.isascii() and token.isprintable()):
+            raise UserError("its token holds characters that no token has")
+    return login
+
+
+def _impersonation(user: Json) -> list[tuple[str, str]]:
+    try:
+        wish = msgspec.convert(user, _Impersonation)
+    except msgspec.ValidationError as error:
+        raise UserError(f"its impersonation is described wrongly: {str(error).replace('`', '')}") from None
+    fields = {"User": [wish.user], "Uid": [wish.as_uid], "Group": wish.as_groups}
+    fields |= {f"Extra-{quote(key, safe='', errors='replace')}": values for key, values in wish.as_user_extra.items()}
+    headers = [(f"Impersonate-{name}", value) for name, values in fields.items() for value in values if value]
+    if headers and not wish.user:
+        raise UserError("its user has as-uid, as-groups or as-user-extra without as")
+    if not all(value.isprintable() for _, value in headers):
+        raise UserError("a name that it impersonates holds a control character")
+    return headers
