@@ -23,6 +23,16 @@ class Login(Configuration):
         # From Python 3.13 on, the default refuses the certificates of older clusters, which kubectl accepts.
         self.disable_strict_ssl_verification = True
 
+    async def get_api_key_with_prefix(self, identifier: str, alias: str | None = None) -> str:
+        """Asked for each request, since the library reads a pod's token again every minute."""
+        token = str(await super().get_api_key_with_prefix(identifier, alias) or "").strip()
+        if not (token.isascii() and token.isprintable()):
+            raise config.ConfigException("its token holds characters that no token has.")
+        return token
+
+    async def authorization(self) -> str:
+        return await self.get_api_key_with_prefix("BearerToken")
+
 
 Credentials = Callable[[], Awaitable[Login]]
 """Loads them afresh each time that it is called. Raises a UserError that says why it cannot."""
@@ -39,7 +49,8 @@ async def of_pod() -> Login:
     login = Login()
     try:
         config.load_incluster_config(login)
-    except (config.ConfigException, OSError) as error:
+        await login.authorization()
+    except (config.ConfigException, OSError, UnicodeError) as error:
         raise UserError(f"cannot use the pod's service account: {error} Is its token mounted?") from None
     return login
 
@@ -59,12 +70,9 @@ async def configure(cluster: Json, user: Json) -> Login:
         if "tokenFile" in user and Path(user["tokenFile"]).is_file():  # noqa: ASYNC240
             user.pop("token", None)  # The file is what gets renewed.
         await config.load_kube_config_from_dict(document, client_configuration=login)
+        await login.authorization()
     except Exception as error:  # The library lets through whatever a malformed entry causes.
         raise UserError(f"cannot load its credentials: {error}") from None
-    if token := login.api_key.get("BearerToken"):
-        token = login.api_key["BearerToken"] = token.strip()
-        if not (token.isascii() and token.isprintable()):
-            raise UserError("its token holds characters that no token has")
     return login
 
 

@@ -24,7 +24,7 @@ def connect(kubeconfig: Path | None, context: str) -> Api:
         if given:
             raise UserError(f"context {context} sets `{field}`, which the demo cannot use; name one without it")
     try:
-        api = Api(str(found.host), _tls(found), found.api_key.get("BearerToken", ""), proxies=True)
+        api = Api(str(found.host), _tls(found), asyncio.run(found.authorization()), proxies=True)
         review = api.request("POST", "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", _EVERYTHING)
     except (ApiError, OSError, ValueError) as error:
         raise UserError(f"cannot use context {context}: {error}") from None

@@ -1,7 +1,9 @@
-"""`eventwatch` with shorter waits or a planted bug, neither of which deserves a flag. See `rig.launch`."""
+"""`eventwatch` with shorter waits, a planted bug or a service account in another folder. See `rig.launch`."""
 
+import asyncio
 import gc
 import json
+import os
 import signal
 import sys
 import time
@@ -10,6 +12,7 @@ from functools import partialmethod
 from eventwatch.cli.main import main
 from eventwatch.cluster.cache import Cache
 from eventwatch.cluster.lease import Terms
+from eventwatch.cluster.library import config
 from eventwatch.cluster.scopes import Scopes
 from eventwatch.cluster.timing import Timing
 from eventwatch.daemon import engine
@@ -40,7 +43,12 @@ if __name__ == "__main__":
     wishes = json.loads(sys.argv.pop(1))
     Timing.__init__ = partialmethod(Timing.__init__, **wishes["timing"])
     Terms.__init__ = partialmethod(Terms.__init__, **wishes["terms"])
-    if bug := wishes["bug"]:
+    if account := os.environ.get("MOUNTED_ACCOUNT"):
+        config.incluster_config.SERVICE_TOKEN_FILENAME = f"{account}/token"
+        config.incluster_config.SERVICE_CERT_FILENAME = f"{account}/ca.crt"
+    if (bug := wishes["bug"]) == "stall":
+        engine._WEDGED, engine.Engine.run = 1, lambda _: asyncio.sleep(600)
+    elif bug:
         sites = {
             "task": (Cache, "changed"),
             "callback": (Scopes, "_open"),

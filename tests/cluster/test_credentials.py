@@ -26,14 +26,34 @@ def plugin(folder: Path, script: str, **fields: object) -> dict:
     return {"exec": {"apiVersion": VERSION, "command": "./plugin", "env": variables, **fields}}
 
 
-@pytest.mark.parametrize("source", ["file", pytest.param("plugin", marks=pytest.mark.heavy)])
+def in_pod(plane, folder: Path) -> dict:
+    """Options for `launch`, with which the file `token` in `folder` is that of the pod's account."""
+    (folder / "ca.crt").symlink_to(plane.authority.certificate)
+    service = {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": str(plane.port)}
+    return {"kubeconfig": None, "env": service | {"MOUNTED_ACCOUNT": str(folder)}}
+
+
+@pytest.mark.parametrize("source", ["file", "pod"])
+def test_a_token_of_two_lines_is_a_plain_message(source, plane, launch, tmp_path):
+    (tmp_path / "token").write_text("hunter2\nsecret\n")
+    kubeconfig = plane.write_kubeconfig(tmp_path / "config", user={"tokenFile": "token"})
+    daemon = launch(**(in_pod(plane, tmp_path) if source == "pod" else {"kubeconfig": kubeconfig}), ready=False)
+    assert daemon.wait(30) == 2
+    assert "characters that no token has" in daemon.stderr()
+    assert "hunter2" not in daemon.stderr()
+
+
+@pytest.mark.parametrize("source", ["file", "pod", pytest.param("plugin", marks=pytest.mark.heavy)])
 def test_a_token_expires_and_is_replaced(source, plane, stage, launch, tmp_path):
     stick(stage, "stays")
     old, new = Account(stage, READER), Account(stage, READER)
     (tmp_path / "token").write_text(f"{old.token}\n")
-    user = {"tokenFile": "token"} if source == "file" else plugin(tmp_path, ANSWER)
-    kubeconfig = plane.write_kubeconfig(tmp_path / "config", user=user)
-    daemon = launch(kubeconfig=kubeconfig, watch=1, unreachable=Timing.unreachable)
+    if source == "pod":
+        where = in_pod(plane, tmp_path)
+    else:
+        user = {"tokenFile": "token"} if source == "file" else plugin(tmp_path, ANSWER)
+        where = {"kubeconfig": plane.write_kubeconfig(tmp_path / "config", user=user)}
+    daemon = launch(**where, watch=1, unreachable=Timing.unreachable)
     daemon.wait_for(ownerName="stays")
 
     stage.act(delete=[f"ServiceAccount/default/{old.name}"])

@@ -51,6 +51,14 @@ def test_a_wedged_loop_fails_the_liveness_probe(stage, launch):
     assert daemon.running()
 
 
+def test_diagnoses_that_never_come_fail_the_liveness_probe_though_the_loop_runs(stage, launch):
+    daemon = launch(bug="stall")
+    assert daemon.get("/healthz")[0] == 200
+    stick(stage, "waits")
+    eventually(lambda: daemon.get("/healthz")[0] == 503)
+    assert "none is being made" in daemon.get("/healthz")[1]
+
+
 def test_an_expression_that_fails_on_one_owner_is_said_once_and_resolves_nothing(stage, launch, tmp_path):
     gadgets.install(stage)
     stage.act(objects=[gadget("odd"), gadget("sound")])
