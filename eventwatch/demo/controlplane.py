@@ -66,7 +66,7 @@ class ControlPlane:
             self._group = stack.enter_context(ProcessGroup())
             self.audit_log = self.folder / "audit.log"
             self._write_credentials()
-            self._start_etcd()
+            self.start_etcd()
             self.start_api_server()
             if self._controllers:
                 self._start_controllers()
@@ -142,7 +142,7 @@ class ControlPlane:
         self.kubeconfig = self.write_kubeconfig(self.folder / "kubeconfig")
         self.api = self.client(self.token)
 
-    def _start_etcd(self) -> None:
+    def start_etcd(self) -> None:
         clients, peers = (f"http://127.0.0.1:{port}" for port in (self.etcd_port, self._peer_port))
         self._start(
             "etcd",

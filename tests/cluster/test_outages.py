@@ -1,5 +1,6 @@
 """The API server, or the way to it, breaks. Afterwards nothing is lost, repeated or falsely resolved."""
 
+import shutil
 import signal
 import time
 
@@ -74,6 +75,44 @@ def test_all_that_happens_during_an_outage_is_told_afterwards(plane, stage, new_
         "goes": ["open", "deleted"],
         "new": ["open"],
     }
+
+
+def test_etcd_is_restored_from_a_backup(new_plane, new_stage, launch, tmp_path):
+    """Resource versions go back, and what was deleted returns with its uid."""
+    plane = new_plane(crds=[])
+    stage, data = new_stage(plane), plane.folder / "etcd"
+
+    def offline(action) -> None:
+        plane.kill_api_server()
+        etcd = plane.processes.pop("etcd")
+        etcd.terminate()
+        etcd.wait(30)
+        action()
+        plane.start_etcd()
+        plane.start_api_server()
+
+    for name in ("stays", "returns"):
+        stick(stage, name)
+    offline(lambda: shutil.copytree(data, tmp_path / "backup"))
+    daemon = launch(kubeconfig=plane.kubeconfig, unreachable=120, forbidden=120)
+    stick(stage, "lost")
+    for number in range(100):
+        warn(stage, "lost", type="Normal", reason="Pulling", message=str(number))
+    daemon.wait_for(findingState="open", lines=3)
+    stage.act(delete=["Job/shop/returns", "Pod/shop/returns"])
+    daemon.wait_for(ownerName="returns", findingState="resolved")
+
+    offline(lambda: shutil.rmtree(data) or shutil.move(tmp_path / "backup", data))
+    stick(stage, "new")
+    expected = {
+        "stays": ["open"],
+        "returns": ["open", "deleted", "open"],
+        "lost": ["open", "deleted"],
+        "new": ["open"],
+    }
+    eventually(lambda: len(daemon.lines()) >= sum(map(len, expected.values())))
+    daemon.expect_silence(2)
+    assert story(daemon) == expected
 
 
 def test_a_short_break_is_not_worth_a_line(plane, stage, new_relay, launch):
