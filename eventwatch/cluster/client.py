@@ -178,7 +178,8 @@ async def _refusal(response: aiohttp.ClientResponse) -> Failure:
         message = msgspec.json.decode(body, type=_Status).message
     except (msgspec.DecodeError, UnicodeDecodeError):
         message = body.decode(errors="replace")
+    shown = cut(clean(message), 600)
     if response.status == 403 and " cannot impersonate resource " in message:
-        return NoCredentials(cut(clean(message), 600))  # No right to what was asked for would help.
+        return NoCredentials(shown)  # No right to what was asked for would help.
     wait = response.headers.get("Retry-After", "")
-    return Refused(response.status, cut(clean(message), 600), min(int(wait), 300) if wait.isdecimal() else 0)
+    return Refused(response.status, shown, min(int(wait), 300) if wait.isdecimal() else 0)

@@ -14,7 +14,7 @@ _EVERYTHING = {"spec": {"resourceAttributes": {"verb": "*", "group": "*", "resou
 
 def connect(kubeconfig: Path | None, context: str) -> Api:
     """Makes sure, before anything is created, that the cluster answers and that all can be removed again."""
-    found = asyncio.run(_load(kubeconfig, context))
+    found, authorization = asyncio.run(_load(kubeconfig, context))
     # The staging client has none of these, and must not act as another user or on another server for lack of them.
     for field, given in (
         ("as", found.impersonation),
@@ -24,7 +24,7 @@ def connect(kubeconfig: Path | None, context: str) -> Api:
         if given:
             raise UserError(f"context {context} sets `{field}`, which the demo cannot use; name one without it")
     try:
-        api = Api(str(found.host), _tls(found), asyncio.run(found.authorization()), proxies=True)
+        api = Api(str(found.host), _tls(found), authorization, proxies=True)
         review = api.request("POST", "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", _EVERYTHING)
     except (ApiError, OSError, ValueError) as error:
         raise UserError(f"cannot use context {context}: {error}") from None
@@ -33,9 +33,10 @@ def connect(kubeconfig: Path | None, context: str) -> Api:
     return api
 
 
-async def _load(kubeconfig: Path | None, context: str) -> Login:
+async def _load(kubeconfig: Path | None, context: str) -> tuple[Login, str]:
     credentials = Kubeconfig(str(kubeconfig) if kubeconfig else None).credentials(context)
-    return await credentials()
+    found = await credentials()
+    return found, await found.authorization()
 
 
 def _tls(found: Login) -> ssl.SSLContext:
