@@ -11,7 +11,7 @@ from eventwatch.cluster.kubeconfig import Kubeconfig
 from eventwatch.cluster.timing import Timing
 from eventwatch.model.errors import UserError
 from tests.cluster.rig import READER, eventually, stick, story
-from tests.support.accounts import Account
+from tests.support.accounts import Account, administrator
 from tests.support.daemon import eventwatch
 from tests.support.leftovers import descendants, survivors
 
@@ -77,12 +77,7 @@ def test_a_token_that_was_rotated_in_time_costs_no_line(plane, stage, launch, tm
 
 def test_a_plugin_may_answer_with_a_certificate_and_talk_a_lot(plane, stage, launch, tmp_path):
     stick(stage, "stays")
-    account = Account(stage, READER)
-    pair = plane.authority.issue(account.username[-16:])
-    subjects = [{"kind": "User", "name": account.username[-16:], "apiGroup": "rbac.authorization.k8s.io"}]
-    role = {"kind": "ClusterRole", "name": "cluster-admin", "apiGroup": "rbac.authorization.k8s.io"}
-    binding = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRoleBinding"}
-    stage.put(binding | {"metadata": {"name": account.name}, "roleRef": role, "subjects": subjects})
+    pair = administrator(stage, "plugin-user")
     status = {"clientCertificateData": pair.certificate.read_text(), "clientKeyData": pair.key.read_text()}
     (tmp_path / "token").write_text(json.dumps({"apiVersion": VERSION, "kind": "ExecCredential", "status": status}))
     script = 'seq 100000 >&2; echo "$KUBERNETES_EXEC_INFO" > $TOKEN.asked; cat $TOKEN'

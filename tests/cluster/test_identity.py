@@ -1,6 +1,5 @@
 """With one kubeconfig, the server takes eventwatch and kubectl for the same user."""
 
-import base64
 import contextlib
 import json
 import ssl
@@ -18,7 +17,7 @@ from eventwatch.cluster.timing import Timing
 from eventwatch.demo.certificates import write_key
 from tests.cluster.rig import READER, stick, story
 from tests.cluster.test_credentials import ANSWER, plugin
-from tests.support.accounts import Account, rule
+from tests.support.accounts import Account, embedded, rule
 from tests.support.daemon import eventwatch
 
 
@@ -50,12 +49,8 @@ def kubectl_whoami(plane, kubeconfig: Path) -> dict:
 async def test_the_same_credentials_win(ways, plane, stage, tmp_path):
     (tmp_path / "token").write_text(Account(stage).token)
     (tmp_path / "rotated").write_text(Account(stage).token)
-    pair = plane.authority.issue("holder")
     fields = {
-        "certificate": {
-            "client-certificate-data": base64.b64encode(pair.certificate.read_bytes()).decode(),
-            "client-key-data": base64.b64encode(pair.key.read_bytes()).decode(),
-        },
+        "certificate": embedded(plane.authority.issue("holder")),
         "token": {"token": plane.token},
         "tokenFile": {"tokenFile": "rotated"},
         "exec": plugin(tmp_path, ANSWER, interactiveMode="Never"),

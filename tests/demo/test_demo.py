@@ -1,6 +1,5 @@
 """`eventwatch demo` as a newcomer runs it: what it shows, and that it leaves nothing behind."""
 
-import base64
 import contextlib
 import json
 import re
@@ -17,7 +16,7 @@ from eventwatch.demo.controlplane import ControlPlane
 from eventwatch.demo.errors import DemoError
 from eventwatch.demo.processes import ProcessGroup, poll
 from eventwatch.demo.site import Site
-from tests.support.accounts import kubeconfig_for
+from tests.support.accounts import administrator, embedded, kubeconfig_for
 from tests.support.audit import Audit
 from tests.support.daemon import COMMAND, clean_environment, eventwatch, parse_line
 from tests.support.leftovers import descendants, survivors
@@ -85,14 +84,7 @@ def cluster() -> Iterator[ControlPlane]:
 
 @pytest.fixture
 def kind_kubeconfig(cluster, new_stage, tmp_path) -> Path:
-    """As kind writes it: the administrator's certificate and key are in the file."""
-    pair, rbac = cluster.authority.issue("kubernetes-admin"), "rbac.authorization.k8s.io"
-    binding = {"apiVersion": f"{rbac}/v1", "kind": "ClusterRoleBinding", "metadata": {"name": "kubernetes-admin"}}
-    role = {"apiGroup": rbac, "kind": "ClusterRole", "name": "cluster-admin"}
-    subject = {"apiGroup": rbac, "kind": "User", "name": "kubernetes-admin"}
-    new_stage(cluster).put(binding | {"roleRef": role, "subjects": [subject]})
-    files = {"client-certificate-data": pair.certificate, "client-key-data": pair.key}
-    user = {field: base64.b64encode(file.read_bytes()).decode() for field, file in files.items()}
+    user = embedded(administrator(new_stage(cluster), "kubernetes-admin"))
     return cluster.write_kubeconfig(tmp_path / "config", user=user)
 
 

@@ -10,12 +10,14 @@ kubeconfig_for(plane, token, port=relay.port)
 merged_kubeconfig(host, remote)                               a context per plane, by its `name`; the first is current
 """
 
+import base64
 import json
 import uuid
 from collections.abc import Sequence
 from pathlib import Path
 
 from eventwatch.demo.api import Json
+from eventwatch.demo.certificates import KeyPair
 from eventwatch.demo.controlplane import ControlPlane
 from eventwatch.demo.processes import poll
 from tests.support.acts import key_of
@@ -31,6 +33,20 @@ def rule(verbs: str, resources: str, group: str = "") -> Json:
 def token_for(plane: ControlPlane, namespace: str, name: str) -> str:
     path = f"/api/v1/namespaces/{namespace}/serviceaccounts/{name}/token"
     return plane.api.request("POST", path, {"spec": {"expirationSeconds": 3600}})["status"]["token"]
+
+
+def administrator(stage: Stage, name: str) -> KeyPair:
+    """The client certificate of a user who is cluster-admin for as long as the stage lasts."""
+    binding = {"apiVersion": f"{_RBAC}/v1", "kind": "ClusterRoleBinding", "metadata": {"name": name}}
+    role = {"apiGroup": _RBAC, "kind": "ClusterRole", "name": "cluster-admin"}
+    stage.put(binding | {"roleRef": role, "subjects": [{"apiGroup": _RBAC, "kind": "User", "name": name}]})
+    return stage.plane.authority.issue(name)
+
+
+def embedded(pair: KeyPair) -> Json:
+    """A kubeconfig's user with the certificate and key in the file, as kind writes it."""
+    files = {"client-certificate-data": pair.certificate, "client-key-data": pair.key}
+    return {field: base64.b64encode(file.read_bytes()).decode() for field, file in files.items()}
 
 
 def kubeconfig_for(plane: ControlPlane, token: str | None = None, *, port: int | None = None) -> Path:
