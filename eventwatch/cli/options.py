@@ -11,7 +11,7 @@ from eventwatch.model.errors import UserError
 from eventwatch.model.times import parse_duration
 
 if TYPE_CHECKING:
-    from eventwatch.cluster.fleet import Reach
+    from eventwatch.cluster.clusters import ClusterOptions
     from eventwatch.profiles.catalog import Catalog
 
 _LABEL = "[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
@@ -95,8 +95,8 @@ def catalog(profiles: list[str] | None, only: list[str] | None = None) -> "Catal
 
 def reach(
     kubeconfig: str | None, context: str | None, remotes: list[str] | None = None, discover: bool = False
-) -> "Reach":
-    from eventwatch.cluster.fleet import Reach
+) -> "ClusterOptions":
+    from eventwatch.cluster.clusters import ClusterOptions
 
     contexts: dict[str, str] = {}
     for remote in remotes or ():
@@ -105,4 +105,4 @@ def reach(
             raise UserError(f"--remote: {remote!r} is not of the form NAME=CONTEXT")
         if contexts.setdefault(name, remote_context) != remote_context:
             raise UserError(f"--remote: cluster {name} is given two contexts")
-    return Reach(kubeconfig, context, contexts, discover)
+    return ClusterOptions(kubeconfig, context, contexts, discover)

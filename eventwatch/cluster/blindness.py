@@ -2,20 +2,20 @@
 
 import time
 
-from eventwatch.cluster.fleet import Fleet
+from eventwatch.cluster.api.link import Cause, Trouble
+from eventwatch.cluster.clusters import Clusters
 from eventwatch.cluster.lease import Election
-from eventwatch.cluster.link import Cause, Trouble
 from eventwatch.diagnosis.merging import finding_id, make_finding
 from eventwatch.model.evidence import Evidence, Finding, Place
 from eventwatch.model.objects import LOCAL, Cluster, Kind, Ref
 from eventwatch.model.text import listing
 
 
-def blindness(fleet: Fleet, *, at_once: bool = False) -> list[Finding]:
+def blindness(clusters: Clusters, *, at_once: bool = False) -> list[Finding]:
     """Only what has outlasted its grace, unless `at_once`."""
-    timing, now = fleet.reach.timing, time.monotonic()
+    timing, now = clusters.reach.timing, time.monotonic()
     findings = {}
-    for cluster, connection in fleet.connections.items():
+    for cluster, connection in clusters.connections.items():
         groups: dict[Cause, list[Trouble]] = {}
         for trouble in connection.troubles():
             groups.setdefault(trouble.cause, []).append(trouble)
@@ -23,11 +23,11 @@ def blindness(fleet: Fleet, *, at_once: bool = False) -> list[Finding]:
             if at_once or any(trouble.lasted(timing, now) for trouble in troubles):
                 finding = _finding(cluster, cause, *_words(cluster, connection.link.client.server, cause, troubles))
                 findings[finding.id] = finding
-    for name in fleet.unconfigured.askers:
+    for name in clusters.unconfigured.askers:
         message = (
             f"An operation waits on objects in cluster {name}, which eventwatch has no way to reach. Give it "
             f"--remote {name}=CONTEXT, naming a kubeconfig context for that cluster"
-            f"{'' if fleet.reach.discover else ', or with --discover-clusters'}."
+            f"{'' if clusters.reach.discover else ', or with --discover-clusters'}."
         )
         finding = _finding(Cluster(name), "ClusterNotConfigured", message, [])
         findings[finding.id] = finding
@@ -54,10 +54,10 @@ def _finding(cluster: Cluster, cause: str, message: str, parts: list[str]) -> Fi
     return make_finding(id_, Evidence("blind", cause, message), place, *parts or [cause])
 
 
-def lease_blindness(fleet: Fleet, election: Election) -> list[Finding]:
+def lease_blindness(clusters: Clusters, election: Election) -> list[Finding]:
     """Only a refusal: a replica that is merely cut off must stay silent, since another may be speaking."""
     refusal = election.refusal
-    if not refusal or refusal.confirmed - refusal.since < fleet.reach.timing.forbidden:
+    if not refusal or refusal.confirmed - refusal.since < clusters.reach.timing.forbidden:
         return []
     message = (
         f"eventwatch cannot hold Lease {election.where}, so this replica reports nothing: {refusal.words}. "

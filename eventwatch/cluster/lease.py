@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from eventwatch.cluster.client import Client, Failure, Refused, segment
+from eventwatch.cluster.api.client import Client, Failure, Refused, segment
 from eventwatch.model.objects import Json
 from eventwatch.model.times import format_time
 

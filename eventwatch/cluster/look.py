@@ -7,9 +7,9 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from eventwatch.cluster.fleet import Fleet
+from eventwatch.cluster.clusters import Clusters
 from eventwatch.cluster.view import LiveView
-from eventwatch.model.events import Fold
+from eventwatch.model.events import EventSummary
 from eventwatch.model.objects import Json, Obj, Ref
 from eventwatch.model.view import LogQuery, Query, Unknown, View
 
@@ -22,9 +22,9 @@ _GATHER = 0.005
 class Look(LiveView):
     """What was asked stays in demand, and so counts towards blindness, until `release`."""
 
-    def __init__(self, fleet: Fleet) -> None:
+    def __init__(self, clusters: Clusters) -> None:
         self._changed = asyncio.Event()
-        super().__init__(fleet, self._changed.set)
+        super().__init__(clusters, self._changed.set)
         self._loading = False
         self.late: set[str] = set()
         """What had not arrived when the time was up."""
@@ -55,7 +55,7 @@ class Look(LiveView):
     def find(self, query: Query) -> Sequence[Obj] | Unknown:
         return self._noted(super().find(query), f"{query.kind.name} objects on cluster {query.cluster.name}")
 
-    def events(self, ref: Ref, uid: str) -> Sequence[Fold] | Unknown:
+    def events(self, ref: Ref, uid: str) -> Sequence[EventSummary] | Unknown:
         return self._noted(super().events(ref, uid), f"events on cluster {ref.cluster.name}")
 
     def log(self, query: LogQuery) -> Sequence[Json] | Unknown:

@@ -1,15 +1,14 @@
 """The View on real clusters. What a diagnosis asks decides which watches are open and which changes wake it."""
 
 from collections.abc import Hashable, Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
-from eventwatch.cluster.connection import Connection
-from eventwatch.cluster.events import Awaited, Repeat
-from eventwatch.cluster.fleet import Fleet
-from eventwatch.cluster.objects import Waker
-from eventwatch.model.events import Fold, subjects
+from eventwatch.cluster.caches.connection import Connection
+from eventwatch.cluster.caches.events import EventSubject, Repeat
+from eventwatch.cluster.clusters import Clusters
+from eventwatch.model.events import EventSummary, subjects
 from eventwatch.model.objects import Cluster, Json, Obj, Ref
-from eventwatch.model.view import LogQuery, Query, Unknown
+from eventwatch.model.view import LogQuery, Query, Unknown, Waker
 
 
 class _Feed(Protocol):
@@ -21,17 +20,17 @@ class _Feed(Protocol):
 class LiveView:
     """Each diagnosis runs inside `with view:`. What the last one asked and this one does not is let go."""
 
-    __slots__ = ("_asked", "_before", "_fleet", "_lost", "_unanswered", "_unanswered_before", "_wake")
+    __slots__ = ("_asked", "_before", "_clusters", "_lost", "_unanswered", "_unanswered_before", "_wake")
 
-    def __init__(self, fleet: Fleet, wake: Waker) -> None:
-        self._fleet = fleet
+    def __init__(self, clusters: Clusters, wake: Waker) -> None:
+        self._clusters = clusters
         self._wake = wake
         self._asked: set[tuple[_Feed, Hashable]] = set()
         self._before: set[tuple[_Feed, Hashable]] | frozenset[Any] = _NOTHING
         self._unanswered = self._unanswered_before = _NOTHING
         self._lost = False
 
-    def __enter__(self) -> "LiveView":
+    def __enter__(self) -> Self:
         self._before, self._asked = self._asked, set()
         self._unanswered_before, self._unanswered, self._lost = self._unanswered, _NOTHING, False
         return self
@@ -58,9 +57,9 @@ class LiveView:
                 feed.subscribe(key, self._wake)
 
     def _connection(self, cluster: Cluster) -> Connection | None:
-        connection = self._fleet.connection(cluster)
+        connection = self._clusters.connection(cluster)
         if not connection:
-            self._ask(self._fleet.unconfigured, cluster.name)
+            self._ask(self._clusters.unconfigured, cluster.name)
         return connection
 
     def find(self, query: Query) -> Sequence[Obj] | Unknown:
@@ -79,10 +78,10 @@ class LiveView:
         connection = self._connection(query.cluster)
         return connection.objects(query.kind).gone(query) if connection else ()
 
-    def events(self, ref: Ref, uid: str) -> Sequence[Fold] | Unknown:
+    def events(self, ref: Ref, uid: str) -> Sequence[EventSummary] | Unknown:
         if not (connection := self._connection(ref.cluster)):
             return Unknown.UNREADABLE
-        self._ask(connection.events, awaited := Awaited(ref, uid))
+        self._ask(connection.events, awaited := EventSubject(ref, uid))
         return connection.events.find(awaited)
 
     def await_repeat(self, ref: Ref, uid: str, reason: str) -> None:
@@ -95,6 +94,14 @@ class LiveView:
             return Unknown.UNREADABLE
         self._ask(connection.logs, query)
         return connection.logs.find(query)
+
+
+class LiveSource:
+    def __init__(self, clusters: Clusters) -> None:
+        self._clusters = clusters
+
+    def view(self, wake: Waker) -> LiveView:
+        return LiveView(self._clusters, wake)
 
 
 _NOTHING: frozenset[Any] = frozenset()

@@ -10,9 +10,9 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from eventwatch.daemon.engine import Engine
-from eventwatch.daemon.voice import Voice
-from eventwatch.diagnosis.state import State
-from eventwatch.report.outlet import Outlet
+from eventwatch.daemon.leadership import LeaderGate
+from eventwatch.diagnosis.state import OperationState
+from eventwatch.report.writer import LineWriter
 
 _OWNER = "owner_kind owner_namespace owner_name"
 Series = Mapping[tuple[str, ...], float]
@@ -34,9 +34,9 @@ def _counter(name: str, text: str, labels: str, series: Series) -> Metric:
 
 
 class _State(Collector):
-    def __init__(self, engine: Engine, voice: Voice, stdout: Outlet) -> None:
+    def __init__(self, engine: Engine, gate: LeaderGate, stdout: LineWriter) -> None:
         self._engine = engine
-        self._voice = voice
+        self._gate = gate
         self._stdout = stdout
         self._version = version("eventwatch")
 
@@ -47,11 +47,11 @@ class _State(Collector):
         kinds = {kind.name for kind in engine.settings.catalog.by_kind}
         failures: Series = {(kind,): engine.failures[kind] for kind in sorted(kinds)}
         yield _counter("failed_operations", "Operations that have failed for good.", "owner_kind", failures)
-        broken: Series = Counter((tracked.owner.kind,) for tracked in engine.tracked.values() if tracked.errors)
+        broken: Series = Counter((owner.obj.kind,) for owner in engine.monitor.owners.values() if owner.errors)
         yield _gauge("undiagnosed_owners", "Owners on which a profile's expression fails.", "owner_kind", broken)
-        yield _counter("diagnoses", "Times that an owner was diagnosed.", "", {(): engine.diagnoses})
+        yield _counter("diagnoses", "Times that an owner was diagnosed.", "", {(): engine.monitor.diagnoses})
         yield _counter("lines_printed", "Lines written to stdout.", "", {(): self._stdout.lines})
-        yield _gauge("leader", "1 if this replica is the one that reports.", "", {(): self._voice.leading})
+        yield _gauge("leader", "1 if this replica is the one that reports.", "", {(): self._gate.leading})
         yield _gauge("build_info", "The version of eventwatch.", "version", {(self._version,): 1})
 
     def _operations(self) -> Iterator[Metric]:
@@ -60,21 +60,22 @@ class _State(Collector):
         seconds: dict[tuple[str, ...], float] = {}
         now = time.time()
         # A standby has the same findings, and a sum over the replicas must count each once.
-        for tracked in self._engine.tracked.values() if self._voice.leading else ():
-            phase, meta = tracked.memory.phase, tracked.owner.metadata
-            owner = (tracked.owner.kind, meta.namespace, meta.name, phase.name if phase else "")
+        for tracked in self._engine.monitor.owners.values() if self._gate.leading else ():
+            diagnosis, meta = tracked.diagnosis, tracked.obj.metadata
+            phase = diagnosis.operation.phase if diagnosis else None
+            owner = (tracked.obj.kind, meta.namespace, meta.name, phase.name if phase else "")
             findings.update((f.place.ref.cluster.name, *owner, f.evidence.reason) for f in tracked.ledger.open)
-            if phase and tracked.memory.state is State.ACTIVE:
-                operations[tracked.owner.kind, phase.name] += 1
+            if diagnosis and phase and diagnosis.state is OperationState.ACTIVE:
+                operations[tracked.obj.kind, phase.name] += 1
                 seconds[owner] = max(0, round(now - phase.since))
         yield _gauge("open_findings", "Findings that are open.", f"cluster {_OWNER} phase reason", findings)
         yield _gauge("operations", "Active operations.", "owner_kind phase", operations)
         yield _gauge("operation_phase_seconds", "Time in the present phase.", f"{_OWNER} phase", seconds)
 
     def _clusters(self) -> Iterator[Metric]:
-        fleet = self._engine.fleet
-        up: dict[tuple[str, ...], float] = {(name, "all"): 0 for name in fleet.unconfigured.askers}
-        for connection in fleet.connections.values():
+        clusters = self._engine.clusters
+        up: dict[tuple[str, ...], float] = {(name, "all"): 0 for name in clusters.unconfigured.askers}
+        for connection in clusters.connections.values():
             for watch in connection.needed():
                 if watch.resource or watch.trouble:
                     key = connection.name, watch.name
@@ -84,14 +85,14 @@ class _State(Collector):
             if connection.events.troubles:
                 up[connection.name, "events"] = 0
         yield _gauge("watch_up", "0 if something that is needed cannot be read.", "cluster resource", up)
-        seen: Series = {(name,): tally.events for name, tally in fleet.tallies.items()}
+        seen: Series = {(name,): tally.events for name, tally in clusters.tallies.items()}
         yield _counter("events_seen", "Events received.", "cluster", seen)
-        relists: Series = {(name, r): n for name, tally in fleet.tallies.items() for r, n in tally.relists.items()}
+        relists: Series = {(name, r): n for name, tally in clusters.tallies.items() for r, n in tally.relists.items()}
         yield _counter("relists", "Lists after a watch's first.", "cluster resource", relists)
 
 
-def registry(engine: Engine, voice: Voice, stdout: Outlet) -> CollectorRegistry:
+def registry(engine: Engine, gate: LeaderGate, stdout: LineWriter) -> CollectorRegistry:
     metrics = CollectorRegistry()
-    metrics.register(_State(engine, voice, stdout))
+    metrics.register(_State(engine, gate, stdout))
     ProcessCollector(registry=metrics)
     return metrics

@@ -6,9 +6,9 @@ from collections.abc import Callable, Collection
 
 import msgspec
 
-from eventwatch.cluster.client import Failure
-from eventwatch.cluster.link import Link
-from eventwatch.cluster.watch import pages
+from eventwatch.cluster.api.client import Failure
+from eventwatch.cluster.api.link import Link
+from eventwatch.cluster.watching.watch import pages
 from eventwatch.report.diagnostics import log
 
 

@@ -9,25 +9,25 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
-from eventwatch.cluster.fleet import Reach, open_fleet
+from eventwatch.cluster.clusters import ClusterOptions, open_clusters
 from eventwatch.cluster.lease import Election
+from eventwatch.daemon.blindness import BlindnessReporter
 from eventwatch.daemon.engine import Engine
-from eventwatch.daemon.lookout import Lookout
+from eventwatch.daemon.leadership import LeaderGate
 from eventwatch.daemon.metrics import registry
 from eventwatch.daemon.probes import probes
-from eventwatch.daemon.voice import Voice
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.report.conditions import ConditionReporter
 from eventwatch.report.diagnostics import log
 from eventwatch.report.events import EventReporter
 from eventwatch.report.lines import Format, Printer
-from eventwatch.report.outlet import Outlet
 from eventwatch.report.serving import Address, serving
+from eventwatch.report.writer import LineWriter
 
 
 @dataclass(frozen=True)
 class Options:
-    reach: Reach
+    reach: ClusterOptions
     settings: Settings
     listen: Address | None = None
     format: Format = "json"
@@ -64,7 +64,7 @@ async def run(options: Options) -> int:
     # The imports and the profiles live for ever, and collecting them again and again would stop the loop each time.
     gc.freeze()
     gc.set_threshold(10_000)
-    stdout = Outlet(1, stdout_broke)
+    stdout = LineWriter(1, stdout_broke)
     serving_task = asyncio.create_task(serve(options, stdout))
     either: list[asyncio.Future[Any]] = [ended, serving_task]
     await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
@@ -77,42 +77,42 @@ async def run(options: Options) -> int:
     return ended.result() if ended.done() else 1
 
 
-async def serve(options: Options, stdout: Outlet) -> None:
+async def serve(options: Options, stdout: LineWriter) -> None:
     """Runs until it is cancelled, or returns because a task has crashed."""
     settings = options.settings
     async with contextlib.AsyncExitStack() as stack:
-        fleet = await stack.enter_async_context(open_fleet(options.reach, settings.catalog.ignored_annotations))
-        election = Election(fleet.local.link.client, *options.lease) if options.lease else None
-        voice = Voice(election)
+        clusters = await stack.enter_async_context(open_clusters(options.reach, settings.catalog.ignored_annotations))
+        election = Election(clusters.local.link.client, *options.lease) if options.lease else None
+        gate = LeaderGate(election)
         colour = os.isatty(1) and not os.environ.get("NO_COLOR")
-        voice.listeners.append(Printer(stdout.write, options.format, progress=options.progress, colour=colour))
-        engine = Engine(fleet, settings, voice, lambda: stdout.congested)
-        lookout = Lookout(fleet, voice, election, settings.remind_every)
+        gate.listeners.append(Printer(stdout.write, options.format, progress=options.progress, colour=colour))
+        engine = Engine(clusters, settings, gate, lambda: stdout.congested)
+        blindness_reporter = BlindnessReporter(clusters, gate, election, settings.remind_every)
         if options.listen:
-            await stack.enter_async_context(serving(probes(engine, registry(engine, voice, stdout)), options.listen))
+            await stack.enter_async_context(serving(probes(engine, registry(engine, gate, stdout)), options.listen))
 
         def lead() -> None:
             log.info("Leading")
-            voice.take_over()
-            engine.announce()
-            lookout.announce()
+            gate.take_over()
+            engine.monitor.announce()
+            blindness_reporter.announce()
 
         if "events" in options.reports:
-            voice.listeners.append(events := EventReporter(fleet.local.link.client, lambda: voice.leading))
-            fleet.spawn(events.run())
+            gate.listeners.append(events := EventReporter(clusters.local.link.client, lambda: gate.leading))
+            clusters.spawn(events.run())
         if "conditions" in options.reports:
-            engine.observers.append(conditions := ConditionReporter(fleet.local.link, lambda: voice.leading))
-            fleet.spawn(conditions.run())
-        fleet.spawn(engine.run())
-        fleet.spawn(lookout.run(lambda: stdout.congested))
+            engine.observers.append(conditions := ConditionReporter(clusters.local.link, lambda: gate.leading))
+            clusters.spawn(conditions.run())
+        clusters.spawn(engine.run())
+        clusters.spawn(blindness_reporter.run(lambda: stdout.congested))
         if election:
             stack.push_async_callback(election.resign)
-            stack.callback(fleet.spawn(election.run(lead)).cancel)
+            stack.callback(clusters.spawn(election.run(lead)).cancel)
         log.info(
             "Started",
             version=version("eventwatch"),
-            apiServer=fleet.local.link.client.server,
+            apiServer=clusters.local.link.client.server,
             profiles=",".join(profile.name for profile in settings.catalog.profiles),
             namespaces=",".join(settings.namespaces) or "all",
         )
-        log.error("A task has crashed; ending, so as not to look healthy", exc_info=await fleet.crashed)
+        log.error("A task has crashed; ending, so as not to look healthy", exc_info=await clusters.crashed)

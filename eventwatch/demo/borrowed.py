@@ -4,8 +4,8 @@ import asyncio
 import ssl
 from pathlib import Path
 
-from eventwatch.cluster.kubeconfig import Kubeconfig
-from eventwatch.cluster.login import Login
+from eventwatch.cluster.auth.kubeconfig import Kubeconfig
+from eventwatch.cluster.auth.login import Login
 from eventwatch.demo.api import Api, ApiError
 from eventwatch.model.errors import UserError
 

@@ -13,7 +13,7 @@ from eventwatch.diagnosis.phases import choose_phase, entry_of
 from eventwatch.diagnosis.rules import from_profile
 from eventwatch.diagnosis.settings import LAG, WARNING_LIFE, Settings
 from eventwatch.diagnosis.stalls import stall
-from eventwatch.diagnosis.state import Diagnosis, Memory, Node, Operation, Phase, State
+from eventwatch.diagnosis.state import AwaitedObject, Diagnosis, Memory, Operation, OperationState, Phase
 from eventwatch.diagnosis.tree import awaited, walk
 from eventwatch.model.evidence import Evidence, Finding, Resolution, Wait
 from eventwatch.model.objects import Obj
@@ -49,7 +49,7 @@ class _Examination:
         self.phase: Phase | None = inquiry.memory.phase
         self.findings: dict[str, Finding] = {}
         self.checks: list[Finding] = []
-        self.tree: list[Node] = []
+        self.tree: list[AwaitedObject] = []
         self.awaited: list[str] = []
         self.ended: dict[str, Resolution] = {}
         self.lost = dict(inquiry.memory.lost)
@@ -58,26 +58,26 @@ class _Examination:
         inquiry = self.inquiry
         state = self._state()
         before = inquiry.memory
-        if self.deleted and state is not State.FAILING:
+        if self.deleted and state is not OperationState.FAILING:
             self.ended = dict.fromkeys(before.findings, "deleted")
-            return self._result(State.DELETED)
-        if state is State.UNKNOWN:
+            return self._result(OperationState.DELETED)
+        if state is OperationState.UNKNOWN:
             self.findings = dict(before.findings)
             return self._result(before.state)
-        if state is State.FAILED:
+        if state is OperationState.FAILED:
             return self._result(state)
 
         self._begin(state)
-        self._gather(idle=state is State.IDLE)
-        if state is State.FAILING:
+        self._gather(idle=state is OperationState.IDLE)
+        if state is OperationState.FAILING:
             return self._fail()
         self._carry_over()
-        if state is State.ACTIVE and self.phase and "phase" not in inquiry.gaps:
+        if state is OperationState.ACTIVE and self.phase and "phase" not in inquiry.gaps:
             with inquiry.source("stall"):
                 self._stall(self.phase)
         return self._result(state)
 
-    def _state(self) -> State:
+    def _state(self) -> OperationState:
         inquiry = self.inquiry
         scope, spec = inquiry.scope, inquiry.spec
         with inquiry.source("state"):
@@ -85,21 +85,21 @@ class _Examination:
             inquiry.stated_start = scope.time(spec.start)
             inquiry.start = inquiry.stated_start or inquiry.start
             if not scope.test(spec.failed):
-                return State.ACTIVE if scope.test(spec.active) else State.IDLE
+                return OperationState.ACTIVE if scope.test(spec.active) else OperationState.IDLE
             inquiry.failed = inquiry.lookups.last_chance = True
             known = inquiry.memory.state
-            if known is State.UNKNOWN:
+            if known is OperationState.UNKNOWN:
                 recent = (scope.time(spec.end) or inquiry.start) >= inquiry.now - inquiry.settings.lookback
-                return State.FAILING if recent else State.FAILED
-            return State.FAILED if known is State.FAILED else State.FAILING
-        return State.UNKNOWN
+                return OperationState.FAILING if recent else OperationState.FAILED
+            return OperationState.FAILED if known is OperationState.FAILED else OperationState.FAILING
+        return OperationState.UNKNOWN
 
-    def _begin(self, state: State) -> None:
+    def _begin(self, state: OperationState) -> None:
         """Ends the last operation, if this is another or none."""
         inquiry = self.inquiry
         before = inquiry.memory
-        was_running = before.state in (State.ACTIVE, State.FAILING)
-        running = state is not State.IDLE
+        was_running = before.state in (OperationState.ACTIVE, OperationState.FAILING)
+        running = state is not OperationState.IDLE
         run = inquiry.stated_start if inquiry.spec.recurring and running else None
         # A start that is cleared while the owner tidies up does not make a new operation.
         if running == was_running and run in (None, before.run):
@@ -108,7 +108,7 @@ class _Examination:
         with inquiry.source("canceled"):
             canceled = bool(before.findings) and inquiry.scope.test(inquiry.spec.canceled)
         self.ended = {id_: at_the_end(inquiry, f, canceled=canceled) for id_, f in before.findings.items() if f.due}
-        known = State.UNKNOWN if before.state is State.UNKNOWN else state
+        known = OperationState.UNKNOWN if before.state is OperationState.UNKNOWN else state
         inquiry.memory = Memory(before.settled, known, run, tags=before.tags)
         self.phase, self.lost = None, {}
 
@@ -177,7 +177,7 @@ class _Examination:
             # Until then nothing opens or ends; but what shows now is kept, in case it is cleaned up meanwhile.
             self.lost |= {id_: (inquiry.now, finding) for id_, finding in self.findings.items() if finding.due}
             self.findings = dict(before.findings)
-            return self._result(State.FAILING)
+            return self._result(OperationState.FAILING)
         successes = succeeded(walk(self.tree))
         present = {node.place.uid for node in walk(self.tree) if not node.gone}
         remembered = {id_: finding for id_, (_, finding) in self.lost.items()} | dict(before.findings)
@@ -196,7 +196,7 @@ class _Examination:
             id_ = identify(inquiry, evidence, inquiry.place)
             causes[id_] = make_finding(id_, evidence, inquiry.place)
         self.findings, self.lost = causes, {}
-        return self._result(State.FAILED)
+        return self._result(OperationState.FAILED)
 
     def _tags(self) -> Mapping[str, str]:
         inquiry = self.inquiry
@@ -205,7 +205,7 @@ class _Examination:
             return {name: cut(clean(text), 253) for name, text in texts.items() if text}
         return inquiry.memory.tags
 
-    def _result(self, state: State) -> Diagnosis:
+    def _result(self, state: OperationState) -> Diagnosis:
         inquiry = self.inquiry
         before, place, tags = inquiry.memory, inquiry.place, self._tags()
         conditions = []
@@ -215,7 +215,7 @@ class _Examination:
             ]
         if inquiry.lookups.read_again_at:
             inquiry.reached(inquiry.lookups.read_again_at)
-        over = state in (State.FAILED, State.DELETED)
+        over = state in (OperationState.FAILED, OperationState.DELETED)
         # What could not be looked at has not been seen to stop; what must be seen to last has not been seen at all.
         kept = {key: time for key, time in before.seen.items() if inquiry.gaps and not _momentary(key)}
         memory = Memory(

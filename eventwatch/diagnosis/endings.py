@@ -6,7 +6,7 @@ from typing import NamedTuple
 from eventwatch.diagnosis.gather import overcome, succeeded
 from eventwatch.diagnosis.inquiry import Inquiry
 from eventwatch.diagnosis.settings import SETTLE
-from eventwatch.diagnosis.state import Node
+from eventwatch.diagnosis.state import AwaitedObject
 from eventwatch.diagnosis.tree import walk
 from eventwatch.kinds.registry import health_of
 from eventwatch.model.evidence import Finding, Level, Resolution
@@ -16,7 +16,7 @@ from eventwatch.model.view import Query
 class Outlook(NamedTuple):
     """What the present diagnosis saw."""
 
-    tree: list[Node]
+    tree: list[AwaitedObject]
     awaited: Collection[str]
     findings: Mapping[str, Finding]
     moved: bool

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from eventwatch.diagnosis.inquiry import Inquiry
 from eventwatch.diagnosis.settings import SETTLE, WARNING_LIFE
-from eventwatch.diagnosis.state import Node, Phase
+from eventwatch.diagnosis.state import AwaitedObject, Phase
 from eventwatch.kinds.registry import rules_of
-from eventwatch.model.events import Fold
+from eventwatch.model.events import EventSummary
 from eventwatch.model.evidence import Evidence, Level, Place, Wait
 from eventwatch.model.view import NotKnown, Unknown
 from eventwatch.profiles.compiler import patience
@@ -63,13 +63,13 @@ def tempered(inquiry: Inquiry, rules: Sequence[ReasonRule], evidence: Evidence) 
     return evidence
 
 
-def _abnormal(inquiry: Inquiry, place: Place, rules: Sequence[ReasonRule]) -> Iterator[tuple[Evidence, Fold]]:
-    folds = inquiry.view.events(place.ref, place.uid)
-    if isinstance(folds, Unknown):
-        raise NotKnown(folds, place.ref.cluster)
-    warned = {fold.newest.reason for fold in folds if fold.newest.warning}
-    for fold in folds:
-        event = fold.newest
+def _abnormal(inquiry: Inquiry, place: Place, rules: Sequence[ReasonRule]) -> Iterator[tuple[Evidence, EventSummary]]:
+    summaries = inquiry.view.events(place.ref, place.uid)
+    if isinstance(summaries, Unknown):
+        raise NotKnown(summaries, place.ref.cluster)
+    warned = {summary.newest.reason for summary in summaries if summary.newest.warning}
+    for summary in summaries:
+        event = summary.newest
         wait: Wait | float = 0
         if not event.warning:
             named = rule_for(rules, event.reason, event.message).normal
@@ -81,36 +81,36 @@ def _abnormal(inquiry: Inquiry, place: Place, rules: Sequence[ReasonRule]) -> It
             event.reason,
             event.message or event.reason,
             wait=wait,
-            since=min(fold.first, event.observed),
+            since=min(summary.first, event.observed),
             observed=event.observed,
             event=event,
         )
         if counted := tempered(inquiry, rules, evidence):
-            yield counted, fold
+            yield counted, summary
 
 
-def _told(evidence: Evidence, fold: Fold) -> Evidence:
-    return replace(evidence, earlier=fold.longest_other(evidence.message))
+def _told(evidence: Evidence, summary: EventSummary) -> Evidence:
+    return replace(evidence, earlier=summary.longest_other(evidence.message))
 
 
-def _recent(inquiry: Inquiry, evidence: Evidence, fold: Fold) -> bool:
+def _recent(inquiry: Inquiry, evidence: Evidence, summary: EventSummary) -> bool:
     """For an object that shows no trouble, a Warning counts while it keeps coming."""
-    observed = fold.newest.observed
+    observed = summary.newest.observed
     if observed < (inquiry.stated_start or 0) or inquiry.reached(observed + WARNING_LIFE):
         return False
     # What healthy runs have too must be seen to last; waiting out one blip would only delay the false alarm.
-    return observed - fold.first >= inquiry.settings.seconds(evidence.wait)
+    return observed - summary.first >= inquiry.settings.seconds(evidence.wait)
 
 
-def of_object(inquiry: Inquiry, node: Node) -> Iterator[Evidence]:
+def of_object(inquiry: Inquiry, node: AwaitedObject) -> Iterator[Evidence]:
     obj, health, place = node.obj, node.health, node.place
     if not obj or health.level is Level.DONE or (health.ok and health.since is None):
         return
     rules = rules_of(obj.type)
     reader = inquiry.lookups.reader(place.ref.cluster)
     deletion = None if node.gone or inquiry.failed else obj.metadata.deletion_asked
-    for evidence, fold in _abnormal(inquiry, place, node.lookup.evidence):
-        event = fold.newest
+    for evidence, summary in _abnormal(inquiry, place, node.lookup.evidence):
+        event = summary.newest
         retried = rules.retries(obj, event)
         if rules.passed(obj, event, reader) or (deletion and event.observed < deletion):
             stands = False
@@ -118,9 +118,9 @@ def of_object(inquiry: Inquiry, node: Node) -> Iterator[Evidence]:
             stands = True
         else:
             waiting = not event.warning and event.reason in _TELLING
-            stands = not waiting and event.observed > (health.since or 0) and _recent(inquiry, evidence, fold)
+            stands = not waiting and event.observed > (health.since or 0) and _recent(inquiry, evidence, summary)
         if stands:
-            yield replace(_told(evidence, fold), attempt=retried)
+            yield replace(_told(evidence, summary), attempt=retried)
         else:
             inquiry.view.await_repeat(place.ref, place.uid, event.reason)
 
@@ -128,8 +128,8 @@ def of_object(inquiry: Inquiry, node: Node) -> Iterator[Evidence]:
 def of_owner(inquiry: Inquiry, phase: Phase, *, long: bool) -> Iterator[Evidence]:
     """An owner outlives its steps, so its Warnings count only until the step that they are about is passed."""
     place, rules = inquiry.place, inquiry.spec.evidence
-    for evidence, fold in _abnormal(inquiry, place, rules):
-        observed = fold.newest.observed
+    for evidence, summary in _abnormal(inquiry, place, rules):
+        observed = summary.newest.observed
         if observed < (inquiry.stated_start or 0):
             stands = False
         elif rule_for(rules, evidence.cause, evidence.message).while_ != "":
@@ -139,9 +139,9 @@ def of_owner(inquiry: Inquiry, phase: Phase, *, long: bool) -> Iterator[Evidence
         else:
             # Timestamps are whole seconds, and a phase that has none of its own was seen late.
             begun = phase.since - (0 if phase.since.is_integer() else SETTLE)
-            stands = observed >= begun and (not long or _recent(inquiry, evidence, fold))
+            stands = observed >= begun and (not long or _recent(inquiry, evidence, summary))
         if stands:
             # The owner's earlier operations had events of this reason too.
-            yield replace(_told(evidence, fold), since=max(evidence.since or 0, inquiry.stated_start or 0))
+            yield replace(_told(evidence, summary), since=max(evidence.since or 0, inquiry.stated_start or 0))
         else:
             inquiry.view.await_repeat(place.ref, place.uid, evidence.reason)

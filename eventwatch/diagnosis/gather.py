@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from eventwatch.diagnosis import events
 from eventwatch.diagnosis.inquiry import Inquiry
 from eventwatch.diagnosis.lookups import read_logs
-from eventwatch.diagnosis.state import Node
+from eventwatch.diagnosis.state import AwaitedObject
 from eventwatch.diagnosis.tree import bystander, walk
 from eventwatch.kinds.pod import Pod, crashes
 from eventwatch.kinds.registry import held_by_finalizer, rules_of
@@ -31,7 +31,7 @@ def leads(place: Place, source: Hashable, found: Iterable[Evidence], *, quiet: b
     return [Lead(evidence, replace(place, basis=(*place.basis, source)), quiet) for evidence in found]
 
 
-def succeeded(nodes: Iterable[Node]) -> dict[str, float | None]:
+def succeeded(nodes: Iterable[AwaitedObject]) -> dict[str, float | None]:
     """The slots in which an attempt has succeeded, and when it last did."""
     done = sorted((n for n in nodes if n.health.level is Level.DONE), key=lambda n: n.health.since or 0)
     return {node.place.slot: node.health.since for node in done if node.health.since or not node.gone}
@@ -44,7 +44,7 @@ def overcome(evidence: Evidence, slot: str, successes: dict[str, float | None]) 
     return success is None or success >= (evidence.observed or 0)
 
 
-def from_tree(inquiry: Inquiry, tree: list[Node]) -> list[Lead]:
+def from_tree(inquiry: Inquiry, tree: list[AwaitedObject]) -> list[Lead]:
     nodes = [node for node in walk(tree) if node.obj and not node.delegated and not bystander(node)]
     successes = succeeded(nodes)
     found = [lead for node in nodes for lead in _of_node(inquiry, node)]
@@ -55,7 +55,7 @@ def from_tree(inquiry: Inquiry, tree: list[Node]) -> list[Lead]:
     return found
 
 
-def _of_node(inquiry: Inquiry, node: Node) -> Iterator[Lead]:
+def _of_node(inquiry: Inquiry, node: AwaitedObject) -> Iterator[Lead]:
     obj, place = node.obj, node.place
     assert obj
     failed = node.health.level is Level.FAILED
@@ -85,7 +85,7 @@ def _of_node(inquiry: Inquiry, node: Node) -> Iterator[Lead]:
             yield Lead(evidence, lead.place)
 
 
-def _of_logs(inquiry: Inquiry, nodes: list[Node]) -> Iterator[Lead]:
+def _of_logs(inquiry: Inquiry, nodes: list[AwaitedObject]) -> Iterator[Lead]:
     """The log of the newest crash in each slot."""
     # A deleted pod's log may have been read just in time. But a read by name would reach its namesake.
     present = {node.place.ref for node in nodes if not node.gone}

@@ -5,7 +5,7 @@ from typing import Literal
 
 import msgspec
 
-from eventwatch.diagnosis.state import Diagnosis, Operation, State
+from eventwatch.diagnosis.state import Diagnosis, Operation, OperationState
 from eventwatch.model.evidence import Finding, Resolution
 from eventwatch.model.text import substance
 
@@ -61,8 +61,8 @@ class Ledger:
     def update(self, diagnosis: Diagnosis, now: float) -> list[Change]:
         operation, state = diagnosis.operation, diagnosis.state
         changes = list(self._progress(diagnosis))
-        if state is not State.FAILED:
-            remind = state is not State.FAILING
+        if state is not OperationState.FAILED:
+            remind = state is not OperationState.FAILING
             return changes + self.diff(operation, diagnosis.findings, diagnosis.ended, now, remind=remind)
         for finding in diagnosis.findings:
             self._entries.pop(finding.id, None)
@@ -71,7 +71,7 @@ class Ledger:
 
     def _progress(self, diagnosis: Diagnosis) -> Iterator[Change]:
         phase = diagnosis.operation.phase
-        running = diagnosis.state is State.ACTIVE
+        running = diagnosis.state is OperationState.ACTIVE
         if phase and phase.name != self._phase and (running or self._phase):
             yield Change(diagnosis.operation)
         if phase:

@@ -11,7 +11,7 @@ from eventwatch.model.objects import LOCAL, Access, Cluster, Json, Obj
 from eventwatch.model.times import parse_time
 from eventwatch.model.view import LogQuery, LogReader, NotKnown, Query, Reader, Unknown, View
 from eventwatch.profiles.compiler import OwnerProfile
-from eventwatch.profiles.expressions import ExpressionError, Scope
+from eventwatch.profiles.expressions import ExpressionError, Variables
 from eventwatch.profiles.logs import TextReader, ZapReader
 from eventwatch.profiles.schema import Lookup, OperatorLog
 
@@ -35,7 +35,7 @@ class Lookups:
         self.read_again_at: float | None = None
         self.last_chance = False
         """The operation has failed: what can be said without a log that is forbidden has to be said now."""
-        self.scope = Scope(profile.language, self._resolve)
+        self.scope = Variables(profile.language, self._resolve)
         self.scope.values |= {"owner": owner.plain(), "readLogs": settings.read_logs}
 
     def _resolve(self, name: str) -> Any:

@@ -8,10 +8,10 @@ from eventwatch.diagnosis.state import Phase
 from eventwatch.model.text import clean, cut
 from eventwatch.profiles import schema
 
-_UNLISTED = schema.Phase()
+_UNLISTED = schema.PhaseSpec()
 
 
-def entry_of(inquiry: Inquiry, phase: Phase | None) -> schema.Phase:
+def entry_of(inquiry: Inquiry, phase: Phase | None) -> schema.PhaseSpec:
     return _UNLISTED if phase is None or phase.index is None else inquiry.spec.phases[phase.index]
 
 
@@ -48,7 +48,7 @@ def choose_phase(inquiry: Inquiry, *, idle: bool) -> Phase:
     )
 
 
-def _holds(inquiry: Inquiry, entry: schema.Phase, own: str) -> bool:
+def _holds(inquiry: Inquiry, entry: schema.PhaseSpec, own: str) -> bool:
     if (entry.own and own not in entry.own) or not inquiry.scope.test(entry.when):
         return False
     return entry.until == "" or not inquiry.reached(inquiry.scope.time(entry.until) or 0)

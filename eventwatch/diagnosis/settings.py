@@ -6,7 +6,7 @@ from eventwatch.model.evidence import Wait
 from eventwatch.model.objects import Obj
 from eventwatch.profiles.catalog import Catalog
 from eventwatch.profiles.compiler import OwnerProfile
-from eventwatch.profiles.expressions import ExpressionError, Scope
+from eventwatch.profiles.expressions import ExpressionError, Variables
 
 SETTLE = 5.0
 """Watches do not run in step, so whatever rests on an absence counts only after this long."""
@@ -44,7 +44,7 @@ class Settings:
 def _selects(profile: OwnerProfile, obj: Obj) -> bool:
     if profile.spec.select is True:
         return True
-    scope: Scope = Scope(profile.language, lambda name: scope.value(profile.spec.let[name]))
+    scope: Variables = Variables(profile.language, lambda name: scope.value(profile.spec.let[name]))
     scope.values["owner"] = obj.plain()
     try:
         return scope.test(profile.spec.select)

@@ -8,7 +8,7 @@ from eventwatch.diagnosis.inquiry import Inquiry
 from eventwatch.diagnosis.merging import identify, make_finding
 from eventwatch.diagnosis.phases import entry_of
 from eventwatch.diagnosis.settings import SETTLE
-from eventwatch.diagnosis.state import Node, Phase
+from eventwatch.diagnosis.state import AwaitedObject, Phase
 from eventwatch.diagnosis.tree import walk
 from eventwatch.model.evidence import Evidence, Finding, Level
 from eventwatch.model.objects import Custom
@@ -16,7 +16,7 @@ from eventwatch.model.text import listing
 from eventwatch.model.times import format_duration, parse_duration
 
 
-def stall(inquiry: Inquiry, phase: Phase, tree: list[Node], findings: Iterable[Finding]) -> Finding | None:
+def stall(inquiry: Inquiry, phase: Phase, tree: list[AwaitedObject], findings: Iterable[Finding]) -> Finding | None:
     entry = entry_of(inquiry, phase)
     limit = inquiry.settings.stall_after
     if entry.stall_after:
@@ -73,7 +73,7 @@ def _lookups(names: list[str]) -> list[tuple[str, str]]:
     return [("lookup", name) for name in names]
 
 
-def _blockers(node: Node) -> list[Node]:
+def _blockers(node: AwaitedObject) -> list[AwaitedObject]:
     """The deepest objects that are not getting on."""
     if node.gone:
         return []
@@ -84,12 +84,12 @@ def _blockers(node: Node) -> list[Node]:
     return below or ([node] if node.health.level is Level.WAITING and not busy else [])
 
 
-def _waiting_since(inquiry: Inquiry, node: Node) -> float:
+def _waiting_since(inquiry: Inquiry, node: AwaitedObject) -> float:
     seen = inquiry.first_seen(("waiting", node.place.uid or node.place.slot))
     return node.health.since or seen
 
 
-def _describe(node: Node) -> str:
+def _describe(node: AwaitedObject) -> str:
     if not node.obj:
         return f"{node.place.ref if node.place.ref.name else 'the ' + node.place.what}, which does not exist"
     return f"{node.place.ref} ({node.health.words}){' to go away' if node.lookup.to_go else ''}"

@@ -5,12 +5,12 @@ from enum import StrEnum
 
 import msgspec
 
-from eventwatch.model.evidence import Finding, Health, Place, Resolution
+from eventwatch.model.evidence import Finding, Health, Outcome, Place, Resolution
 from eventwatch.model.objects import Obj, Ref
 from eventwatch.profiles.schema import ConditionRule, Lookup
 
 
-class State(StrEnum):
+class OperationState(StrEnum):
     UNKNOWN = "unknown"
     IDLE = "idle"
     ACTIVE = "active"
@@ -39,6 +39,13 @@ class Operation(msgspec.Struct, frozen=True):
     logger: str
     phase: Phase | None
     tags: Mapping[str, str]
+    parent: Ref | None = None
+    """The owner that this one works for."""
+    progress_percent: int | None = None
+    outcome: Outcome | None = None
+    """How it has ended; for a recurring owner, how its last run did."""
+    last_success: float | None = None
+    """When a recurring owner last succeeded."""
 
 
 class Memory(msgspec.Struct, frozen=True):
@@ -46,7 +53,7 @@ class Memory(msgspec.Struct, frozen=True):
 
     settled: bool = False
     """Start-up is over: what is new from here on began when it was seen."""
-    state: State = State.UNKNOWN
+    state: OperationState = OperationState.UNKNOWN
     run: float | None = None
     """Tells one operation of a recurring owner from the next."""
     phase: Phase | None = None
@@ -58,7 +65,7 @@ class Memory(msgspec.Struct, frozen=True):
     """Evidence whose object was deleted, and when: the operation may yet fail of it."""
 
 
-class Node(msgspec.Struct):
+class AwaitedObject(msgspec.Struct):
     """An awaited object, and what it needs in turn."""
 
     place: Place
@@ -71,19 +78,19 @@ class Node(msgspec.Struct):
     """Deleted a moment ago."""
     delegated: bool = False
     """An owner in its own right, which reports its own findings."""
-    children: "list[Node]" = []
+    children: "list[AwaitedObject]" = []
 
 
 class Diagnosis(msgspec.Struct, frozen=True):
     operation: Operation
-    state: State
+    state: OperationState
     memory: Memory
     findings: list[Finding] = []
     """What is to be reported, the deepest cause first."""
     ended: Mapping[str, Resolution] = {}
     checks: list[Finding] = []
     """Every check that fails, whether or not it is due, or matters to this operation."""
-    tree: list[Node] = []
+    tree: list[AwaitedObject] = []
     wake_at: float | None = None
     """When time alone will change it."""
     loading: bool = False

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from msgspec.structs import replace
 
 from eventwatch.diagnosis.inquiry import Inquiry
-from eventwatch.diagnosis.state import Node
+from eventwatch.diagnosis.state import AwaitedObject
 from eventwatch.kinds.pod import Pod
 from eventwatch.kinds.registry import health_of, rules_of
 from eventwatch.kinds.rules import Need, slot_of
@@ -18,15 +18,15 @@ from eventwatch.profiles.schema import Lookup
 MISSING = Health(Level.WAITING, "missing")
 
 
-def walk(nodes: Iterable[Node]) -> Iterator[Node]:
+def walk(nodes: Iterable[AwaitedObject]) -> Iterator[AwaitedObject]:
     for node in nodes:
         yield node
         yield from walk(node.children)
 
 
-def awaited(inquiry: Inquiry, names: Iterable[str]) -> list[Node]:
+def awaited(inquiry: Inquiry, names: Iterable[str]) -> list[AwaitedObject]:
     visited: set[str] = set()
-    roots: list[Node] = []
+    roots: list[AwaitedObject] = []
     for name in names:
         with inquiry.source(("lookup", name)):
             # Roots are claimed before anything is descended, so that each keeps the profile's words for it.
@@ -36,7 +36,7 @@ def awaited(inquiry: Inquiry, names: Iterable[str]) -> list[Node]:
     return roots
 
 
-def _roots(inquiry: Inquiry, name: str, visited: set[str]) -> Iterator[Node]:
+def _roots(inquiry: Inquiry, name: str, visited: set[str]) -> Iterator[AwaitedObject]:
     owner, scope = inquiry.owner, inquiry.scope
     lookup = inquiry.spec.objects.get(name) or Lookup(kind=owner.kind, evidence=inquiry.spec.evidence)
     found = inquiry.lookups.find(name)
@@ -59,7 +59,7 @@ def _roots(inquiry: Inquiry, name: str, visited: set[str]) -> Iterator[Node]:
         query = found.queries[0]
         ref = Ref(found.cluster, query.kind, query.namespace, query.name)
         place = Place(ref, "", lookup.what or lookup.kind, lookup.cluster, name, name, basis, 1)
-        yield Node(place, MISSING, None, lookup)
+        yield AwaitedObject(place, MISSING, None, lookup)
 
 
 def _with_gone(
@@ -74,12 +74,12 @@ def _with_gone(
                 yield obj, is_gone
 
 
-def _node(inquiry: Inquiry, obj: Obj, place: Place, lookup: Lookup, gone: bool) -> Node:
+def _node(inquiry: Inquiry, obj: Obj, place: Place, lookup: Lookup, gone: bool) -> AwaitedObject:
     delegated = place.ref.cluster.local and place.uid != inquiry.place.uid and bool(inquiry.settings.profile_for(obj))
-    return Node(place, health_of(obj), obj, lookup, gone=gone, delegated=delegated)
+    return AwaitedObject(place, health_of(obj), obj, lookup, gone=gone, delegated=delegated)
 
 
-def _descend(inquiry: Inquiry, node: Node, visited: set[str]) -> None:
+def _descend(inquiry: Inquiry, node: AwaitedObject, visited: set[str]) -> None:
     if not node.obj or node.delegated or bystander(node):
         return
     for need in rules_of(node.obj.type).needs(node.obj, node.health):
@@ -91,12 +91,14 @@ def _descend(inquiry: Inquiry, node: Node, visited: set[str]) -> None:
         _descend(inquiry, child, visited)
 
 
-def bystander(node: Node) -> bool:
+def bystander(node: AwaitedObject) -> bool:
     """It should go, and nobody has told it to: its troubles are not the operation's."""
     return node.lookup.to_go and node.place.depth == 1 and not (node.obj and node.obj.metadata.deletion_timestamp)
 
 
-def _children(inquiry: Inquiry, parent: Node, need: Need, key: Hashable, visited: set[str]) -> Iterator[Node]:
+def _children(
+    inquiry: Inquiry, parent: AwaitedObject, need: Need, key: Hashable, visited: set[str]
+) -> Iterator[AwaitedObject]:
     above = parent.place
     cluster = above.ref.cluster
     query = Query(cluster, need.kind, need.namespace, need.name, "" if need.name else above.uid)
@@ -108,7 +110,7 @@ def _children(inquiry: Inquiry, parent: Node, need: Need, key: Hashable, visited
 
     if not objects and need.remedy:
         ref = Ref(cluster, need.kind, need.namespace, need.name)
-        yield Node(place(ref, ""), MISSING, None, parent.lookup, need.remedy)
+        yield AwaitedObject(place(ref, ""), MISSING, None, parent.lookup, need.remedy)
     for obj, gone in _with_gone(inquiry, objects, inquiry.view.gone(query) if need.attempts else (), visited):
         # An evicted replica has been replaced, and stays around only to be looked at.
         if need.attempts or not (isinstance(obj, Pod) and obj.ended):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from eventwatch.diagnosis.diagnose import diagnose
 from eventwatch.diagnosis.settings import Settings
-from eventwatch.diagnosis.state import Diagnosis, Memory, State
+from eventwatch.diagnosis.state import Diagnosis, Memory, OperationState
 from eventwatch.diagnosis.tree import walk
 from eventwatch.model.evidence import Finding, Wait
 from eventwatch.model.objects import Obj
@@ -46,14 +46,14 @@ class Case:
     @property
     def verdict(self) -> str:
         state = self.diagnosis.state
-        if state is State.FAILED:
+        if state is OperationState.FAILED:
             return "failed"
         if causes := self.causes():
             blocking = any(cause.case.diagnosis.findings for cause in causes)
             return "stuck" if blocking else "misconfigured"
         if not self.complete:
             return "unknown"
-        return "idle" if state is State.IDLE else "running"
+        return "idle" if state is OperationState.IDLE else "running"
 
 
 class Cause(NamedTuple):

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from eventwatch.cluster.fleet import Reach, open_fleet
+from eventwatch.cluster.clusters import ClusterOptions, open_clusters
 from eventwatch.cluster.look import Look
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.explain import owners
@@ -11,18 +11,20 @@ from eventwatch.kinds.rules import NAMESPACE
 _SECONDS = 3.0
 
 
-async def targets(typed: str, namespaces: tuple[str, ...] | None, reach: Reach, settings: Settings) -> list[str]:
+async def targets(
+    typed: str, namespaces: tuple[str, ...] | None, reach: ClusterOptions, settings: Settings
+) -> list[str]:
     """Each owner as KIND/NAME. A kind that has been typed in full keeps its spelling."""
     known = list(settings.catalog.by_kind)
     spelling = typed.partition("/")[0] if "/" in typed else ""
-    async with asyncio.timeout(_SECONDS), open_fleet(reach, follow=False) as fleet:
-        kinds = await owners.kinds_named(spelling, known, fleet.local.link.discovery) if spelling else known
-        where = namespaces or (fleet.kubeconfig.namespace(reach.context),)
-        found = await Look(fleet).until_loaded(lambda view: owners.listed(view, kinds, where, settings))
+    async with asyncio.timeout(_SECONDS), open_clusters(reach, follow=False) as clusters:
+        kinds = await owners.kinds_named(spelling, known, clusters.local.link.discovery) if spelling else known
+        where = namespaces or (clusters.kubeconfig.namespace(reach.context),)
+        found = await Look(clusters).until_loaded(lambda view: owners.listed(view, kinds, where, settings))
     return sorted({f"{spelling or owners.spelled(obj.type, known)}/{obj.metadata.name}" for obj, _ in found})
 
 
-async def namespaces(reach: Reach) -> list[str]:
-    async with asyncio.timeout(_SECONDS), open_fleet(reach, follow=False) as fleet:
-        found = await Look(fleet).until_loaded(lambda view: owners.everything(view, [NAMESPACE], [""]))
+async def namespaces(reach: ClusterOptions) -> list[str]:
+    async with asyncio.timeout(_SECONDS), open_clusters(reach, follow=False) as clusters:
+        found = await Look(clusters).until_loaded(lambda view: owners.everything(view, [NAMESPACE], [""]))
     return [obj.metadata.name for obj in found]

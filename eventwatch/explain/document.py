@@ -3,7 +3,7 @@
 import json
 
 from eventwatch.diagnosis.ledger import Change, FindingState
-from eventwatch.diagnosis.state import Node, State
+from eventwatch.diagnosis.state import AwaitedObject, OperationState
 from eventwatch.explain.case import Case, Cause
 from eventwatch.explain.survey import Survey
 from eventwatch.model.objects import Json
@@ -33,7 +33,7 @@ def _owner(case: Case, now: float) -> Json:
 
 def _finding(cause: Cause, now: float) -> Json:
     diagnosis = cause.case.diagnosis
-    state: FindingState = "failed" if diagnosis.state is State.FAILED else "open"
+    state: FindingState = "failed" if diagnosis.state is OperationState.FAILED else "open"
     return line_of(Change(diagnosis.operation, cause.finding, state), now)
 
 
@@ -45,11 +45,11 @@ def _without(line: Json, *keys: str) -> Json:
     return {key: value for key, value in line.items() if key not in keys}
 
 
-def _nodes(case: Case, nodes: list[Node], now: float) -> list[Json]:
+def _nodes(case: Case, nodes: list[AwaitedObject], now: float) -> list[Json]:
     return [_node(case, node, now) for node in nodes]
 
 
-def _node(case: Case, node: Node, now: float) -> Json:
+def _node(case: Case, node: AwaitedObject, now: float) -> Json:
     ref, nested = node.place.ref, case.nested.get(node.place.uid)
     keys = {
         "objectCluster": ref.cluster.name,

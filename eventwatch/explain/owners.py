@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from eventwatch.cluster.client import Failure
-from eventwatch.cluster.discovery import Discovery, Resource
+from eventwatch.cluster.api.client import Failure
+from eventwatch.cluster.api.discovery import Discovery, Resource
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.model.errors import UserError
 from eventwatch.model.objects import LOCAL, Kind, Obj

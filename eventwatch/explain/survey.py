@@ -9,13 +9,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from eventwatch.cluster.api.client import Failure, Refused
+from eventwatch.cluster.api.timing import Timing
 from eventwatch.cluster.blindness import blindness
-from eventwatch.cluster.client import Failure, Refused
-from eventwatch.cluster.fleet import Fleet, Reach, open_fleet
+from eventwatch.cluster.clusters import ClusterOptions, Clusters, open_clusters
 from eventwatch.cluster.look import Look
-from eventwatch.cluster.timing import Timing
 from eventwatch.diagnosis.settings import Settings
-from eventwatch.diagnosis.state import State
+from eventwatch.diagnosis.state import OperationState
 from eventwatch.explain import owners
 from eventwatch.explain.case import Case, examine
 from eventwatch.model.errors import UserError
@@ -66,30 +66,30 @@ class Survey:
         return 2 if self.unseen else 0
 
 
-async def survey(question: Question, reach: Reach, settings: Settings) -> Survey:
+async def survey(question: Question, reach: ClusterOptions, settings: Settings) -> Survey:
     reach = dataclasses.replace(reach, timing=Timing(connect=SILENCE / 2))
-    async with open_fleet(reach, settings.catalog.ignored_annotations, follow=False) as fleet:
-        work = asyncio.ensure_future(_Surveyor(fleet, question, settings).run())
-        either: list[asyncio.Future[Any]] = [work, fleet.crashed]
+    async with open_clusters(reach, settings.catalog.ignored_annotations, follow=False) as clusters:
+        work = asyncio.ensure_future(_Surveyor(clusters, question, settings).run())
+        either: list[asyncio.Future[Any]] = [work, clusters.crashed]
         try:
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         finally:
             work.cancel()
-        if fleet.crashed.done():
-            raise fleet.crashed.result()
+        if clusters.crashed.done():
+            raise clusters.crashed.result()
         return work.result()
 
 
 class _Surveyor:
-    def __init__(self, fleet: Fleet, question: Question, settings: Settings) -> None:
-        self._fleet = fleet
+    def __init__(self, clusters: Clusters, question: Question, settings: Settings) -> None:
+        self._clusters = clusters
         self._question = question
         self._settings = (
             dataclasses.replace(settings, lookback=math.inf, check_idle=True) if question.name else settings
         )
         self._late: set[str] = set()
         self._bugs: list[str] = []
-        namespaces = question.namespaces or (fleet.kubeconfig.namespace(fleet.reach.context),)
+        namespaces = question.namespaces or (clusters.kubeconfig.namespace(clusters.reach.context),)
         self._survey = Survey(namespaces, list(settings.catalog.by_kind))
 
     async def run(self) -> Survey:
@@ -103,7 +103,7 @@ class _Surveyor:
         return result
 
     async def _look(self, ask: Callable[[View], T]) -> T:
-        look = Look(self._fleet)
+        look = Look(self._clusters)
         answer = await look.until_loaded(ask, silence=SILENCE)
         self._late |= look.late
         return answer
@@ -111,7 +111,7 @@ class _Surveyor:
     async def _kinds(self) -> list[Kind]:
         if not self._question.kind:
             return self._survey.kinds
-        link = self._fleet.local.link
+        link = self._clusters.local.link
         try:
             async with asyncio.timeout(SILENCE):
                 return await owners.kinds_named(self._question.kind, self._survey.kinds, link.discovery)
@@ -154,7 +154,7 @@ class _Surveyor:
             return None
 
     def _unseen(self, cases: list[Case]) -> list[str]:
-        reasons = [finding.evidence.message for finding in blindness(self._fleet, at_once=True)]
+        reasons = [finding.evidence.message for finding in blindness(self._clusters, at_once=True)]
         if self._late:
             reasons.append(f"No answer came within {SILENCE:g} s for {listing(sorted(self._late))}.")
         diagnoses = [member.diagnosis for case in cases for member in case.family()]
@@ -171,7 +171,7 @@ class _Surveyor:
 
 
 def _going_on(case: Case) -> bool:
-    return bool(case.findings) or not case.complete or case.diagnosis.state is State.ACTIVE
+    return bool(case.findings) or not case.complete or case.diagnosis.state is OperationState.ACTIVE
 
 
 def _urgent_first(case: Case) -> tuple[int, str, str, str]:

@@ -8,7 +8,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 from rich.tree import Tree
 
-from eventwatch.diagnosis.state import Node
+from eventwatch.diagnosis.state import AwaitedObject
 from eventwatch.diagnosis.tree import walk
 from eventwatch.explain.case import Case
 from eventwatch.explain.words import VERDICT_STYLES, Row, indented, message_of, one_line, phase_of, text
@@ -86,7 +86,7 @@ class _Artist:
             branches += [self._node(case, each, operation.owner.namespace, about) for each in below]
         return self._branch(label, [*own, *from_above], branches, sound=case.verdict == "idle")
 
-    def _node(self, case: Case, node: Node, namespace: str, about: dict[Ref, list[Finding]]) -> _Branch:
+    def _node(self, case: Case, node: AwaitedObject, namespace: str, about: dict[Ref, list[Finding]]) -> _Branch:
         ref, name = node.place.ref, self._name(node.place, namespace)
         findings = about.pop(ref, [])
         if nested := case.nested.get(node.place.uid):
@@ -102,7 +102,7 @@ class _Artist:
         name = (ref.name if ref.namespace == namespace else ref.path) if ref.name else f"({place.what})"
         return Text.assemble(one_line(f"{ref.kind.name} {name}"), text(_cluster(place) * (place.depth <= 1), "dim"))
 
-    def _state(self, node: Node) -> Text:
+    def _state(self, node: AwaitedObject) -> Text:
         health = node.health
         words = cut(clean(health.words), 120)
         if health.level is Level.WAITING and health.since and health.since < self._now:

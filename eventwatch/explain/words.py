@@ -4,7 +4,7 @@ from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.padding import Padding
 from rich.text import Text
 
-from eventwatch.diagnosis.state import State
+from eventwatch.diagnosis.state import OperationState
 from eventwatch.explain.case import Case
 from eventwatch.model.evidence import Finding
 from eventwatch.model.text import COMBINED, printable
@@ -50,5 +50,7 @@ def phase_of(case: Case, now: float) -> str:
         return ""
     # Few profiles date the end of an operation, and the time since its start would mislead.
     return (
-        phase.name if case.diagnosis.state is State.IDLE else f"{phase.name} for {format_duration(now - phase.since)}"
+        phase.name
+        if case.diagnosis.state is OperationState.IDLE
+        else f"{phase.name} for {format_duration(now - phase.since)}"
     )

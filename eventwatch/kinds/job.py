@@ -7,7 +7,7 @@ from msgspec import field
 from eventwatch.kinds.pod import Pod, account_need
 from eventwatch.kinds.rules import JOB, POD, Need, Rules
 from eventwatch.kinds.workloads import Template
-from eventwatch.model.events import Sighting
+from eventwatch.model.events import Occurrence
 from eventwatch.model.evidence import Evidence, Health, Level
 from eventwatch.model.objects import Condition, Obj, Slim, condition
 from eventwatch.model.times import parse_time
@@ -80,7 +80,7 @@ def failed(job: Job, _: Reader) -> Iterator[Evidence]:
         yield Evidence("status", reason, failure.message or f"The Job has failed: {reason}", attempt=True)
 
 
-def passed(job: Job, event: Sighting, reader: Reader) -> bool:
+def passed(job: Job, event: Occurrence, reader: Reader) -> bool:
     if event.reason != "FailedCreate":
         return False
     pods = reader.all(Pod, POD, job.metadata.namespace, job.metadata.uid)

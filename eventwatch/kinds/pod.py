@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import field
 
 from eventwatch.kinds.rules import CLAIM, NODE, POD, SERVICE_ACCOUNT, Need, Rules
-from eventwatch.model.events import Sighting
+from eventwatch.model.events import Occurrence
 from eventwatch.model.evidence import Evidence, Health, Level, Wait
 from eventwatch.model.objects import Condition, Obj, Slim, condition
 from eventwatch.model.times import parse_time
@@ -46,7 +46,7 @@ class ClaimSource(Slim):
     claim_name: str = ""
 
 
-class Volume(Slim):
+class PodVolume(Slim):
     name: str = ""
     persistent_volume_claim: ClaimSource | None = None
     ephemeral: Slim | None = None
@@ -62,7 +62,7 @@ class PodSpec(Slim):
     restart_policy: str = "Always"
     service_account_name: str = ""
     containers: list[Container] = []
-    volumes: list[Volume] = []
+    volumes: list[PodVolume] = []
 
 
 class Run(Slim):
@@ -73,7 +73,7 @@ class Run(Slim):
     finished_at: str | None = None
 
 
-class State(Slim):
+class ContainerState(Slim):
     waiting: Run | None = None
     running: Run | None = None
     terminated: Run | None = None
@@ -83,8 +83,8 @@ class ContainerStatus(Slim):
     name: str = ""
     ready: bool | None = None
     restart_count: int | None = None
-    state: State = field(default_factory=State)
-    last_state: State = field(default_factory=State)
+    state: ContainerState = field(default_factory=ContainerState)
+    last_state: ContainerState = field(default_factory=ContainerState)
 
     @property
     def started(self) -> float | None:
@@ -257,7 +257,7 @@ def failed(pod: Pod, _: Reader) -> Iterator[Evidence]:
         yield Evidence("status", "PodFailed", "The pod has failed, and its status gives no reason.")
 
 
-def passed(pod: Pod, event: Sighting, _: Reader) -> bool:
+def passed(pod: Pod, event: Occurrence, _: Reader) -> bool:
     if event.reason == "FailedScheduling":
         scheduled = condition(pod.status.conditions, "PodScheduled")
         return scheduled.true or (bool(pod.spec.node_name) and not scheduled.status)

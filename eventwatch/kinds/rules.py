@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Generic, NamedTuple
 
-from eventwatch.model.events import Sighting
+from eventwatch.model.events import Occurrence
 from eventwatch.model.evidence import Evidence, Health, Level, Wait
 from eventwatch.model.objects import Kind, Obj, Ref
 from eventwatch.model.view import ObjT, Reader
@@ -52,9 +52,9 @@ class Rules(Generic[ObjT]):
     needs: Callable[[ObjT, Health], Iterable[Need]] = lambda *_: ()
     sources: tuple[Callable[[ObjT, Reader], Iterable[Evidence]], ...] = ()
     """What its status reveals, and its checks."""
-    passed: Callable[[ObjT, Sighting, Reader], bool] = lambda *_: False
+    passed: Callable[[ObjT, Occurrence, Reader], bool] = lambda *_: False
     """Whether the step that an event complains of is behind it, healthy or not."""
-    retries: Callable[[ObjT, Sighting], bool] = lambda *_: False
+    retries: Callable[[ObjT, Occurrence], bool] = lambda *_: False
     """Whether an event reports a failed attempt, which running again does not put right."""
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from eventwatch.kinds.rules import CLAIM, SNAPSHOT, SNAPSHOT_CLASS, SNAPSHOT_CONTENT, Need, Rules, named
 from eventwatch.kinds.storage import Claim, Content, Snapshot, SnapshotClass, driver_of, volume_of
-from eventwatch.model.events import Sighting
+from eventwatch.model.events import Occurrence
 from eventwatch.model.evidence import Evidence, Health, Level, Wait
 from eventwatch.model.text import listing
 from eventwatch.model.times import parse_time
@@ -132,7 +132,7 @@ def no_snapshotter(content: Content, _: Reader) -> Iterator[Evidence]:
         yield Evidence("check", "SnapshotterSilent", message, wait=Wait.PATIENCE)
 
 
-def passed(snapshot: Snapshot, event: Sighting, _: Reader) -> bool:
+def passed(snapshot: Snapshot, event: Occurrence, _: Reader) -> bool:
     status = snapshot.status
     bound = bool(status and status.bound_volume_snapshot_content_name and not status.error)
     # A snapshot may take hours to be ready, and a conflict on the way is put right by the next try.
@@ -140,7 +140,7 @@ def passed(snapshot: Snapshot, event: Sighting, _: Reader) -> bool:
     return bound and (blip or event.reason in _BEFORE_BINDING)
 
 
-def content_passed(content: Content, event: Sighting, _: Reader) -> bool:
+def content_passed(content: Content, event: Occurrence, _: Reader) -> bool:
     # The snapshot is cut and its error is cleared; uploading it can take hours more.
     status = content.status
     cut = bool(status and status.snapshot_handle and not status.error)

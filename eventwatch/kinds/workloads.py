@@ -6,7 +6,7 @@ from msgspec import field
 
 from eventwatch.kinds.pod import PodSpec, account_need
 from eventwatch.kinds.rules import DAEMON_SET, DEPLOYMENT, POD, REPLICA_SET, STATEFUL_SET, Need, Rules
-from eventwatch.model.events import Sighting
+from eventwatch.model.events import Occurrence
 from eventwatch.model.evidence import Evidence, Health, Level
 from eventwatch.model.objects import Condition, Obj, Slim, condition
 from eventwatch.model.view import Reader
@@ -78,7 +78,7 @@ def cannot_create(workload: Workload, reader: Reader) -> Iterator[Evidence]:
         yield Evidence("status", failure.reason or "FailedCreate", failure.message, since=failure.since)
 
 
-def passed(workload: Workload, event: Sighting, _: Reader) -> bool:
+def passed(workload: Workload, event: Occurrence, _: Reader) -> bool:
     return event.reason == "FailedCreate" and not workload.lacks_pods
 
 

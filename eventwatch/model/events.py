@@ -1,4 +1,4 @@
-"""Events, and how all those of one object and reason fold into one small record."""
+"""Events, and how all those of one object and reason are summarized in one small record."""
 
 import msgspec
 from msgspec import field
@@ -73,7 +73,7 @@ def subjects(ref: Ref, uid: str) -> tuple[str, str]:
     return uid, _by_name(ref.kind.name, ref.namespace, ref.name)
 
 
-class Sighting(msgspec.Struct, frozen=True, gc=False):
+class Occurrence(msgspec.Struct, frozen=True, gc=False):
     """What one Event says."""
 
     warning: bool
@@ -86,7 +86,7 @@ class Sighting(msgspec.Struct, frozen=True, gc=False):
     """`last`, unless that is in the future, where it would outrank every real event and outlive every recovery."""
 
     @staticmethod
-    def of(event: Event, now: float) -> "Sighting":
+    def of(event: Event, now: float) -> "Occurrence":
         series = event.series
         created = event.metadata.creation_timestamp
         began = parse_time(event.first_timestamp or event.event_time)
@@ -99,7 +99,7 @@ class Sighting(msgspec.Struct, frozen=True, gc=False):
         if not message and event.action and " " in reason:
             # Some writers shift their arguments by one: the constant is in `action`, the sentence in `reason`.
             reason, message = event.action, reason
-        return Sighting(
+        return Occurrence(
             event.type == "Warning",
             cut(reason, 128) or "Unknown",
             cut(message, _MESSAGE_LIMIT),
@@ -110,23 +110,23 @@ class Sighting(msgspec.Struct, frozen=True, gc=False):
         )
 
 
-class Fold(msgspec.Struct, gc=False):
+class EventSummary(msgspec.Struct, gc=False):
     """All the events of one object, type and reason."""
 
-    newest: Sighting
+    newest: Occurrence
     first: float
     longest: tuple[str, ...] = ()
     """The two longest messages that differ in substance: whatever the newest says, one of them is another."""
 
-    def add(self, sighting: Sighting) -> None:
-        self.first = min(self.first, sighting.first)
+    def add(self, occurrence: Occurrence) -> None:
+        self.first = min(self.first, occurrence.first)
         other = self.newest
-        if (sighting.observed, sighting.count) >= (other.observed, other.count) or (
-            sighting.observed == other.observed and sighting.message != other.message
+        if (occurrence.observed, occurrence.count) >= (other.observed, other.count) or (
+            occurrence.observed == other.observed and occurrence.message != other.message
         ):
-            self.newest = sighting
+            self.newest = occurrence
         else:
-            other = sighting
+            other = occurrence
         self.keep(other.message)
 
     def keep(self, message: str) -> None:
@@ -142,8 +142,8 @@ class Fold(msgspec.Struct, gc=False):
         others = [kept for kept in (*self.longest, self.newest.message) if substance(kept) != said]
         return max(others, key=len, default="")
 
-    def merged(self, other: "Fold") -> "Fold":
-        both = Fold(self.newest, min(self.first, other.first), self.longest)
+    def merged(self, other: "EventSummary") -> "EventSummary":
+        both = EventSummary(self.newest, min(self.first, other.first), self.longest)
         both.add(other.newest)
         for message in other.longest:
             both.keep(message)

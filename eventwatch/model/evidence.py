@@ -6,10 +6,11 @@ from typing import Literal
 
 import msgspec
 
-from eventwatch.model.events import Sighting
+from eventwatch.model.events import Occurrence
 from eventwatch.model.objects import Ref
 
 EvidenceType = Literal["event", "status", "check", "log", "stall", "blind"]
+Outcome = Literal["succeeded", "partial", "failed", "canceled"]
 Resolution = Literal["recovered", "movedOn", "deleted"]
 
 
@@ -38,7 +39,7 @@ class Evidence(msgspec.Struct, frozen=True):
     """Its identity, where that is not its object's: one missing class is one finding, whoever needs it."""
     hopeless: bool = False
     """No object that is created later can make this configuration work."""
-    event: Sighting | None = None
+    event: Occurrence | None = None
     earlier: str = ""
 
     @property
@@ -80,6 +81,8 @@ class Place(msgspec.Struct, frozen=True):
     basis: tuple[Hashable, ...] = ()
     """The sources on the way to it. While one of them cannot answer, what was found here stands."""
     depth: int = 0
+    details: tuple[tuple[str, str], ...] = ()
+    """Keys for the line, such as nodeName, by which another team can find the thing."""
 
 
 class Finding(msgspec.Struct, frozen=True):
@@ -90,3 +93,7 @@ class Finding(msgspec.Struct, frozen=True):
     """The substance of each message that it is made of."""
     due: bool = True
     """It has lasted long enough, and is no echo of another."""
+    root_cause: bool = True
+    """It states a cause, and does not merely follow from another finding."""
+    cause_id: str = ""
+    """Equal wherever the cause is one and the same. A symptom has its cause's."""

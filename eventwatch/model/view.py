@@ -1,13 +1,14 @@
 """How the pure core looks at clusters. Whoever implements the View also learns what was asked."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import Enum
-from typing import NamedTuple, Protocol, TypeVar, cast
+from typing import NamedTuple, Protocol, Self, TypeVar, cast
 
-from eventwatch.model.events import Fold
+from eventwatch.model.events import EventSummary
 from eventwatch.model.objects import Cluster, Json, Kind, Obj, Ref
 
 ObjT = TypeVar("ObjT", bound=Obj)
+Waker = Callable[[], None]
 
 
 class Unknown(Enum):
@@ -32,6 +33,8 @@ class Query(NamedTuple):
     link: str = ""
     labels: tuple[tuple[str, str | None], ...] = ()
     """A value of None asks only that the label exists."""
+    optional: bool = False
+    """The answer only adds detail, so a missing right to it is not reported as blindness."""
 
     def matches(self, obj: Obj) -> bool:
         meta = obj.metadata
@@ -60,6 +63,8 @@ class LogQuery(NamedTuple):
     previous: bool = False
     since: float | None = None
     """Read from this time on, in place of the last lines."""
+    optional: bool = False
+    """As for a Query."""
 
 
 class View(Protocol):
@@ -69,13 +74,30 @@ class View(Protocol):
     def gone(self, query: Query) -> Sequence[Obj]:
         """The last state of the matching objects that were deleted within the last minute."""
 
-    def events(self, ref: Ref, uid: str) -> Sequence[Fold] | Unknown: ...
+    def events(self, ref: Ref, uid: str) -> Sequence[EventSummary] | Unknown: ...
 
     def await_repeat(self, ref: Ref, uid: str, reason: str) -> None:
         """This reason was dismissed for its age, so even a repeat of the same message is news."""
 
     def log(self, query: LogQuery) -> Sequence[Json] | Unknown:
         """Empty if the container has no log to give."""
+
+
+class WatchedView(View, Protocol):
+    """One owner's View. It records what is asked inside `with`, and wakes the owner when any of that changes."""
+
+    def __enter__(self) -> Self: ...
+
+    def __exit__(self, *_: object) -> None: ...
+
+    def release(self) -> None:
+        """Lets go of all that was asked."""
+
+
+class Source(Protocol):
+    """Live clusters, a recording or a dump."""
+
+    def view(self, wake: Waker) -> WatchedView: ...
 
 
 class Reader:

@@ -13,7 +13,7 @@ from eventwatch.model.objects import Kind, Obj
 from eventwatch.model.times import parse_duration
 from eventwatch.profiles.document import Mistake, Where, fields_of, required_part, spell, suggest
 from eventwatch.profiles.expressions import ExpressionError, Language
-from eventwatch.profiles.schema import Lookup, Owner, Syntax
+from eventwatch.profiles.schema import Lookup, OwnerSpec, Syntax
 
 _BY_NAME = {kind.name: kind for kind in KNOWN}
 GLOBALS = ("owner", "phase", "readLogs")
@@ -59,7 +59,7 @@ def _marked(value: Any, type_: Any, where: Where) -> Iterator[tuple[Where, str, 
 class OwnerProfile:
     """What a profile says about one or more owner kinds."""
 
-    def __init__(self, profile: str, spec: Owner, where: Where) -> None:
+    def __init__(self, profile: str, spec: OwnerSpec, where: Where) -> None:
         self.name = profile
         self.spec = spec
         self.logger = spec.logger or profile
@@ -94,7 +94,7 @@ class OwnerProfile:
 
     def _needs(self, *prefix: str | int) -> set[str]:
         # These fields are evaluated on what a look-up has found, not in order to find it.
-        later = ("slot", "required", "healthy", "working", "evidence", "missing")
+        later = ("slot", "required", "healthy", "working", "evidence", "missing", "progress", "tags")
         return {
             name
             for where, names in self._uses.items()
@@ -134,7 +134,7 @@ class OwnerProfile:
             yield Mistake(("tags",), "a line has room for 8 tags")
 
     def _compile(self) -> Iterator[Mistake]:
-        for where, text, syntax in _marked(self.spec, Owner, ()):
+        for where, text, syntax in _marked(self.spec, OwnerSpec, ()):
             try:
                 names = self._uses[where] = self._compile_one(text, syntax, spell((*self._where, *where)))
             except (ExpressionError, ValueError, re.error) as error:

@@ -81,7 +81,7 @@ class Language:
         return found
 
 
-class Scope:
+class Variables:
     """The variables of one diagnosis. `resolve` gives a variable's value, or raises."""
 
     def __init__(self, language: Language, resolve: Callable[[str], Any]) -> None:

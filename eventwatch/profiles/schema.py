@@ -31,7 +31,7 @@ class Part(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
     pass
 
 
-class Discovery(Part):
+class ClusterAccess(Part):
     url: ItemText
     secret_namespace: ItemText
     secret_name: ItemText
@@ -44,7 +44,7 @@ class Side(Part):
     of: Expr
     name: ItemText
     local: ItemExpr
-    discover: Discovery | None = None
+    discover: ClusterAccess | None = None
 
 
 class ReasonRule(Part):
@@ -59,6 +59,15 @@ class ReasonRule(Part):
 class ContainerLog(Part):
     errors: Pattern = ""
     after: Annotated[int, msgspec.Meta(ge=0, le=20)] = 0
+
+
+class Progress(Part):
+    """How far the work has got: `done`, of `total` where that is known, or else `percent`."""
+
+    done: ItemExpr = ""
+    total: ItemExpr = ""
+    percent: ItemExpr = ""
+    when: ItemExpr = True
 
 
 class Lookup(Part):
@@ -80,6 +89,8 @@ class Lookup(Part):
     to_go: bool = False
     healthy: ItemExpr = ""
     working: ItemExpr = False
+    progress: Progress | None = None
+    tags: dict[str, ItemText] = {}
     evidence: list[ReasonRule] = []
     log: ContainerLog = msgspec.field(default_factory=ContainerLog)
 
@@ -95,7 +106,7 @@ class OperatorLog(Part):
     repeat: Expr = False
 
 
-class Phase(Part):
+class PhaseSpec(Part):
     name: Text = ""
     own: list[str] = []
     when: Expr = True
@@ -107,6 +118,8 @@ class Phase(Part):
     waits_for: Text = ""
     long: bool = False
     stall_after: Duration = ""
+    queued_behind: list[LookupName] = []
+    endless: str = ""
 
 
 class About(Part):
@@ -117,6 +130,7 @@ class About(Part):
     cluster: Role = ""
     what: str = ""
     unless_owner: bool = False
+    shared: bool = False
 
 
 class Rule(Part):
@@ -135,6 +149,8 @@ class Rule(Part):
     idle: bool = False
     hopeless: bool = False
     attempt: bool = False
+    summary: EachExpr = False
+    tags: dict[str, EachText] = {}
 
 
 class Plan(Part):
@@ -151,7 +167,26 @@ class ConditionRule(Part):
     when: Expr = True
 
 
-class Owner(Part):
+class Schedule(Part):
+    """When a recurring owner's runs are to begin."""
+
+    cron: Text
+    time_zone: Text = ""
+    next: Expr = ""
+    last: Expr = ""
+    kept_by: Text = ""
+
+
+class RunOf(Part):
+    """The plan of which the owner is one run."""
+
+    kind: str
+    name: Text
+    api_version: str = ""
+    namespace: Text | None = None
+
+
+class OwnerSpec(Part):
     api_version: str
     kind: str | list[str]
     active: Expr
@@ -159,10 +194,21 @@ class Owner(Part):
     select: Expr = True
     logger: str = ""
     failed: Expr = False
+    partial: Expr = False
     canceled: Expr = False
     start: Expr = ""
     end: Expr = ""
     recurring: bool = False
+    paused: Expr = False
+    requested: Expr = False
+    last_success: Expr = ""
+    last_duration: Expr = ""
+    schedule: Schedule | None = None
+    runs: LookupName = ""
+    run_of: RunOf | None = None
+    parent: LookupName = ""
+    progress: Progress | None = None
+    operator: list[LookupName] = []
     phase: Text = ""
     phase_description: Text = ""
     phase_since: Expr = ""
@@ -173,7 +219,7 @@ class Owner(Part):
     objects: dict[str, Lookup] = {}
     logs: dict[str, OperatorLog] = {}
     waits_on: list[LookupName] = []
-    phases: list[Phase] = []
+    phases: list[PhaseSpec] = []
     evidence: list[ReasonRule] = []
     findings: list[Rule] = []
     plans: list[Plan] = []
@@ -183,5 +229,5 @@ class Owner(Part):
 class Profile(Part):
     version: Literal[1]
     name: Annotated[str, msgspec.Meta(pattern="^[a-z][a-z0-9-]{0,62}$")]
-    owners: Annotated[list[Owner], msgspec.Meta(min_length=1)]
+    owners: Annotated[list[OwnerSpec], msgspec.Meta(min_length=1)]
     description: str = ""

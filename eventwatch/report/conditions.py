@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from eventwatch.cluster.client import Refused
-from eventwatch.cluster.link import Link
-from eventwatch.diagnosis.state import Diagnosis, State
+from eventwatch.cluster.api.client import Refused
+from eventwatch.cluster.api.link import Link
+from eventwatch.diagnosis.state import Diagnosis, OperationState
 from eventwatch.model.objects import Json, Obj, Ref
 from eventwatch.model.text import cut, printable, substance
 from eventwatch.model.times import format_time
@@ -62,14 +62,14 @@ def edits(diagnosis: Diagnosis, present: list[Json]) -> Iterator[Own | Fill]:
         if rule.shows == "progress" and phase:
             cause = f": {cause_in_words(findings[0], owner)}" if findings else ""
             message = printable(phase.description) + cause
-            yield Own(rule.type, diagnosis.state is State.ACTIVE, _word(phase.name), message)
+            yield Own(rule.type, diagnosis.state is OperationState.ACTIVE, _word(phase.name), message)
         elif rule.shows == "checks":
             if failing := sorted((check for check in diagnosis.checks if check.due), key=lambda c: c.evidence.reason):
                 message = " ".join(printable(check.evidence.message) for check in failing)
                 yield Own(rule.type, True, _word(failing[0].evidence.reason), message)
             elif diagnosis.complete and not diagnosis.checks:
                 yield Own(rule.type, False, "ChecksPass", "No check fails.")
-        elif rule.shows == "causes" and diagnosis.state is State.FAILED:
+        elif rule.shows == "causes" and diagnosis.state is OperationState.FAILED:
             # What is said about the owner itself, the condition says already.
             causes = [finding for finding in findings if finding.place.ref != owner]
             causes.sort(key=lambda finding: (finding.evidence.since or 0, finding.place.ref.name))
@@ -115,11 +115,11 @@ class ConditionReporter:
 
     def __call__(self, owner: Obj, _: OwnerProfile, diagnosis: Diagnosis) -> None:
         uid = owner.metadata.uid
-        if diagnosis.state is State.DELETED or not diagnosis.conditions:
+        if diagnosis.state is OperationState.DELETED or not diagnosis.conditions:
             self._writes.waiting.pop(uid, None)
             return
         # The causes of a failure are given once, so a later diagnosis does not withdraw them.
-        if diagnosis.loading or (diagnosis.state is State.FAILED and not diagnosis.findings):
+        if diagnosis.loading or (diagnosis.state is OperationState.FAILED and not diagnosis.findings):
             return
         present = _conditions(owner.plain())
         wanted = list(edits(diagnosis, present))

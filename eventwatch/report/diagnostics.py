@@ -7,10 +7,12 @@ from typing import Any
 import structlog
 from structlog.typing import EventDict
 
+from eventwatch.diagnosis.monitor import Update
+from eventwatch.kinds.rules import named
 from eventwatch.model.text import clean
 from eventwatch.model.times import format_time
 from eventwatch.report.lines import encode
-from eventwatch.report.outlet import Outlet
+from eventwatch.report.writer import LineWriter
 
 log: Any = structlog.get_logger()
 
@@ -23,13 +25,13 @@ def _render(_: object, level: str, entry: EventDict) -> bytes:
 
 
 class _Stderr:
-    def __init__(self, outlet: Outlet) -> None:
-        self._outlet = outlet
+    def __init__(self, writer: LineWriter) -> None:
+        self._writer = writer
         self.info = self.warning = self.error = self._write
 
     def _write(self, line: bytes) -> None:
-        if not self._outlet.congested:
-            self._outlet.write(line)
+        if not self._writer.congested:
+            self._writer.write(line)
 
 
 class _Libraries(logging.Handler):
@@ -39,11 +41,26 @@ class _Libraries(logging.Handler):
             log.warning(record.getMessage(), library=record.name, exc_info=record.exc_info)
 
 
-def start_diagnostics() -> Outlet:
+def start_diagnostics() -> LineWriter:
     """Flush the result before the process ends."""
-    outlet = Outlet(2)
-    stderr = _Stderr(outlet)
+    writer = LineWriter(2)
+    stderr = _Stderr(writer)
     structlog.configure([structlog.processors.format_exc_info, _render], logger_factory=lambda *_: stderr)
     logging.basicConfig(level=logging.WARNING, handlers=[_Libraries()], force=True)
     logging.captureWarnings(True)
-    return outlet
+    return writer
+
+
+def log_errors(update: Update) -> None:
+    """Says what kept an owner from being diagnosed in full."""
+    if update.bug:
+        log.error(
+            "Cannot diagnose this owner; this is a bug in eventwatch", owner=named(update.owner), exc_info=update.bug
+        )
+    for message in update.errors:
+        log.error(
+            "A profile's expression fails on this owner",
+            owner=named(update.owner),
+            profile=update.profile.name,
+            errorMessage=message,
+        )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from eventwatch.cluster.client import Client, Refused, segment
+from eventwatch.cluster.api.client import Client, Refused, segment
 from eventwatch.diagnosis.ledger import Change
 from eventwatch.diagnosis.state import Operation
 from eventwatch.model.events import COMPONENT, Event

@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import Generic, TypeVar
 
-from eventwatch.cluster.client import Failure, Refused
+from eventwatch.cluster.api.client import Failure, Refused
 from eventwatch.model.evidence import Finding
 from eventwatch.model.objects import Ref
 from eventwatch.model.text import printable

@@ -4,13 +4,13 @@ import time
 from collections.abc import Sequence
 
 from eventwatch.cluster.blindness import blindness
-from eventwatch.cluster.fleet import Fleet
+from eventwatch.cluster.clusters import Clusters
 from eventwatch.cluster.look import Look
 from eventwatch.diagnosis.diagnose import diagnose
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.diagnosis.state import Diagnosis, Memory
 from eventwatch.kinds.rules import named
-from eventwatch.model.events import Fold
+from eventwatch.model.events import EventSummary
 from eventwatch.model.evidence import Evidence
 from eventwatch.model.objects import Obj, Ref
 from eventwatch.model.view import View
@@ -22,12 +22,12 @@ _WATCH_LAG = 0.15
 
 
 class _Configuration(Look):
-    def events(self, ref: Ref, uid: str) -> Sequence[Fold]:
+    def events(self, ref: Ref, uid: str) -> Sequence[EventSummary]:
         """No check reads events, and theirs is the busiest watch."""
         return ()
 
 
-async def failed_checks(owner: Obj, fleet: Fleet, settings: Settings) -> list[Evidence]:
+async def failed_checks(owner: Obj, clusters: Clusters, settings: Settings) -> list[Evidence]:
     """What can never work comes first."""
     if not (profile := settings.profile_for(owner)):
         return []
@@ -36,7 +36,7 @@ async def failed_checks(owner: Obj, fleet: Fleet, settings: Settings) -> list[Ev
     def ask(view: View) -> Diagnosis:
         return diagnose(owner, profile, view, Memory(), time.time(), settings)
 
-    look = _Configuration(fleet)
+    look = _Configuration(clusters)
     try:
         diagnosis = await look.until_loaded(ask, deadline=deadline)
         # One `kubectl apply` often makes the claim just before its source, and the watch has yet to tell.
@@ -44,7 +44,7 @@ async def failed_checks(owner: Obj, fleet: Fleet, settings: Settings) -> list[Ev
         while _may_pass(diagnosis) and await look.changes_within(caught_up - time.monotonic()):
             diagnosis = await look.until_loaded(ask, deadline=deadline)
         if not diagnosis.complete:
-            why = [finding.evidence.message for finding in blindness(fleet, at_once=True)]
+            why = [finding.evidence.message for finding in blindness(clusters, at_once=True)]
             why += [f"No answer in time for {what}." for what in sorted(look.late)]
             log.warning(
                 "Not every check could run", owner=named(owner), errorMessage=" ".join([*why, *diagnosis.errors])

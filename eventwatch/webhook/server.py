@@ -10,8 +10,8 @@ import msgspec
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from eventwatch.cluster.fleet import Fleet, Reach, open_fleet
-from eventwatch.cluster.timing import Timing
+from eventwatch.cluster.api.timing import Timing
+from eventwatch.cluster.clusters import ClusterOptions, Clusters, open_clusters
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.model.evidence import Evidence
 from eventwatch.report.diagnostics import log
@@ -27,15 +27,15 @@ _LINGER = 600
 """Applies come in bursts, and on a large cluster the first list may outlast the request that began it."""
 
 
-def application(fleet: Fleet, settings: Settings, *, deny: bool) -> web.Application:
+def application(clusters: Clusters, settings: Settings, *, deny: bool) -> web.Application:
     async def validate(http: web.Request) -> web.Response:
         request = await _request(http)
-        failed = await _checked(request, fleet, settings)
+        failed = await _checked(request, clusters, settings)
         return web.Response(body=review.answer(request, failed, deny=deny), content_type="application/json")
 
     async def probe(_: web.Request) -> web.Response:
         # It is of use without the API server too: what can never work shows in the object itself.
-        return verdict(not fleet.crashed.done(), "a task has crashed")
+        return verdict(not clusters.crashed.done(), "a task has crashed")
 
     # The API server compresses no request, so there is nothing to unpack.
     app = web.Application(client_max_size=MAX_BYTES, handler_args={"auto_decompress": False})
@@ -57,11 +57,11 @@ async def _request(http: web.Request) -> review.Request:
         raise web.HTTPBadRequest(text=f"not an AdmissionReview of admission.k8s.io/v1: {error}\n") from None
 
 
-async def _checked(request: review.Request, fleet: Fleet, settings: Settings) -> list[Evidence]:
+async def _checked(request: review.Request, clusters: Clusters, settings: Settings) -> list[Evidence]:
     """What cannot be checked is allowed."""
     try:
         owner = request.applied()
-        return await failed_checks(owner, fleet, settings) if owner else []
+        return await failed_checks(owner, clusters, settings) if owner else []
     except (msgspec.ValidationError, RecursionError) as error:
         log.warning("Allowing an object that cannot be decoded", errorMessage=error)
     except Exception:
@@ -69,19 +69,21 @@ async def _checked(request: review.Request, fleet: Fleet, settings: Settings) ->
     return []
 
 
-async def serve(reach: Reach, settings: Settings, address: Address, certificate: Certificate, *, deny: bool) -> int:
+async def serve(
+    reach: ClusterOptions, settings: Settings, address: Address, certificate: Certificate, *, deny: bool
+) -> int:
     """The exit code."""
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     reach = dataclasses.replace(reach, timing=Timing(linger=_LINGER))
     async with (
-        open_fleet(reach, settings.catalog.ignored_annotations) as fleet,
-        serving(application(fleet, settings, deny=deny), address, certificate.context),
+        open_clusters(reach, settings.catalog.ignored_annotations) as clusters,
+        serving(application(clusters, settings, deny=deny), address, certificate.context),
     ):
-        log.info("Started", version=version("eventwatch"), apiServer=fleet.local.link.client.server, deny=deny)
-        either: list[asyncio.Future[Any]] = [asyncio.create_task(stop.wait()), fleet.crashed]
+        log.info("Started", version=version("eventwatch"), apiServer=clusters.local.link.client.server, deny=deny)
+        either: list[asyncio.Future[Any]] = [asyncio.create_task(stop.wait()), clusters.crashed]
         await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
-        if fleet.crashed.done():
-            log.error("A task has crashed; ending, so as not to look healthy", exc_info=fleet.crashed.result())
-        return int(fleet.crashed.done())
+        if clusters.crashed.done():
+            log.error("A task has crashed; ending, so as not to look healthy", exc_info=clusters.crashed.result())
+        return int(clusters.crashed.done())

@@ -10,12 +10,13 @@ import time
 from functools import partialmethod
 
 from eventwatch.cli.main import main
-from eventwatch.cluster.cache import Cache
+from eventwatch.cluster.api.timing import Timing
+from eventwatch.cluster.auth.library import config
 from eventwatch.cluster.lease import Terms
-from eventwatch.cluster.library import config
-from eventwatch.cluster.scopes import Scopes
-from eventwatch.cluster.timing import Timing
+from eventwatch.cluster.watching.scopes import Scopes
 from eventwatch.daemon import engine
+from eventwatch.diagnosis import monitor
+from eventwatch.store.objects import Cache
 
 
 def plant(owner: object, name: str, bug: str) -> None:
@@ -52,8 +53,8 @@ if __name__ == "__main__":
         sites = {
             "task": (Cache, "changed"),
             "callback": (Scopes, "_open"),
-            "diagnosis": (engine, "diagnose"),
-            "hang": (engine, "diagnose"),
+            "diagnosis": (monitor, "diagnose"),
+            "hang": (monitor, "diagnose"),
         }
         plant(*sites[bug], bug)
     main()

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from eventwatch.cluster.kubeconfig import Kubeconfig
-from eventwatch.cluster.timing import Timing
+from eventwatch.cluster.api.timing import Timing
+from eventwatch.cluster.auth.kubeconfig import Kubeconfig
 from eventwatch.model.errors import UserError
 from tests.cluster.rig import READER, eventually, stick, story
 from tests.support.accounts import Account, administrator

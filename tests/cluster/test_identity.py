@@ -11,9 +11,9 @@ import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 
-from eventwatch.cluster.client import Client
-from eventwatch.cluster.kubeconfig import Kubeconfig
-from eventwatch.cluster.timing import Timing
+from eventwatch.cluster.api.client import Client
+from eventwatch.cluster.api.timing import Timing
+from eventwatch.cluster.auth.kubeconfig import Kubeconfig
 from eventwatch.demo.certificates import write_key
 from tests.cluster.rig import READER, stick, story
 from tests.cluster.test_credentials import ANSWER, plugin

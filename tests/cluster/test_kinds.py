@@ -1,6 +1,6 @@
 """A kind comes, changes and goes while eventwatch runs; and its objects hold whatever their users put in them."""
 
-from eventwatch.cluster.timing import Timing
+from eventwatch.cluster.api.timing import Timing
 from tests.cluster import gadgets
 from tests.cluster.gadgets import DEFINITION, GADGET, gadget
 from tests.cluster.rig import eventually, metric, stick, story

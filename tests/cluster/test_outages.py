@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from eventwatch.cluster.timing import Timing
+from eventwatch.cluster.api.timing import Timing
 from tests.cluster.rig import READER, crash, eventually, finish, heal, job, metric, pod, stick, story, warn
 from tests.support.accounts import Account, kubeconfig_for
 from tests.support.audit import Audit

@@ -2,7 +2,7 @@
 
 import time
 
-from eventwatch.cluster.timing import Timing
+from eventwatch.cluster.api.timing import Timing
 from tests.cluster.rig import READER, crash, eventually, finish, heal, job, metric, pod, stick, story
 from tests.support.accounts import Account, kubeconfig_for, rule
 

@@ -1,9 +1,9 @@
 """The store may drop the events of objects that nobody awaits, but never without knowing it."""
 
-from eventwatch.cluster.store import EventStore
-from eventwatch.model.events import Sighting
+from eventwatch.model.events import Occurrence
+from eventwatch.store.events import EventStore
 
-WARNING = Sighting(True, "FailedMount", "no such volume", 1, 10, 10, 10)
+WARNING = Occurrence(True, "FailedMount", "no such volume", 1, 10, 10, 10)
 
 
 def flooded() -> EventStore:
@@ -16,11 +16,11 @@ def flooded() -> EventStore:
 
 def test_a_flood_costs_only_the_oldest_events_of_bystanders():
     store = flooded()
-    kept = [number for number in range(1000) if store.folds(str(number))]
+    kept = [number for number in range(1000) if store.summaries(str(number))]
     assert 0 < len(kept) < 20
     assert kept == list(range(1000 - len(kept), 1000))
     assert all(store.may_have_lost(str(number)) for number in range(1000 - len(kept)))
-    assert store.folds("awaited")
+    assert store.summaries("awaited")
     assert not store.may_have_lost("awaited")
 
 
@@ -35,6 +35,6 @@ def test_a_loss_is_remembered_for_one_whole_period_and_not_for_ever():
 def test_one_object_with_endless_reasons_keeps_its_warnings():
     store = flooded()
     for number in range(1000):
-        store.add("awaited", Sighting(False, f"Step{number}", "", 1, 20, 20, 20))
-    assert len(store.folds("awaited")) < 100
-    assert (True, "FailedMount") in store.folds("awaited")
+        store.add("awaited", Occurrence(False, f"Step{number}", "", 1, 20, 20, 20))
+    assert len(store.summaries("awaited")) < 100
+    assert (True, "FailedMount") in store.summaries("awaited")

@@ -8,7 +8,7 @@ import urllib.request
 import pytest
 
 from eventwatch.demo.processes import ProcessGroup, free_ports
-from eventwatch.report.outlet import BACKLOG
+from eventwatch.report.writer import BACKLOG
 from tests.cluster.rig import eventually, heal, stick, warn
 from tests.support.daemon import COMMAND, MAX_LINE_BYTES, clean_environment
 

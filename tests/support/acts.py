@@ -71,7 +71,7 @@ def build_event(entry: Json, now: datetime, lookup: Lookup, serial: int) -> Json
     short = {"type": "Warning", "count": 1, "source": "kubelet"} | expand(entry, now, lookup)
     about = reference(lookup(short["object"]))
     about["uid"] = short.get("uid", about["uid"])
-    # A default gives way where it would put the first sighting after the last.
+    # A default gives way where it would put the first occurrence after the last.
     first = short.get("first", max(120, short.get("last", 0)))
     last = short.get("last", min(10, first))
     event = {

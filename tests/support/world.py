@@ -18,16 +18,16 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from eventwatch.cluster.store import EventStore
 from eventwatch.diagnosis.diagnose import diagnose
 from eventwatch.diagnosis.ledger import Ledger
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.diagnosis.state import Memory
 from eventwatch.kinds.registry import from_plain
-from eventwatch.model.events import Event, Sighting, subjects
+from eventwatch.model.events import Event, Occurrence, subjects
 from eventwatch.model.view import Unknown
 from eventwatch.profiles.catalog import Catalog
 from eventwatch.report.lines import encode, line_of
+from eventwatch.store.events import EventStore
 from tests.support import acts
 
 START = 1_800_000_000.25
@@ -114,7 +114,7 @@ class World:
         self._gone.append((self.now, self._objects.pop(key)))
 
     def _add_event(self, event):
-        self._store.add(event.subject, Sighting.of(event, self.now))
+        self._store.add(event.subject, Occurrence.of(event, self.now))
 
     def _diagnose_all(self):
         self.asked = set()
@@ -149,8 +149,8 @@ class World:
         return [obj for obj in recent if obj.type == query.kind and query.matches(obj)]
 
     def events(self, ref, uid):
-        folds = [fold for subject in subjects(ref, uid) for fold in self._store.folds(subject).values()]
-        return self._unanswered(ref.cluster, "Event") or folds
+        summaries = [summary for subject in subjects(ref, uid) for summary in self._store.summaries(subject).values()]
+        return self._unanswered(ref.cluster, "Event") or summaries
 
     def await_repeat(self, ref, uid, reason):
         """Everything is diagnosed at every step here."""

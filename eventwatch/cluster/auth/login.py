@@ -6,8 +6,8 @@ from urllib.parse import quote
 
 import msgspec
 
-from eventwatch.cluster.library import Configuration, config
-from eventwatch.cluster.plugin import run_plugin
+from eventwatch.cluster.auth.library import Configuration, config
+from eventwatch.cluster.auth.plugin import run_plugin
 from eventwatch.model.errors import UserError
 from eventwatch.model.objects import Json
 

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 import yaml
 
-from eventwatch.cluster.login import Credentials, Login, configure, of_pod
+from eventwatch.cluster.auth.login import Credentials, Login, configure, of_pod
 from eventwatch.model.errors import UserError
 from eventwatch.model.objects import Json
 

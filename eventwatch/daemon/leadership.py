@@ -11,7 +11,7 @@ _MOST_UNSAID = 5000
 _ENDINGS = ("resolved", "failed")
 
 
-class Voice:
+class LeaderGate:
     def __init__(self, election: Election | None) -> None:
         self.listeners: list[Callable[[Change], None]] = []
         self._election = election

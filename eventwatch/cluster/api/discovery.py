@@ -6,7 +6,7 @@ from collections import defaultdict
 
 import msgspec
 
-from eventwatch.cluster.client import Client, Refused, Unreachable, segment
+from eventwatch.cluster.api.client import Client, Refused, Unreachable, segment
 from eventwatch.model.objects import Kind
 
 _FRESH = 2.0

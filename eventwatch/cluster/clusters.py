@@ -7,22 +7,22 @@ from collections.abc import AsyncIterator, Collection, Coroutine, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from eventwatch.cluster.client import Client, NoCredentials
-from eventwatch.cluster.connection import Connection
-from eventwatch.cluster.kubeconfig import Kubeconfig
-from eventwatch.cluster.link import Link, Tally
-from eventwatch.cluster.login import Credentials
-from eventwatch.cluster.objects import Waker
-from eventwatch.cluster.remotes import discovered
-from eventwatch.cluster.timing import Timing
+from eventwatch.cluster.api.client import Client, NoCredentials
+from eventwatch.cluster.api.link import Link, Tally
+from eventwatch.cluster.api.timing import Timing
+from eventwatch.cluster.auth.kubeconfig import Kubeconfig
+from eventwatch.cluster.auth.login import Credentials
+from eventwatch.cluster.auth.remotes import discovered
+from eventwatch.cluster.caches.connection import Connection
 from eventwatch.model.errors import UserError
 from eventwatch.model.objects import LOCAL, Cluster
+from eventwatch.model.view import Waker
 
 _SWEEP_EVERY = 2.0
 
 
 @dataclass(frozen=True)
-class Reach:
+class ClusterOptions:
     """What the flags say about reaching clusters."""
 
     kubeconfig: str | None = None
@@ -47,14 +47,14 @@ class Unconfigured:
             del self.askers[name]
 
 
-class Fleet:
-    def __init__(self, reach: Reach, ignored_annotations: Collection[str], follow: bool) -> None:
+class Clusters:
+    def __init__(self, reach: ClusterOptions, ignored_annotations: Collection[str], follow: bool) -> None:
         self.reach = reach
         self.kubeconfig = Kubeconfig(reach.kubeconfig)
         self.tallies: dict[str, Tally] = defaultdict(Tally)
         self.unconfigured = Unconfigured()
         self.crashed: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
-        """Set when a task of the fleet meets a bug. Whoever runs the fleet must end."""
+        """Set when a task meets a bug. Whoever opened the clusters must end."""
         self._ignored_annotations = ignored_annotations
         self._follow = follow
         self._tasks: set[asyncio.Task[None]] = set()
@@ -111,17 +111,17 @@ class Fleet:
 
 
 @contextlib.asynccontextmanager
-async def open_fleet(
-    reach: Reach, ignored_annotations: Collection[str] = (), *, follow: bool = True
-) -> AsyncIterator[Fleet]:
+async def open_clusters(
+    reach: ClusterOptions, ignored_annotations: Collection[str] = (), *, follow: bool = True
+) -> AsyncIterator[Clusters]:
     """Raises a UserError for credentials that cannot be loaded; a server that is down is no mistake."""
-    fleet = Fleet(reach, ignored_annotations, follow)
+    clusters = Clusters(reach, ignored_annotations, follow)
     try:
         try:
-            await fleet.local.link.client.connect()
+            await clusters.local.link.client.connect()
         except NoCredentials as error:
             raise UserError(str(error)) from None
-        fleet.spawn(fleet._sweep())
-        yield fleet
+        clusters.spawn(clusters._sweep())
+        yield clusters
     finally:
-        await fleet._close()
+        await clusters._close()

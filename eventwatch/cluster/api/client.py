@@ -13,9 +13,9 @@ from urllib.parse import quote
 import aiohttp
 import msgspec
 
-from eventwatch.cluster.library import ApiClient, ConfigException
-from eventwatch.cluster.login import Credentials, Login
-from eventwatch.cluster.timing import Timing
+from eventwatch.cluster.api.timing import Timing
+from eventwatch.cluster.auth.library import ApiClient, ConfigException
+from eventwatch.cluster.auth.login import Credentials, Login
 from eventwatch.model.errors import UserError
 from eventwatch.model.text import clean, cut
 

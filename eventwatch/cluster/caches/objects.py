@@ -3,18 +3,17 @@
 import re
 import time
 from collections import deque
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from typing import cast
 
-from eventwatch.cluster.cache import Cache, Index, Listener
-from eventwatch.cluster.link import Link
-from eventwatch.cluster.scopes import Scopes
-from eventwatch.cluster.watch import Scope, Watch
+from eventwatch.cluster.api.link import Link
+from eventwatch.cluster.watching.scopes import Scopes
+from eventwatch.cluster.watching.watch import Watch, WatchScope
 from eventwatch.kinds.registry import decoder
 from eventwatch.model.objects import Kind, Obj
-from eventwatch.model.view import Query, Unknown
+from eventwatch.model.view import Query, Unknown, Waker
+from eventwatch.store.objects import Cache, Index, Listener
 
-Waker = Callable[[], None]
 _MOST_TOMBSTONES = 2000
 _LABEL = re.compile(r"(?:[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?)?", re.ASCII)
 
@@ -23,12 +22,14 @@ def selector(labels: Sequence[tuple[str, str | None]]) -> str:
     return ",".join(key if value is None else f"{key}={value}" for key, value in labels)
 
 
-def _scope(query: Query) -> Scope:
+def _scope(query: Query) -> WatchScope:
     # Within a namespace one watch serves every query. Across all of them, the server had better do the selecting.
     if query.namespace or not query.labels:
-        return Scope(query.namespace)
+        return WatchScope(query.namespace)
     # It would refuse a value that no label can have. Left to the cache, that matches nothing.
-    return Scope("", selector([(key, value if _LABEL.fullmatch(value or "") else None) for key, value in query.labels]))
+    return WatchScope(
+        "", selector([(key, value if _LABEL.fullmatch(value or "") else None) for key, value in query.labels])
+    )
 
 
 def _key(query: Query) -> str:
@@ -42,11 +43,11 @@ class ObjectFeed:
         self.scopes = Scopes(link, kind, lambda _: Cache(decode, self._changed), self._state_changed)
         self._queries: dict[str, list[Query]] = {}
         self._crowds: dict[Query, set[Waker]] = {}
-        self._on_state: dict[Scope, list[Waker]] = {}
+        self._on_state: dict[WatchScope, list[Waker]] = {}
         self._gone = Index(lambda obj: obj.metadata.uid)
         self._burials: deque[tuple[float, Obj]] = deque()
 
-    def follow(self, scope: Scope, listener: Listener, on_state: Waker) -> Watch:
+    def follow(self, scope: WatchScope, listener: Listener, on_state: Waker) -> Watch:
         """A watch that stays open, and tells of every change."""
         watch = self.scopes.keep(scope)
         cast("Cache", watch.sink).listeners.append(listener)
@@ -91,11 +92,11 @@ class ObjectFeed:
                     for wake in self._crowds[query]:
                         wake()
 
-    def _state_changed(self, scope: Scope) -> None:
+    def _state_changed(self, scope: WatchScope) -> None:
         for wake in self._on_state.get(scope, ()):
             wake()
         for query, crowd in self._crowds.items():
-            if scope in (Scope(), _scope(query)):
+            if scope in (WatchScope(), _scope(query)):
                 for wake in crowd:
                     wake()
 

@@ -2,42 +2,45 @@
 
 from collections import OrderedDict
 
-from eventwatch.cluster.timing import Timing
-from eventwatch.model.events import Fold, Sighting
+from eventwatch.model.events import EventSummary, Occurrence
 from eventwatch.model.text import substance
 
-Folds = dict[tuple[bool, str], Fold]
+EventSummaries = dict[tuple[bool, str], EventSummary]
 
+SPARE_BYTES = 4 << 20
+"""Roughly the bytes that the events of objects which nobody awaits may take."""
 _OVERHEAD = 700
 _MOST_REASONS = 32
 _MARKS = 1 << 21
 
 
-def _weight(folds: Folds) -> int:
-    return sum([_OVERHEAD + len(fold.newest.message) + sum(map(len, fold.longest)) for fold in folds.values()])
+def _weight(summaries: EventSummaries) -> int:
+    return sum(
+        [_OVERHEAD + len(summary.newest.message) + sum(map(len, summary.longest)) for summary in summaries.values()]
+    )
 
 
 class EventStore:
-    def __init__(self, bound: int = Timing.spare_events) -> None:
+    def __init__(self, bound: int = SPARE_BYTES) -> None:
         self._bound = bound
-        self.awaited: dict[str, Folds] = {}
-        self._spare: OrderedDict[str, tuple[Folds, int]] = OrderedDict()
+        self.awaited: dict[str, EventSummaries] = {}
+        self._spare: OrderedDict[str, tuple[EventSummaries, int]] = OrderedDict()
         self._weight = 0
         # One bit for each subject that was dropped, by its hash: it can say "perhaps", never a wrong "no".
         self._dropped = bytearray()
         self._dropped_before = bytearray()
 
-    def add(self, subject: str, sighting: Sighting) -> bool:
+    def add(self, subject: str, occurrence: Occurrence) -> bool:
         """True if the subject is awaited and this says something new."""
         if subject in self.awaited:
-            return _fold(self.awaited[subject], sighting, compare=True)
-        folds, weight = self._spare.pop(subject, ({}, 0))
+            return _summarize(self.awaited[subject], occurrence, compare=True)
+        summaries, weight = self._spare.pop(subject, ({}, 0))
         self._weight -= weight
-        _fold(folds, sighting, compare=False)
-        self._shelve(subject, folds)
+        _summarize(summaries, occurrence, compare=False)
+        self._shelve(subject, summaries)
         return False
 
-    def folds(self, subject: str) -> Folds:
+    def summaries(self, subject: str) -> EventSummaries:
         if subject in self.awaited:
             return self.awaited[subject]
         return self._spare[subject][0] if subject in self._spare else {}
@@ -56,17 +59,17 @@ class EventStore:
         self._weight -= weight
 
     def unpin(self, subject: str) -> None:
-        if folds := self.awaited.pop(subject):
-            self._shelve(subject, folds)
+        if summaries := self.awaited.pop(subject):
+            self._shelve(subject, summaries)
 
     def forget_spare(self) -> None:
         """For when no watch is open: the next one lists everything anyway."""
         self._spare, self._weight = OrderedDict(), 0
         self._dropped, self._dropped_before = bytearray(), bytearray()
 
-    def _shelve(self, subject: str, folds: Folds) -> None:
-        weight = _weight(folds)
-        self._spare[subject] = folds, weight
+    def _shelve(self, subject: str, summaries: EventSummaries) -> None:
+        weight = _weight(summaries)
+        self._spare[subject] = summaries, weight
         self._weight += weight
         while self._weight > self._bound:
             dropped, (_, weight) = self._spare.popitem(last=False)
@@ -76,15 +79,15 @@ class EventStore:
             self._dropped[mark >> 3] |= 1 << (mark & 7)
 
 
-def _fold(folds: Folds, sighting: Sighting, *, compare: bool) -> bool:
-    key = sighting.warning, sighting.reason
-    if not (fold := folds.get(key)):
-        if len(folds) >= _MOST_REASONS:
-            del folds[min(folds, key=lambda other: (other[0], folds[other].newest.observed))]
-        folds[key] = Fold(sighting, sighting.first)
+def _summarize(summaries: EventSummaries, occurrence: Occurrence, *, compare: bool) -> bool:
+    key = occurrence.warning, occurrence.reason
+    if not (summary := summaries.get(key)):
+        if len(summaries) >= _MOST_REASONS:
+            del summaries[min(summaries, key=lambda other: (other[0], summaries[other].newest.observed))]
+        summaries[key] = EventSummary(occurrence, occurrence.first)
         return True
-    said, first = fold.newest.message, fold.first
-    fold.add(sighting)
+    said, first = summary.newest.message, summary.first
+    summary.add(occurrence)
     if not compare:
         return False
-    return fold.first < first or (said != sighting.message and substance(said) != substance(sighting.message))
+    return summary.first < first or (said != occurrence.message and substance(said) != substance(occurrence.message))

@@ -7,21 +7,20 @@ from typing import NamedTuple
 
 import msgspec
 
-from eventwatch.cluster.client import Failure, segment
-from eventwatch.cluster.link import Link, Trouble
-from eventwatch.cluster.objects import Waker
-from eventwatch.cluster.scopes import WIDE, Scopes
-from eventwatch.cluster.store import EventStore
-from eventwatch.cluster.watch import Scope, Watch, pages
-from eventwatch.model.events import EVENT, Event, Fold, Sighting, subjects
+from eventwatch.cluster.api.client import Failure, segment
+from eventwatch.cluster.api.link import Link, Trouble
+from eventwatch.cluster.watching.scopes import WIDE, Scopes
+from eventwatch.cluster.watching.watch import Watch, WatchScope, pages
+from eventwatch.model.events import EVENT, Event, EventSummary, Occurrence, subjects
 from eventwatch.model.objects import Ref
-from eventwatch.model.view import Unknown
+from eventwatch.model.view import Unknown, Waker
+from eventwatch.store.events import EventStore
 
 _GATHER_AT_MOST = 15
 _decode = msgspec.json.Decoder(Event).decode
 
 
-class Awaited(NamedTuple):
+class EventSubject(NamedTuple):
     ref: Ref
     uid: str
 
@@ -43,9 +42,9 @@ class EventFeed:
         self._link = link
         self.store = EventStore(link.timing.spare_events)
         self.scopes = Scopes(link, EVENT, lambda _: self, self._state_changed)
-        self._askers: dict[str, list[tuple[Awaited, Waker]]] = {}
+        self._askers: dict[str, list[tuple[EventSubject, Waker]]] = {}
         self._repeats: dict[Repeat, set[Waker]] = {}
-        self._incomplete: dict[Awaited, Unknown] = {}
+        self._incomplete: dict[EventSubject, Unknown] = {}
         self._refilling: asyncio.Task[None] | None = None
         self.troubles: dict[str, Trouble] = {}
         """By namespace, the refills that fail."""
@@ -71,33 +70,33 @@ class EventFeed:
         return event.metadata.resource_version
 
     def _add(self, event: Event) -> None:
-        subject, sighting = event.subject, Sighting.of(event, time.time())
-        if self._repeats and (waiting := self._repeats.get(Repeat(subject, sighting.reason))):
-            fold = self.store.folds(subject).get((sighting.warning, sighting.reason))
-            if fold and sighting.observed > fold.newest.observed:
+        subject, occurrence = event.subject, Occurrence.of(event, time.time())
+        if self._repeats and (waiting := self._repeats.get(Repeat(subject, occurrence.reason))):
+            summary = self.store.summaries(subject).get((occurrence.warning, occurrence.reason))
+            if summary and occurrence.observed > summary.newest.observed:
                 for wake in waiting:
                     wake()
-        if self.store.add(subject, sighting):
+        if self.store.add(subject, occurrence):
             for awaited, wake in self._askers[subject]:
                 if awaited not in self._incomplete:  # Those are woken when their list ends.
                     wake()
 
-    def find(self, awaited: Awaited) -> Sequence[Fold] | Unknown:
+    def find(self, awaited: EventSubject) -> Sequence[EventSummary] | Unknown:
         """To be called once subscribed."""
-        watch = self.scopes.serving(Scope(awaited.namespace))
+        watch = self.scopes.serving(WatchScope(awaited.namespace))
         if isinstance(watch, Unknown):
             return watch
         if self._incomplete and awaited in self._incomplete:
             return self._incomplete[awaited]
-        by_uid, by_name = map(self.store.folds, subjects(*awaited))
-        both = {key: by_uid[key].merged(fold) if key in by_uid else fold for key, fold in by_name.items()}
+        by_uid, by_name = map(self.store.summaries, subjects(*awaited))
+        both = {key: by_uid[key].merged(summary) if key in by_uid else summary for key, summary in by_name.items()}
         return list((by_uid | both).values())
 
-    def subscribe(self, key: Awaited | Repeat, wake: Waker) -> None:
+    def subscribe(self, key: EventSubject | Repeat, wake: Waker) -> None:
         if isinstance(key, Repeat):
             self._repeats.setdefault(key, set()).add(wake)
             return
-        self.scopes.want(Scope(key.namespace))
+        self.scopes.want(WatchScope(key.namespace))
         for subject in subjects(*key):
             if self.store.may_have_lost(subject):
                 self._incomplete[key] = Unknown.LOADING
@@ -106,20 +105,20 @@ class EventFeed:
                 self.store.pin(subject)
             self._askers.setdefault(subject, []).append((key, wake))
 
-    def unsubscribe(self, key: Awaited | Repeat, wake: Waker) -> None:
+    def unsubscribe(self, key: EventSubject | Repeat, wake: Waker) -> None:
         if isinstance(key, Repeat):
             self._repeats[key].discard(wake)
             if not self._repeats[key]:
                 del self._repeats[key]
             return
-        self.scopes.release(Scope(key.namespace))
+        self.scopes.release(WatchScope(key.namespace))
         for subject in subjects(*key):
             self._askers[subject].remove((key, wake))
             if not self._askers[subject]:
                 del self._askers[subject]
                 self.store.unpin(subject)
 
-    def _state_changed(self, scope: Scope) -> None:
+    def _state_changed(self, scope: WatchScope) -> None:
         for askers in self._askers.values():
             for awaited, wake in askers:
                 if scope.namespace in ("", awaited.namespace):
@@ -130,7 +129,7 @@ class EventFeed:
         timing = self._link.timing
         while self._incomplete:
             await self._let_gather()
-            groups: dict[str, list[Awaited]] = {}
+            groups: dict[str, list[EventSubject]] = {}
             for awaited in self._incomplete:
                 groups.setdefault(awaited.namespace, []).append(awaited)
             if len(groups) > timing.merge_past and isinstance(self.scopes.serving(WIDE), Watch):
@@ -156,7 +155,7 @@ class EventFeed:
             count = len(self._incomplete)
             await asyncio.sleep(self._link.timing.gather * (1 if count <= self._link.timing.merge_past else 10))
 
-    async def _try_list(self, namespace: str, group: list[Awaited]) -> bool:
+    async def _try_list(self, namespace: str, group: list[EventSubject]) -> bool:
         began, before = time.monotonic(), self.troubles.get(namespace)
         try:
             await self._list(namespace, group)
@@ -168,7 +167,7 @@ class EventFeed:
         self._link.note(self.troubles.pop(namespace, None), None)
         return True
 
-    async def _list(self, namespace: str, group: list[Awaited]) -> None:
+    async def _list(self, namespace: str, group: list[EventSubject]) -> None:
         path = f"/api/v1/namespaces/{segment(namespace)}/events" if namespace else "/api/v1/events"
         query = {"fieldSelector": f"involvedObject.name={group[0].ref.name}"} if len(group) == 1 else {}
         async for page in pages(self._link, path, query):

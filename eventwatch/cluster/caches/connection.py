@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Iterator
 
-from eventwatch.cluster.events import EventFeed
-from eventwatch.cluster.link import Link, Trouble
-from eventwatch.cluster.logs import LogFeed
-from eventwatch.cluster.objects import ObjectFeed
-from eventwatch.cluster.scopes import Scopes
-from eventwatch.cluster.watch import Watch
+from eventwatch.cluster.api.link import Link, Trouble
+from eventwatch.cluster.caches.events import EventFeed
+from eventwatch.cluster.caches.logs import LogFeed
+from eventwatch.cluster.caches.objects import ObjectFeed
+from eventwatch.cluster.watching.scopes import Scopes
+from eventwatch.cluster.watching.watch import Watch
 from eventwatch.model.objects import Kind
 
 

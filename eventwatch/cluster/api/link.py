@@ -6,9 +6,9 @@ from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from eventwatch.cluster.client import Client, Failure, NoCredentials, Refused
-from eventwatch.cluster.discovery import Discovery
-from eventwatch.cluster.timing import Timing
+from eventwatch.cluster.api.client import Client, Failure, NoCredentials, Refused
+from eventwatch.cluster.api.discovery import Discovery
+from eventwatch.cluster.api.timing import Timing
 
 Cause = Literal["Forbidden", "Unauthorized", "ClusterUnreachable"]
 _HURDLES: tuple[Cause, ...] = ("ClusterUnreachable", "Unauthorized", "Forbidden")

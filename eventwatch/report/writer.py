@@ -10,7 +10,7 @@ BACKLOG = 1 << 20
 """The bytes that may wait for a reader before `congested` asks the writer to pause."""
 
 
-class Outlet:
+class LineWriter:
     def __init__(self, descriptor: int, on_broken: Callable[[OSError], object] = lambda _: None) -> None:
         self.lines = 0
         self._descriptor = descriptor
@@ -18,7 +18,7 @@ class Outlet:
         self._waiting: deque[bytes] = deque()
         self._size = 0
         self._changed = threading.Condition()
-        threading.Thread(target=self._run, daemon=True, name=f"outlet-{descriptor}").start()
+        threading.Thread(target=self._run, daemon=True, name=f"writer-{descriptor}").start()
 
     @property
     def congested(self) -> bool:

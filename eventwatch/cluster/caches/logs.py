@@ -5,12 +5,11 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from eventwatch.cluster.client import Failure, Refused, Unreachable, segment
-from eventwatch.cluster.link import Link, Trouble
-from eventwatch.cluster.objects import Waker
+from eventwatch.cluster.api.client import Failure, Refused, Unreachable, segment
+from eventwatch.cluster.api.link import Link, Trouble
 from eventwatch.model.objects import Json
 from eventwatch.model.times import format_time
-from eventwatch.model.view import LogQuery, Unknown
+from eventwatch.model.view import LogQuery, Unknown, Waker
 
 TAIL_LINES = 2000
 TAIL_BYTES = 4 << 20

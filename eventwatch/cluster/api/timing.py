@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from eventwatch.store.events import SPARE_BYTES
+
 
 @dataclass(frozen=True)
 class Timing:
@@ -25,5 +27,4 @@ class Timing:
     page: int = 500
     largest_page: int = 4000
     """Objects in one answer to a list: at first, and at most."""
-    spare_events: int = 4 << 20
-    """Roughly the bytes that the events of objects which nobody awaits may take."""
+    spare_events: int = SPARE_BYTES

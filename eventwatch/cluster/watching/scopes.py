@@ -5,46 +5,48 @@ import time
 from collections import Counter
 from collections.abc import Callable
 
-from eventwatch.cluster.link import Link
-from eventwatch.cluster.watch import Scope, Sink, Watch
+from eventwatch.cluster.api.link import Link
+from eventwatch.cluster.watching.watch import Sink, Watch, WatchScope
 from eventwatch.model.objects import Kind
 from eventwatch.model.view import Unknown
 
-WIDE = Scope()
+WIDE = WatchScope()
 _ASK_AGAIN = 600
 _GATHER = 0.03
 
 
 class Scopes:
-    def __init__(self, link: Link, kind: Kind, sink_for: Callable[[Scope], Sink], on_state: Callable[[Scope], None]):
+    def __init__(
+        self, link: Link, kind: Kind, sink_for: Callable[[WatchScope], Sink], on_state: Callable[[WatchScope], None]
+    ):
         self._link = link
         self._kind = kind
         self._sink_for = sink_for
         self._on_state = on_state
-        self.watches: dict[Scope, Watch] = {}
-        self._permanent: set[Scope] = set()
-        self._demand: Counter[Scope] = Counter()
-        self._lingering: dict[Scope, float] = {}
+        self.watches: dict[WatchScope, Watch] = {}
+        self._permanent: set[WatchScope] = set()
+        self._demand: Counter[WatchScope] = Counter()
+        self._lingering: dict[WatchScope, float] = {}
         self._wide_refused_until = 0.0
         self._timer: asyncio.TimerHandle | None = None
 
-    def keep(self, scope: Scope) -> Watch:
+    def keep(self, scope: WatchScope) -> Watch:
         self._permanent.add(scope)
         return self.watches.get(scope) or self._open(scope)
 
-    def want(self, scope: Scope) -> None:
+    def want(self, scope: WatchScope) -> None:
         self._demand[scope] += 1
         if self._demand[scope] == 1:
             self._lingering.pop(scope, None)
             self._soon()
 
-    def release(self, scope: Scope) -> None:
+    def release(self, scope: WatchScope) -> None:
         self._demand[scope] -= 1
         if not self._demand[scope]:
             del self._demand[scope]
             self._lingering[scope] = time.monotonic() + self._link.timing.linger
 
-    def serving(self, scope: Scope) -> Watch | Unknown:
+    def serving(self, scope: WatchScope) -> Watch | Unknown:
         own, wide = self.watches.get(scope), self.watches.get(WIDE)
         for watch in (wide, own):
             if watch and not watch.unknown:
@@ -104,10 +106,10 @@ class Scopes:
             return False
         return not watch.lists or trouble.lasted(self._link.timing, time.monotonic())
 
-    def _loading(self, scope: Scope) -> bool:
+    def _loading(self, scope: WatchScope) -> bool:
         return scope not in self.watches or self.watches[scope].unknown is Unknown.LOADING
 
-    def _open(self, scope: Scope) -> Watch:
+    def _open(self, scope: WatchScope) -> Watch:
         watch = self.watches[scope] = Watch(self._link, self._kind, scope, self._sink_for(scope), self._changed)
         return watch
 

@@ -5,8 +5,8 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from eventwatch.cluster.client import Client, Failure, Refused, segment
-from eventwatch.cluster.login import Credentials, Login, configure
+from eventwatch.cluster.api.client import Client, Failure, Refused, segment
+from eventwatch.cluster.auth.login import Credentials, Login, configure
 from eventwatch.model.errors import UserError
 from eventwatch.model.objects import Access, Json
 

@@ -12,9 +12,9 @@ from typing import NamedTuple, Protocol
 import aiohttp
 import msgspec
 
-from eventwatch.cluster.client import Failure, Refused, Unreachable
-from eventwatch.cluster.discovery import Resource
-from eventwatch.cluster.link import Link, Trouble
+from eventwatch.cluster.api.client import Failure, Refused, Unreachable
+from eventwatch.cluster.api.discovery import Resource
+from eventwatch.cluster.api.link import Link, Trouble
 from eventwatch.model.objects import Kind
 from eventwatch.model.view import Unknown
 
@@ -23,7 +23,7 @@ _CHANCES = 3
 _SMALL_PAGE = 2 << 20
 
 
-class Scope(NamedTuple):
+class WatchScope(NamedTuple):
     namespace: str = ""
     selector: str = ""
 
@@ -114,7 +114,9 @@ class Step(Enum):
 
 
 class Watch:
-    def __init__(self, link: Link, kind: Kind, scope: Scope, sink: Sink, on_state: Callable[["Watch"], None]) -> None:
+    def __init__(
+        self, link: Link, kind: Kind, scope: WatchScope, sink: Sink, on_state: Callable[["Watch"], None]
+    ) -> None:
         self.kind = kind
         self.scope = scope
         self.sink = sink
