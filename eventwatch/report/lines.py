@@ -170,17 +170,26 @@ class _Destination:
 
 
 class Printer:
-    def __init__(self, write: Callable[[bytes], None], format_: Format, *, progress: bool, colour: bool) -> None:
+    def __init__(
+        self,
+        write: Callable[[bytes], None],
+        format_: Format,
+        *,
+        progress: bool,
+        colour: bool,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
         chains: dict[Format, list[Processor]] = {
             "json": [_json],
             "mtc": [_as_mig_controller, _json],
             "console": [_console(colour)],
         }
         self._progress = progress
+        self._clock = clock
         self._log: Any = structlog.wrap_logger(_Destination(write), chains[format_], structlog.BoundLogger).bind()
 
     def __call__(self, change: Change) -> None:
         if change.finding or self._progress:
             # structlog's `event` carries the profile's name down the chain, and is not printed.
             profile = change.operation.profile if change.operation else "blind"
-            self._log.bind(**line_of(change, time.time())).msg(profile)
+            self._log.bind(**line_of(change, self._clock())).msg(profile)
