@@ -9,13 +9,12 @@ from typing import Annotated, Literal
 import typer
 
 from eventwatch.cli import options
+from eventwatch.cli.loop import run_loop
 from eventwatch.cli.options import flag, repeatable
 from eventwatch.model.errors import UserError
 
 
 def _complete_target(context: typer.Context, incomplete: str) -> list[str]:
-    import uvloop
-
     from eventwatch.diagnosis.settings import Settings
     from eventwatch.explain import completion
 
@@ -25,17 +24,15 @@ def _complete_target(context: typer.Context, incomplete: str) -> list[str]:
         settings = Settings(options.catalog(given["profile"], given["only"]))
         namespaces = _namespaces(given["namespace"], given["all_namespaces"])
         reach = options.reach(given["kubeconfig"], given["context"])
-        return uvloop.run(completion.targets(incomplete, namespaces, reach, settings))
+        return run_loop(completion.targets(incomplete, namespaces, reach, settings))
     return []
 
 
 def _complete_namespace(context: typer.Context) -> list[str]:
-    import uvloop
-
     from eventwatch.explain import completion
 
     with contextlib.suppress(Exception):
-        return uvloop.run(completion.namespaces(options.reach(context.params["kubeconfig"], context.params["context"])))
+        return run_loop(completion.namespaces(options.reach(context.params["kubeconfig"], context.params["context"])))
     return []
 
 
@@ -75,8 +72,6 @@ def explain(
 
     # Most of the wait for an answer is imports, and what they make is never garbage.
     gc.disable()
-    import uvloop
-
     from eventwatch.diagnosis.settings import Settings
     from eventwatch.explain.survey import Question, survey
 
@@ -91,7 +86,7 @@ def explain(
     gc.freeze()
     gc.enable()
     try:
-        found = uvloop.run(survey(Question(kind, name, namespaces), reach, settings))
+        found = run_loop(survey(Question(kind, name, namespaces), reach, settings))
     except UserError:
         raise
     except Exception as error:

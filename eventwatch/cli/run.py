@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from eventwatch.cli import options
+from eventwatch.cli.loop import run_loop
 from eventwatch.cli.options import flag, repeatable
 from eventwatch.model.errors import UserError
 
@@ -63,14 +64,12 @@ def run(
     lease = options.lease(leader_elect) if leader_elect else None
     reach = options.reach(kubeconfig, context, remote, discover_clusters)
 
-    import uvloop
-
     from eventwatch.daemon import run as daemon
     from eventwatch.report.diagnostics import start_diagnostics
 
     stderr = start_diagnostics()
     try:
-        code = uvloop.run(daemon.run(daemon.Options(reach, settings, address, format_, progress, reports, lease)))
+        code = run_loop(daemon.run(daemon.Options(reach, settings, address, format_, progress, reports, lease)))
     finally:
         stderr.flush(0.5)
     raise typer.Exit(code)

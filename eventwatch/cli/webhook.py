@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from eventwatch.cli import options
+from eventwatch.cli.loop import run_loop
 from eventwatch.cli.options import flag
 
 
@@ -24,8 +25,6 @@ def webhook(
         signal.signal(number, lambda *_: os._exit(0))
     address = options.address(listen)
 
-    import uvloop
-
     from eventwatch.diagnosis.settings import Settings
     from eventwatch.report.diagnostics import start_diagnostics
     from eventwatch.webhook.certificate import Certificate
@@ -35,7 +34,7 @@ def webhook(
     settings = Settings(options.catalog(None), check_idle=True)
     stderr = start_diagnostics()
     try:
-        code = uvloop.run(serve(options.reach(kubeconfig, None), settings, address, certificate, deny=deny))
+        code = run_loop(serve(options.reach(kubeconfig, None), settings, address, certificate, deny=deny))
     finally:
         stderr.flush(0.5)
     raise typer.Exit(code)
