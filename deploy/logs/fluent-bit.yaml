@@ -27,6 +27,8 @@ pipeline:
       host: ${ELASTICSEARCH_HOST}
       port: 9200
       tls: on
+      # Off by default, which accepts a trusted certificate for any other name.
+      tls.verify_hostname: on
       http_user: ${ELASTICSEARCH_USER}
       http_passwd: ${ELASTICSEARCH_PASSWORD}
       logstash_format: on

@@ -47,6 +47,10 @@ def line_of(change: Change, now: float) -> Json:
     }
     line |= _of_operation(operation, now) if operation else {}
     line |= _of_finding(finding) if finding else {}
+    if operation:
+        line["outcome"] = (operation.outcome or "failed") if change.state == "failed" else None
+        # A profile may have a tag that is older than the key of the same name. Its users' queries rest on the tag.
+        line |= {name: value for name, value in operation.tags.items() if value}
     return {key: value for key, value in line.items() if value not in (None, "")}
 
 
@@ -60,15 +64,18 @@ def _headline(change: Change) -> str:
 
 
 def _of_operation(operation: Operation, now: float) -> Json:
-    owner, phase = operation.owner, operation.phase
+    owner, phase, parent = operation.owner, operation.phase, operation.parent
     return {
         "ownerKind": owner.kind.name,
         "ownerNamespace": owner.namespace,
         "ownerName": owner.name,
+        "parentKind": parent and parent.kind.name,
+        "parentName": parent and parent.name,
         **operation.tags,
         "phase": phase and phase.name,
         "phaseDescription": phase and phase.description,
         "waitingSeconds": phase and max(0, int(now - phase.since)),
+        "progressPercent": operation.progress_percent,
     }
 
 
@@ -81,6 +88,9 @@ def _of_finding(finding: Finding) -> Json:
         "objectNamespace": ref.namespace,
         "objectName": ref.name,
         "pod": ref.path if ref.kind.name == "Pod" else None,
+        **dict(finding.place.details),
+        "rootCause": finding.root_cause,
+        "causeId": finding.cause_id or finding.id,
         "eventType": event and ("Warning" if event.warning else "Normal"),
         "eventReason": evidence.reason,
         "eventMessage": evidence.message,

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from eventwatch.demo.api import Json
+from tests.deploy import tools
 from tests.support.acts import merge_patch
 from tests.support.daemon import parse_line
 
@@ -26,6 +27,10 @@ RESOLVED = OPEN | {"level": "info", "findingState": "resolved", "resolution": "r
         (OPEN, {"eventFirstTimestamp": "2021-04-01 15:24:57+00:00"}),
         (OPEN, {"eventCount": "n/a"}),
         (OPEN, {"eventMessage": ""}),
+        (OPEN | {"rootCause": False}, {"rootCause": "false"}),
+        (OPEN | {"progressPercent": 0}, {"progressPercent": 12.5}),
+        (OPEN | {"progressPercent": 100}, {"progressPercent": 101}),
+        (PROGRESS, {"rootCause": True}),
         (OPEN, {"waitingSeconds": -1}),
         (OPEN, {"pod": None}),
         (OPEN, {"ownerName": None}),
@@ -47,3 +52,15 @@ def test_one_fault_spoils_a_good_line(line: Json, fault: Json) -> None:
     parse_line(json.dumps(line).encode())
     with pytest.raises(AssertionError, match="against the line schema"):
         parse_line(json.dumps(merge_patch(line, fault)).encode())
+
+
+def test_the_index_template_types_every_key_as_the_schema_does() -> None:
+    mapped = json.loads((tools.DEPLOY / "logs" / "index-template.json").read_text())["template"]["mappings"]
+    for key, rule in json.loads((tools.DEPLOY / "line.schema.json").read_text())["properties"].items():
+        if "timestamp" in rule.get("$ref", ""):
+            expected = ["date"]
+        elif "const" in rule or rule.get("type") == "integer":
+            expected = ["long"]
+        else:
+            expected = ["boolean"] if rule.get("type") == "boolean" else ["keyword", "text"]
+        assert mapped["properties"][key]["type"] in expected, key

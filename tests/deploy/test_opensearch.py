@@ -84,13 +84,11 @@ def test_without_the_template_an_owner_named_like_a_date_locks_the_others_out(
     assert "[ownerName] of type [date]" in server.load("unlucky", lines)[0]["reason"]
 
 
-def test_the_template_types_every_key_as_the_schema_does(server: OpenSearch) -> None:
+def test_the_index_takes_its_types_from_the_template(server: OpenSearch) -> None:
     template = json.loads((tools.DEPLOY / "logs" / "index-template.json").read_text())["template"]["mappings"]
     mapped = server.request("GET", "/eventwatch-test/_mapping")["eventwatch-test"]["mappings"]["properties"]
-    for key, rule in json.loads((tools.DEPLOY / "line.schema.json").read_text())["properties"].items():
-        number, date = rule.get("type") == "integer" or "const" in rule, "timestamp" in rule.get("$ref", "")
-        assert key in template["properties"]
-        assert mapped[key]["type"] in (["long"] if number else ["date"] if date else ["keyword", "text"]), key
+    for key, rule in template["properties"].items():
+        assert mapped[key]["type"] == rule["type"], key
     assert mapped["migMigration"]["type"] == "keyword"
 
 

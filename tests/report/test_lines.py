@@ -4,10 +4,11 @@ import time
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from eventwatch.diagnosis.ledger import Change
 from eventwatch.model.text import CUT
-from eventwatch.report.lines import Printer
+from eventwatch.report.lines import Printer, encode, line_of
 from tests.diagnosis.jobs import event, stuck
 from tests.support import scenes
 from tests.support.daemon import parse_line
@@ -40,6 +41,38 @@ def new_york(monkeypatch):
     yield
     monkeypatch.undo()
     time.tzset()
+
+
+def keys(state="open", operation=None, place=None, **finding):
+    diagnosis = of_events(event())
+    found = replace(diagnosis.findings[0], place=replace(diagnosis.findings[0].place, **place or {}), **finding)
+    return parse_line(encode(line_of(Change(replace(diagnosis.operation, **operation or {}), found, state), 2e9)))
+
+
+def test_a_line_says_whether_it_is_a_cause_and_which():
+    cause, symptom = keys(cause_id=""), keys(root_cause=False, cause_id="0123456789abcdef")
+    assert (cause["rootCause"], cause["causeId"]) == (True, cause["findingId"])
+    assert (symptom["rootCause"], symptom["causeId"]) == (False, "0123456789abcdef")
+
+
+def test_a_line_has_the_parent_the_details_and_a_progress_of_zero():
+    parent = of_events(event()).operation.owner
+    line = keys(operation={"parent": parent, "progress_percent": 0}, place={"details": (("nodeName", "node-7"),)})
+    assert (
+        line.items() >= {"parentKind": "Job", "parentName": "copy", "progressPercent": 0, "nodeName": "node-7"}.items()
+    )
+
+
+def test_only_a_failed_line_has_the_outcome():
+    assert keys("failed", {"outcome": "partial"})["outcome"] == "partial"
+    assert "outcome" not in keys("open", {"outcome": "partial"})
+
+
+@pytest.mark.parametrize("name", ["vm", "nodeName", "outcome", "causeId", "parentName"])
+@pytest.mark.parametrize("state", ["open", "failed"])
+def test_a_tag_keeps_a_name_that_the_line_has_taken_since(name, state):
+    line = keys(state, {"tags": {name: "mine"}}, {"details": (("vm", "web"), ("nodeName", "node-7"))})
+    assert line[name] == "mine"
 
 
 def test_mtc_format_gives_mig_controllers_two_lines_key_for_key(new_york):
