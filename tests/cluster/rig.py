@@ -13,6 +13,7 @@ from eventwatch.demo.api import Json
 from eventwatch.demo.processes import poll
 from tests.support import daemon as daemons
 from tests.support.accounts import rule
+from tests.support.builders import kubernetes as k
 from tests.support.daemon import Daemon
 from tests.support.stage import Stage
 
@@ -21,8 +22,6 @@ READER = [
     rule("list watch", "pods events nodes persistentvolumeclaims persistentvolumes serviceaccounts namespaces"),
     rule("list watch", "jobs", "batch"),
 ]
-TEMPLATE = {"restartPolicy": "Never", "containers": [{"name": "c", "image": "mover"}]}
-RUNNING = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True", "lastTransitionTime": "$ago(0)"}]}
 
 
 def command(*, terms: Json | None = None, bug: str = "", **timing: float) -> tuple[str, ...]:
@@ -52,28 +51,16 @@ def eventually(probe: Callable[[], Any], seconds: float = 40) -> Any:
 
 
 def job(name: str, namespace: str = "shop") -> Json:
-    return {
-        "apiVersion": "batch/v1",
-        "kind": "Job",
-        "metadata": {"name": name, "namespace": namespace, "labels": {"eventwatch": "true"}},
-        "spec": {"template": {"spec": TEMPLATE}},
-        "status": {"startTime": "$ago(200)", "active": 1},
-    }
+    return k.job(name, namespace=namespace, age=200)
 
 
 def pod(name: str, namespace: str = "shop", *, owned: bool = True) -> Json:
     """The pending pod of the Job of that name."""
-    return {
-        "apiVersion": "v1",
-        "kind": "Pod",
-        "metadata": {"name": name, "namespace": namespace} | ({"owner": f"Job/{namespace}/{name}"} if owned else {}),
-        "spec": TEMPLATE | {"nodeName": "node-1"},
-    }
+    return k.pod(f"Job/{namespace}/{name}" if owned else None, None, name, namespace=namespace)
 
 
 def warn(stage: Stage, name: str, namespace: str = "shop", /, **fields: Any) -> None:
-    event = {"object": f"Pod/{namespace}/{name}", "reason": "FailedMount", "message": "no such volume"}
-    stage.act(events=[event | fields])
+    stage.act(events=[k.warning(f"Pod/{namespace}/{name}", message="no such volume") | fields])
 
 
 def stick(stage: Stage, name: str, namespace: str = "shop") -> None:
@@ -83,21 +70,15 @@ def stick(stage: Stage, name: str, namespace: str = "shop") -> None:
 
 
 def heal(stage: Stage, name: str, namespace: str = "shop") -> None:
-    stage.patch(f"Pod/{namespace}/{name}", status=RUNNING)
+    stage.patch(f"Pod/{namespace}/{name}", status=k.running())
 
 
 def crash(stage: Stage, name: str, namespace: str = "shop") -> None:
-    state = {"terminated": {"exitCode": 23, "reason": "Error", "startedAt": "$ago(0)", "finishedAt": "$ago(0)"}}
-    container = {"name": "c", "image": "mover", "imageID": "x", "ready": False, "restartCount": 0, "state": state}
-    stage.patch(f"Pod/{namespace}/{name}", status={"phase": "Failed", "containerStatuses": [container]})
+    stage.patch(f"Pod/{namespace}/{name}", status=k.exited(23))
 
 
 def ended(*, well: bool) -> Json:
-    """The status of a Job that is over."""
-    types = ("SuccessCriteriaMet", "Complete") if well else ("FailureTarget", "Failed")
-    reason = "CompletionsReached" if well else "BackoffLimitExceeded"
-    conditions = [{"type": t, "status": "True", "reason": reason, "lastTransitionTime": "$ago(0)"} for t in types]
-    return {"active": 0, "conditions": conditions} | ({"completionTime": "$ago(0)"} if well else {})
+    return k.job_end("Complete", "CompletionsReached") if well else k.job_end("Failed", "BackoffLimitExceeded")
 
 
 def finish(stage: Stage, name: str, namespace: str = "shop", *, well: bool = True) -> None:

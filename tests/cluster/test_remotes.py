@@ -7,9 +7,10 @@ import pytest
 
 from eventwatch.demo.controlplane import ControlPlane
 from eventwatch.demo.crds import MTC
-from tests.cluster.rig import READER, TEMPLATE, eventually, heal, metric, series, stick, story, warn
+from tests.cluster.rig import READER, eventually, heal, metric, series, stick, story, warn
 from tests.support.accounts import Account, kubeconfig_for, merged_kubeconfig, rule
 from tests.support.audit import Audit
+from tests.support.builders.kubernetes import TEMPLATE
 
 HOME = "openshift-migration"
 EAST = f"MigCluster/{HOME}/east"

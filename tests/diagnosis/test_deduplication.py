@@ -1,6 +1,8 @@
 """One finding per object and reason, and which message speaks for it."""
 
-from tests.diagnosis.jobs import POD, event, exited, only, pending, pod, started, stuck, told, unscheduled
+from tests.support.builders.jobs import POD, event, pending, pod, started, stuck, unscheduled
+from tests.support.builders.kubernetes import exited
+from tests.support.lines import only, told
 from tests.support.world import World
 
 
@@ -78,7 +80,7 @@ def test_retries_of_a_job_are_one_finding_about_the_newest_pod():
     world = World()
     first, second = pod(exited(1, age=60)), pod(exited(2, age=5), "Pod/shop/copy-b")
     line = only(world.act({"objects": [started(), second, first]}))
-    assert (line["pod"], line["eventMessage"]) == ("shop/copy-b", "Container main exited with code 2")
+    assert (line["pod"], line["eventMessage"]) == ("shop/copy-b", "Container c exited with code 2")
 
 
 def test_normal_events_count_only_if_they_are_telling():

@@ -3,21 +3,9 @@
 import pytest
 
 from eventwatch.model.view import Unknown
-from tests.diagnosis.jobs import (
-    JOB,
-    POD,
-    ended,
-    event,
-    exited,
-    manifest,
-    only,
-    pending,
-    pod,
-    running,
-    started,
-    stuck,
-    told,
-)
+from tests.support.builders.jobs import JOB, POD, ended, event, pending, pod, started, stuck
+from tests.support.builders.kubernetes import exited, manifest, running
+from tests.support.lines import only, told
 from tests.support.world import World
 
 RETRY = "Pod/shop/copy-b"

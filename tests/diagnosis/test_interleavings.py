@@ -4,13 +4,14 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from eventwatch.kinds.registry import KNOWN
-from tests.diagnosis.jobs import POD, ended, event, exited, manifest, pending, pod, running, started, told, unscheduled
 from tests.support import scenes
+from tests.support.builders.jobs import CLAIM, POD, claim, ended, event, pending, pod, started, unscheduled
+from tests.support.builders.kubernetes import exited, running
+from tests.support.lines import told
 from tests.support.world import World
 
 KINDS = {"Event", "ReplicationSource", "MigMigration", "MigPlan", "MigCluster", "DirectVolumeMigration"}
 KINDS |= {kind.name for kind in KNOWN}
-CLAIM = "PersistentVolumeClaim/shop/data"
 UNBOUND = "pod has unbound immediate PersistentVolumeClaims"
 
 seeded = settings(max_examples=30, derandomize=True, deadline=None, database=None, phases=[Phase.generate])
@@ -30,10 +31,6 @@ def play(acts, data, world=None):
     return world
 
 
-def claim(phase):
-    return manifest(CLAIM, spec={"storageClassName": ""}, status={"phase": phase})
-
-
 START = [
     {"objects": [started(0)]},
     {
@@ -48,7 +45,7 @@ START = [
 @given(st.data())
 def test_a_healthy_job_prints_nothing(data):
     rest = [
-        {"objects": [pod(running(ready="False"))], "events": [event("Unhealthy", "Readiness probe failed: refused")]},
+        {"objects": [pod(running(ready=False))], "events": [event("Unhealthy", "Readiness probe failed: refused")]},
         {"objects": [pod(running())]},
         {"objects": [pod(exited(0)), ended("Complete")]},
         {"delete": [POD, CLAIM]},

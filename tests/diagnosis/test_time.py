@@ -1,28 +1,11 @@
 """Patience, stalls, and when a Warning is over."""
 
-from tests.diagnosis.jobs import (
-    JOB,
-    POD,
-    event,
-    job,
-    manifest,
-    only,
-    pending,
-    pod,
-    running,
-    started,
-    stuck,
-    told,
-    unscheduled,
-)
+from tests.support.builders.jobs import CLAIM, JOB, POD, claim, event, job, pending, pod, started, stuck, unscheduled
+from tests.support.builders.kubernetes import manifest, running
+from tests.support.lines import only, told
 from tests.support.world import World
 
 UNBOUND = "0/3 nodes are available: pod has unbound immediate PersistentVolumeClaims."
-CLAIM = "PersistentVolumeClaim/shop/data"
-
-
-def claim(phase="Pending"):
-    return manifest(CLAIM, spec={"storageClassName": ""}, status={"phase": phase})
 
 
 def test_what_healthy_runs_also_have_waits_out_patience_from_its_first_timestamp():

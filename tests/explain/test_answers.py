@@ -3,9 +3,11 @@
 import json
 import re
 
-from tests.explain.props import claim, failed_job, idle_source, job, pod
 from tests.support import scenes
 from tests.support.accounts import merged_kubeconfig
+from tests.support.builders import kubernetes as k
+from tests.support.builders.jobs import failed_job
+from tests.support.builders.volsync import idle_source
 from tests.support.daemon import parse_line
 
 
@@ -88,7 +90,11 @@ def test_its_json_findings_are_the_daemons_lines(stuck_job, explain, run_daemon)
 
 
 def test_the_list_has_what_is_active_or_has_just_failed_the_urgent_first_and_a_line_each(stuck_job, explain):
-    healthy = [job("archive"), pod("archive-1", "archive"), job("unlabelled", labelled=False)]
+    healthy = [
+        k.job("archive", age=30),
+        k.pod("Job/shop/archive", k.running(20), "archive-1"),
+        k.job("unlabelled", age=30, labelled=False),
+    ]
     stuck_job.act(objects=[*healthy, failed_job("again", 60), failed_job("old", 7200), idle_source("nightly")])
     result = explain("-n", "shop")
     rows = result.stdout.splitlines()
@@ -123,7 +129,7 @@ def test_an_idle_source_is_checked_for_its_next_sync(stage, explain):
     due = explain("replicationsource/nightly", "-n", "shop", "--patience", "0")
     assert (due.returncode, due.stdout.splitlines()[0]) == (1, "ReplicationSource shop/nightly is misconfigured")
 
-    stage.put(claim())
+    stage.put(k.claim(storageClassName=None))
     sound = explain("replicationsource/nightly", "-n", "shop", "--patience", "0")
     assert (sound.returncode, sound.stdout.splitlines()[0]) == (0, "ReplicationSource shop/nightly is idle")
 
@@ -131,7 +137,7 @@ def test_an_idle_source_is_checked_for_its_next_sync(stage, explain):
 def test_a_source_that_can_never_work_says_so_from_its_first_second(stage, explain):
     new = idle_source("new") | {"spec": {"sourcePVC": "data"}}
     del new["status"]
-    stage.act(objects=[claim(), new])
+    stage.act(objects=[k.claim(storageClassName=None), new])
     result = explain("replicationsource/new", "-n", "shop")
     assert (result.returncode, "Cause: NoMover" in result.stdout) == (1, True)
 
@@ -143,9 +149,16 @@ def test_of_many_operations_none_is_left_out(stage, explain):
 
 
 def test_among_many_pods_the_one_in_trouble_comes_first_and_the_healthy_are_counted(stage, explain):
-    pods = [pod(f"wide-{number:02}", "wide") for number in range(20)]
+    pods = [k.pod("Job/shop/wide", k.running(20), f"wide-{number:02}") for number in range(20)]
     event = {"object": "Pod/shop/wide-zz", "reason": "FailedMount", "message": "no such secret"}
-    stage.act(objects=[job("wide"), *pods, pod("wide-zy", "wide", ready=False), pod("wide-zz", "wide", ready=False)])
+    stage.act(
+        objects=[
+            k.job("wide", age=30),
+            *pods,
+            k.pod("Job/shop/wide", None, "wide-zy"),
+            k.pod("Job/shop/wide", None, "wide-zz"),
+        ]
+    )
     stage.act(events=[event])
     result = explain("job/wide", "-n", "shop")
     assert re.findall(r"── Pod (\S+)", result.stdout) == ["wide-zz", "wide-zy", *(f"wide-0{n}" for n in range(5))]

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.explain.props import claim, job, pod
 from tests.support.accounts import Account, kubeconfig_for, rule
+from tests.support.builders import kubernetes as k
 
 JOBS = rule("list", "jobs", group="batch")
 
@@ -16,7 +16,7 @@ def test_a_kind_is_spelled_in_any_way_that_kubectl_takes(stuck_job, explain):
 
 
 def test_a_short_name_is_the_clusters_and_a_plain_claim_is_no_operation(stage, explain):
-    stage.put(claim())
+    stage.put(k.claim(storageClassName=None))
     result = explain("pvc/data", "-n", "shop")
     assert (result.returncode, result.stdout) == (2, "")
     assert "PersistentVolumeClaim shop/data stands for no migration" in result.stderr
@@ -77,7 +77,7 @@ def test_an_owner_that_may_not_be_listed_is_not_called_missing(stuck_job, explai
 
 
 def test_what_it_could_not_see_is_never_called_healthy_and_hides_no_finding(stuck_job, explain, audit):
-    stuck_job.act(objects=[job("archive"), pod("archive-1", "archive")])
+    stuck_job.act(objects=[k.job("archive", age=30), k.pod("Job/shop/archive", k.running(20), "archive-1")])
     account = Account(stuck_job, [JOBS, rule("list", "pods serviceaccounts")], namespace="shop")
     flags = ["-n", "shop", "--kubeconfig", account.kubeconfig]
     blind = explain("job/copy", *flags)
@@ -98,7 +98,7 @@ def test_what_it_could_not_see_is_never_called_healthy_and_hides_no_finding(stuc
 
 
 def test_a_profile_whose_expression_fails_gives_unknown(stage, explain, tmp_path):
-    stage.put(job("archive"))
+    stage.put(k.job("archive", age=30))
     owner = {"apiVersion": "batch/v1", "kind": "Job", "active": "owner.status.absent > 1"}
     (path := tmp_path / "job.yaml").write_text(json.dumps({"version": 1, "name": "job", "owners": [owner]}))
     result = explain("-A", "--profile", path)

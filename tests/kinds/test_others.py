@@ -6,8 +6,9 @@ import pytest
 
 from eventwatch.kinds.registry import decoder, from_plain
 from eventwatch.model.objects import Kind
-from tests.kinds import build as k
-from tests.kinds.build import Cluster, only, reasons
+from tests.support.builders import kubernetes as k
+from tests.support.cluster import Cluster
+from tests.support.lines import finding, reasons
 
 OWNER = k.obj("example.com/v1", "Test", "test")
 QUOTA = 'pods "web-5d9c7-x7k2p" is forbidden: exceeded quota'
@@ -32,9 +33,9 @@ def widget(ready, **meta):
 def test_pods_that_cannot_be_created_are_reported_on_the_replica_set_and_not_again_on_its_deployment():
     deployment = k.workload("Deployment", "web", owner=OWNER, conditions=REFUSED)
     replicas = k.workload("ReplicaSet", "web-5d9c7", owner=deployment, conditions=REFUSED)
-    line = only(seen(deployment, replicas, events=[k.event(replicas, "FailedCreate", f"Error creating: {QUOTA}")]))
+    line = finding(seen(deployment, replicas, events=[k.event(replicas, "FailedCreate", f"Error creating: {QUOTA}")]))
     assert (line["objectKind"], line["evidenceType"]) == ("ReplicaSet", "event")
-    assert only(seen(deployment, replicas))["eventMessage"] == only(seen(deployment))["eventMessage"] == QUOTA
+    assert finding(seen(deployment, replicas))["eventMessage"] == finding(seen(deployment))["eventMessage"] == QUOTA
 
 
 def test_failed_create_is_over_once_the_pods_exist_though_they_are_not_ready():
@@ -61,7 +62,7 @@ def test_a_replica_that_crashes_is_reported_until_it_is_ready_and_an_evicted_one
 
 def test_only_a_load_balancer_waits_for_an_address():
     pending = k.service("web", owner=OWNER)
-    assert "no load balancer has given it an address" in only(seen(pending, wait=700), "Stalled")["eventMessage"]
+    assert "no load balancer has given it an address" in finding(seen(pending, wait=700), "Stalled")["eventMessage"]
     assert seen(pending | {"spec": {"type": "ClusterIP"}}, wait=k.HOURS) == []
     assert seen(k.service("web", owner=OWNER, address="192.0.2.4"), wait=k.HOURS) == []
 
@@ -69,7 +70,7 @@ def test_only_a_load_balancer_waits_for_an_address():
 def test_the_last_routers_verdict_decides():
     admitted = k.condition("Admitted", True)
     rejected = k.condition("Admitted", False, reason="HostAlreadyClaimed", message="taken")
-    assert only(seen(route(admitted, rejected)), "HostAlreadyClaimed")["eventMessage"] == "taken"
+    assert finding(seen(route(admitted, rejected)), "HostAlreadyClaimed")["eventMessage"] == "taken"
     assert reasons(seen(route(k.condition("Admitted", False)))) == ["RouteNotAdmitted"]
     assert seen(route(rejected, admitted), wait=k.HOURS) == []
 
@@ -87,7 +88,7 @@ def test_a_kind_without_a_module_goes_by_its_ready_condition(ready, told):
 def test_a_finalizer_that_holds_a_deletion_is_named_after_patience():
     held = k.deleting(widget(True), 0, "example.com/hold")
     assert seen(held, wait=50) == []
-    assert "finalizer example.com/hold" in only(seen(held, wait=70), "DeletionHeld")["eventMessage"]
+    assert "finalizer example.com/hold" in finding(seen(held, wait=70), "DeletionHeld")["eventMessage"]
 
 
 def test_no_environment_and_no_applied_copy_of_an_object_is_kept():

@@ -2,8 +2,9 @@
 
 import pytest
 
-from tests.kinds import build as k
-from tests.kinds.build import Cluster, only, reasons
+from tests.support.builders import kubernetes as k
+from tests.support.cluster import Cluster
+from tests.support.lines import finding, reasons
 
 JOB = k.job(age=900)
 
@@ -21,7 +22,7 @@ def node(ready):
 
 @pytest.mark.parametrize("reason", ["ErrImagePull", "InvalidImageName", "CreateContainerConfigError"])
 def test_a_container_that_cannot_start_is_quoted_after_its_events_have_expired(reason):
-    line = only(seen(k.waiting(reason, "the cause")))
+    line = finding(seen(k.waiting(reason, "the cause")))
     assert (line["evidenceType"], line["eventReason"]) == ("status", reason)
     assert line["eventMessage"] == "Container c cannot start: the cause"
 
@@ -32,13 +33,13 @@ def test_a_container_that_is_only_starting_is_no_finding(reason):
 
 
 def test_an_event_speaks_for_its_twin_in_the_status():
-    line = only(seen(k.waiting("ImagePullBackOff"), events=[{"reason": "Failed", "message": "manifest unknown"}]))
+    line = finding(seen(k.waiting("ImagePullBackOff"), events=[{"reason": "Failed", "message": "manifest unknown"}]))
     assert (line["evidenceType"], line["eventMessage"]) == ("event", "manifest unknown")
 
 
 def test_the_schedulers_stale_event_gives_way_to_the_pods_condition():
     stale = {"reason": "FailedScheduling", "message": "0/2 nodes: Insufficient cpu", "series": True}
-    line = only(seen(k.unscheduled("0/3 nodes: Insufficient memory"), events=[stale]))
+    line = finding(seen(k.unscheduled("0/3 nodes: Insufficient memory"), events=[stale]))
     assert (line["eventReason"], line["eventMessage"]) == ("FailedScheduling", "0/3 nodes: Insufficient memory")
 
 
@@ -65,7 +66,7 @@ def test_a_wait_for_scheduling_that_healthy_pods_have_is_reported_only_when_it_l
     ],
 )
 def test_a_failed_pod_says_how(state, reason, words):
-    line = only(seen(state))
+    line = finding(seen(state))
     assert line["eventReason"] == reason
     assert words in line["eventMessage"]
 
@@ -80,7 +81,7 @@ def test_a_container_that_is_restarted_in_place_has_recovered_only_when_it_finis
     world = Cluster(remind_every=1e6)
     assert reasons(world.put(JOB, k.pod(JOB, again, restartPolicy="OnFailure"), wait=k.HOURS)) == ["ContainerFailed"]
     lines = world.put(k.pod(JOB, k.exited(0), restartPolicy="OnFailure"))
-    assert only(lines, state="resolved")["resolution"] == "recovered"
+    assert finding(lines, state="resolved")["resolution"] == "recovered"
 
 
 def test_an_init_container_may_work_for_hours():
@@ -128,11 +129,11 @@ def test_a_node_and_its_warnings_count_only_while_it_is_not_ready():
     assert world.put(JOB, pod, node(True), events=[k.event(node(True), "ImageGCFailed")]) == []
     lines = world.put(node("Unknown"))
     assert reasons(lines) == ["ImageGCFailed", "NodeNotReady"]
-    assert "Kubelet stopped posting" in only(lines, "NodeNotReady")["eventMessage"]
+    assert "Kubelet stopped posting" in finding(lines, "NodeNotReady")["eventMessage"]
     assert reasons(world.put(node(True)), "resolved") == reasons(lines)
 
 
 def test_a_pod_on_a_node_that_is_gone_is_told_to_go():
     world = Cluster()
     world.put(JOB, k.pod(JOB, k.waiting()))
-    assert "Delete the pod" in only(world.put(delete=[node(True)], wait=70), "NodeNotFound")["eventMessage"]
+    assert "Delete the pod" in finding(world.put(delete=[node(True)], wait=70), "NodeNotFound")["eventMessage"]

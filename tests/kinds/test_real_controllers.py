@@ -9,8 +9,8 @@ import pytest
 
 from eventwatch.demo.controlplane import ControlPlane
 from eventwatch.demo.processes import poll
-from tests.kinds import build as k
 from tests.support import acts
+from tests.support.builders import kubernetes as k
 from tests.support.daemon import Daemon
 
 PATIENT = 60

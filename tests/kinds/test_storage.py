@@ -3,8 +3,9 @@
 import pytest
 
 from eventwatch.kinds.storage import quantity
-from tests.kinds import build as k
-from tests.kinds.build import Cluster, only, reasons
+from tests.support.builders import kubernetes as k
+from tests.support.cluster import Cluster
+from tests.support.lines import finding, reasons
 
 JOB = k.job(age=300)
 CLONE = {"dataSource": {"kind": "PersistentVolumeClaim", "name": "data"}}
@@ -131,7 +132,7 @@ SNAPSHOTS = [
 def test_a_fault_is_one_finding_and_its_look_alike_is_none(row):
     reason, words, wrong, right = row
     above = [RESTORE] if row in SNAPSHOTS else []
-    line = only(seen(*above, *wrong))
+    line = finding(seen(*above, *wrong))
     assert line["eventReason"] == reason
     assert words in line["eventMessage"]
     assert seen(*above, *right) == []

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import yaml
 
-from tests.diagnosis.jobs import event, manifest
+from tests.support.builders.jobs import event
+from tests.support.builders.kubernetes import manifest
 from tests.support.daemon import eventwatch
 
 GUIDE = (Path(__file__).parents[2] / "docs" / "your-operator.md").read_text()

@@ -2,8 +2,9 @@
 
 import pytest
 
-from tests.kinds import build as k
-from tests.kinds.build import Cluster, only, reasons
+from tests.support.builders import kubernetes as k
+from tests.support.cluster import Cluster
+from tests.support.lines import finding, reasons
 
 NEW = k.job(startTime=None, active=0)
 
@@ -41,7 +42,7 @@ def test_a_job_without_the_label_is_no_owner():
 def test_a_job_that_does_not_get_going_is_a_stall(phase, words, objects):
     world = Cluster()
     assert world.put(*objects, wait=500) == []
-    line = only(world.wait(200), "Stalled")
+    line = finding(world.wait(200), "Stalled")
     assert line["phase"] == phase
     assert words in line["eventMessage"]
 

@@ -6,7 +6,8 @@ import pytest
 
 from eventwatch.model.errors import UserError
 from eventwatch.profiles.catalog import Catalog, load
-from tests.diagnosis.jobs import manifest, only
+from tests.support.builders.kubernetes import manifest
+from tests.support.lines import only
 from tests.support.world import World
 
 GOOD = """\

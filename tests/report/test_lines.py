@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from eventwatch.diagnosis.ledger import Change
 from eventwatch.model.text import CUT
 from eventwatch.report.lines import Printer, encode, line_of
-from tests.diagnosis.jobs import event, stuck
 from tests.support import scenes
+from tests.support.builders.jobs import event, stuck
 from tests.support.daemon import parse_line
 from tests.support.world import World
 

@@ -3,6 +3,9 @@
 | Module | Gives |
 |---|---|
 | `acts`, `matching` | The scene format, with no I/O: placeholders, Events, merge patches; matchers and verdicts |
+| `builders` | The objects that tests stage: Kubernetes' kinds, and each operator's |
+| `world`, `cluster` | The core on a virtual clock, fed with acts or with objects |
+| `lines` | Short forms of printed lines, for assertions |
 | `stage`, `kubelet` | Acts put on a real API server, and the logs that it serves for their pods |
 | `daemon` | The real `eventwatch` as a subprocess |
 | `scenes` | The files of tests/scenes, and playing one |

@@ -8,13 +8,15 @@ import pytest
 
 from eventwatch.demo.controlplane import ControlPlane
 from eventwatch.demo.processes import poll
+from tests.support.builders import kubernetes as k
+from tests.support.builders.volsync import with_spec as source
 from tests.support.stage import Stage
-from tests.webhook.hook import Hook, kubectl, source
+from tests.webhook.hook import Hook, kubectl
 
 
 @pytest.fixture
 def shop(stage: Stage) -> Stage:
-    stage.put({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shop"}})
+    stage.put(k.namespace())
     return stage
 
 

@@ -18,17 +18,6 @@ from tests.support.daemon import COMMAND, clean_environment
 RESTIC = {"repository": "keys", "copyMethod": "Direct"}
 
 
-def source(spec: Json, name: str = "db", kind: str = "ReplicationSource") -> Json:
-    metadata = {"name": name, "namespace": "shop"}
-    return {"apiVersion": "volsync.backube/v1alpha1", "kind": kind, "metadata": metadata, "spec": spec}
-
-
-def claim(name: str = "data") -> Json:
-    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
-    metadata = {"name": name, "namespace": "shop"}
-    return {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": metadata, "spec": spec}
-
-
 def review(obj: object, operation: str = "CREATE", **fields: object) -> bytes:
     request = {"uid": "request-1", "operation": operation, "namespace": "shop", "object": obj, **fields}
     return json.dumps({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request}).encode()

@@ -8,8 +8,10 @@ from eventwatch.demo.api import Json
 from eventwatch.demo.processes import poll
 from tests.support import scenes
 from tests.support.accounts import Account, kubeconfig_for, rule
+from tests.support.builders import kubernetes as k
+from tests.support.builders.volsync import with_spec as source
 from tests.support.stage import Stage
-from tests.webhook.hook import RESTIC, claim, kubectl, source
+from tests.webhook.hook import RESTIC, kubectl
 
 SOUND = {"sourcePVC": "data", "restic": RESTIC}
 NEVER = {
@@ -34,7 +36,7 @@ def warns(stage: Stage, manifest: Json, words: str) -> str:
 
 
 def test_without_deny_even_what_can_never_work_is_only_warned_of(shop, start_hook, register):
-    shop.put(claim())
+    shop.put(k.claim())
     register(start_hook())
     for reason, manifest in NEVER.items():
         warns(shop, manifest, f"Warning: eventwatch: {reason}: ")
@@ -56,7 +58,7 @@ def test_a_claim_in_the_same_apply_is_not_called_missing(shop, start_hook, regis
     warns(shop, source(SOUND), "shop/data does not exist")
     manifests = []
     for number in range(5):
-        manifests += [claim(f"data-{number}"), source(SOUND | {"sourcePVC": f"data-{number}"}, f"db-{number}")]
+        manifests += [k.claim(f"data-{number}"), source(SOUND | {"sourcePVC": f"data-{number}"}, f"db-{number}")]
     for manifest in manifests:
         cleanup.callback(shop.api.delete, manifest, force=True)
     result = kubectl(shop.plane, "create", "-f-", manifests=manifests)
@@ -79,7 +81,7 @@ def test_two_default_snapshot_classes_are_named_before_any_snapshot_exists(shop,
         metadata: {name: disk}
         spec: {accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}, csi: {driver: csi.example.com, volumeHandle: a}}
     """)
-    shop.put(claim() | {"spec": claim()["spec"] | {"storageClassName": "block", "volumeName": "disk"}})
+    shop.put(k.claim(volumeName="disk"))
     shop.patch("PersistentVolumeClaim/shop/data", status={"phase": "Bound"})
     register(start_hook("--deny"))
     snapshots = source(SOUND | {"restic": RESTIC | {"copyMethod": "Snapshot"}})
@@ -157,7 +159,7 @@ def test_it_answers_from_its_caches_and_reads_no_events(shop, start_hook, audit)
 
 
 def test_more_mistakes_than_the_api_server_passes_on_are_counted(shop, start_hook, register):
-    shop.put(claim())
+    shop.put(k.claim())
     register(start_hook())
     claims = [f"absent-{number}-{'x' * 200}" for number in range(30)]
     volumes = [{"mountPath": name, "volumeSource": {"persistentVolumeClaim": {"claimName": name}}} for name in claims]

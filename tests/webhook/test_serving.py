@@ -9,8 +9,9 @@ from cryptography.hazmat.primitives import serialization
 
 from eventwatch.demo.processes import poll
 from eventwatch.webhook.server import MAX_BYTES
+from tests.support.builders.volsync import with_spec as source
 from tests.support.daemon import eventwatch
-from tests.webhook.hook import Hook, review, source
+from tests.webhook.hook import Hook, review
 
 ALLOWED = {"uid": "request-1", "allowed": True}
 

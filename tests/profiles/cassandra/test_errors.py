@@ -5,7 +5,9 @@ import json
 import pytest
 
 from eventwatch.model.view import Unknown
-from tests.profiles.cassandra import builders as b
+from tests.support.builders import cassandra as b
+from tests.support.cluster import change
+from tests.support.lines import said
 from tests.support.world import World
 
 ENCODERS = pytest.mark.parametrize("encoder", ["console", "json"])
@@ -19,14 +21,14 @@ def error(text, age):
 
 def test_from_v1_29_each_error_is_in_the_status_and_the_first_comes_first():
     world = b.start(b.running(podStatuses={"b-0": error("first", 60), "a-0": {"status": "RUNNING"}}))
-    assert b.said(world.lines, "findingState", "pod", "eventMessage") == [("open", "ledger/b-0", "first")]
+    assert said(world.lines, "findingState", "pod", "eventMessage") == [("open", "ledger/b-0", "first")]
     done = b.finished(message="2 pods failed during processing", failed=2, podStatuses={"a-0": error("second", 0)})
-    lines = b.change(world, done, wait=b.HOURS)
-    assert b.said(lines, "findingState", "eventMessage") == [("failed", "first"), ("failed", "second")]
+    lines = change(world, done, wait=b.HOURS)
+    assert said(lines, "findingState", "eventMessage") == [("failed", "first"), ("failed", "second")]
 
 
 def test_an_error_with_no_text_is_still_reported():
-    assert b.said(b.start(b.running(podStatuses={"a-0": {"status": "ERROR"}})).lines) == [("TaskFailedOnPod", "a-0")]
+    assert said(b.start(b.running(podStatuses={"a-0": {"status": "ERROR"}})).lines) == [("TaskFailedOnPod", "a-0")]
 
 
 @ENCODERS
@@ -36,7 +38,7 @@ def test_an_error_with_no_text_is_still_reported():
 def test_in_v1_18_only_the_log_has_the_error_and_nothing_else_of_its_line_is_printed(encoder, message):
     line = b.logged(message, NO_KEYSPACE, Pod=b.whole_pod("a-1"), encoder=encoder)
     world = b.start(b.finished(message="", failed=1), log=[line, line[: line.index(b.PASSWORD) + 20]])
-    assert b.said(world.lines, "evidenceType", "pod", "eventMessage") == [("log", "ledger/a-1", NO_KEYSPACE)]
+    assert said(world.lines, "evidenceType", "pod", "eventMessage") == [("log", "ledger/a-1", NO_KEYSPACE)]
     assert b.PASSWORD not in json.dumps(world.lines)
 
 
@@ -51,12 +53,12 @@ def test_a_line_about_another_task_is_not_taken_for_the_cause(other):
 
 def test_an_error_that_the_operator_only_notes_is_not_a_failed_pod():
     log = [b.logged("Failed to drain pod", "timeout", pod="a-1"), b.job_failed("a-0", NO_KEYSPACE)]
-    assert b.said(b.start(b.finished(message="", failed=1), log=log).lines) == [("TaskFailedOnPod", "a-0")]
+    assert said(b.start(b.finished(message="", failed=1), log=log).lines) == [("TaskFailedOnPod", "a-0")]
 
 
 def test_a_pod_whose_retry_succeeded_is_not_blamed():
     log = [b.job_failed("a-0", "busy", age=400), *(b.job_failed("a-1", NO_KEYSPACE, age=age) for age in (300, 200))]
-    assert b.said(b.start(b.finished(message="", failed=1), log=log).lines) == [("TaskFailedOnPod", "a-1")]
+    assert said(b.start(b.finished(message="", failed=1), log=log).lines) == [("TaskFailedOnPod", "a-1")]
 
 
 def test_a_retry_under_way_is_no_failure():
@@ -66,10 +68,10 @@ def test_a_retry_under_way_is_no_failure():
 
 def test_an_annotation_that_turns_to_error_has_the_log_read_while_the_task_runs():
     world = b.start(b.running(), b.pod("a-0", job=""), log=[])
-    b.change(world, b.pod("a-0", job="ERROR"), logs={b.OPERATOR: b.job_failed("a-0", NO_KEYSPACE, age=0)})
+    change(world, b.pod("a-0", job="ERROR"), logs={b.OPERATOR: b.job_failed("a-0", NO_KEYSPACE, age=0)})
     cleared = b.make("v1", "Pod", "a-0", meta={"annotations": None})
-    b.change(world, cleared, b.finished(message="", failed=1), lags={"CassandraTask": 3})
-    assert b.said(world.lines, "findingState", "eventMessage") == [
+    change(world, cleared, b.finished(message="", failed=1), lags={"CassandraTask": 3})
+    assert said(world.lines, "findingState", "eventMessage") == [
         (state, f"task failed: {NO_KEYSPACE}") for state in ("open", "failed")
     ]
 
@@ -91,7 +93,7 @@ def test_without_the_flag_a_failure_gives_its_count_and_names_the_flag(message):
 @pytest.mark.parametrize("text", [NO_KEYSPACE, f"cannot reach s3://admin:{b.PASSWORD}@backups/ledger"])
 def test_from_v1_19_the_message_and_the_log_give_one_line_for_one_error(text):
     world = b.start(b.finished(message=text, failed=1), log=[b.job_failed("b-0", text)])
-    assert b.said(world.lines) == [("TaskFailedOnPod", "b-0")]
+    assert said(world.lines) == [("TaskFailedOnPod", "b-0")]
     assert b.PASSWORD not in json.dumps(world.lines)
 
 
@@ -112,13 +114,13 @@ def test_from_v1_19_the_message_covers_one_pod_at_most(log, reasons):
 def test_invalid_arguments_fail_the_task_with_their_reason(prefix):
     message = f"{prefix}valid pod_name to replace is required"
     world = b.start(b.finished("replacenode", message=message, failed=1), log=[])
-    assert b.said(world.lines, "eventReason", "eventMessage") == [("TaskFailed", message)]
+    assert said(world.lines, "eventReason", "eventMessage") == [("TaskFailed", message)]
 
 
 def test_a_log_that_may_not_be_read_does_not_cost_the_message():
     world = b.start(b.running(), b.pod("a-0", job=""), log=[])
     world.unknown["log"] = Unknown.UNREADABLE
-    assert b.said(b.change(world, b.finished(message=NO_KEYSPACE, failed=1)), "eventMessage") == [(NO_KEYSPACE,)]
+    assert said(change(world, b.finished(message=NO_KEYSPACE, failed=1)), "eventMessage") == [(NO_KEYSPACE,)]
 
 
 def test_a_failure_from_before_the_lookback_is_not_printed():
@@ -131,7 +133,7 @@ def test_the_operator_is_found_however_it_was_installed(namespace, label, contai
     path = f"{namespace}/operator"
     objects = [b.datacenter(), b.operator(path, label, container), b.finished(message="", failed=1)]
     lines = World(read_logs=True).act({"objects": objects, "logs": {path: b.job_failed("a-0", NO_KEYSPACE)}})
-    assert b.said(lines) == [("TaskFailedOnPod", "a-0")]
+    assert said(lines) == [("TaskFailedOnPod", "a-0")]
 
 
 def failing_poll(age, encoder="console"):
@@ -151,15 +153,15 @@ AT_WORK = b.running(podStatuses={"a-0": {"status": "RUNNING", "startTime": "$ago
 @ENCODERS
 def test_polling_that_fails_is_one_finding_for_all_its_echoes_until_the_pod_is_done(encoder):
     world = b.start(AT_WORK, log=failing_poll(600, encoder) + failing_poll(300, encoder))
-    assert b.said(world.lines, "pod", "eventMessage") == [("ledger/a-0", f"Could not get JobDetails: {POLL}")]
-    lines = b.change(world, b.running(podStatuses={"a-0": {"status": "COMPLETED", "completionTime": "$ago(0)"}}))
-    assert b.said(lines, "resolution") == [("recovered",)]
+    assert said(world.lines, "pod", "eventMessage") == [("ledger/a-0", f"Could not get JobDetails: {POLL}")]
+    lines = change(world, b.running(podStatuses={"a-0": {"status": "COMPLETED", "completionTime": "$ago(0)"}}))
+    assert said(lines, "resolution") == [("recovered",)]
 
 
 @pytest.mark.parametrize("message", ["Could not get JobDetails for pod", "unable to execute requested job against pod"])
 def test_in_v1_18_a_hang_names_its_pod(message):
     world = b.start(b.running(), b.pod("a-0", job=""), log=[b.logged(message, POLL, Pod=b.whole_pod("a-0"))])
-    assert b.said(world.lines) == [("OperatorError", "a-0")]
+    assert said(world.lines) == [("OperatorError", "a-0")]
 
 
 def test_a_failed_poll_that_good_ones_have_followed_is_forgotten():
@@ -171,7 +173,7 @@ def test_a_failed_poll_that_good_ones_have_followed_is_forgotten():
 @pytest.mark.parametrize(("text", "about"), [("pod a-0 has no IP", "a-0"), ("dial tcp: connection refused", "tidy")])
 def test_a_reconciler_error_alone_is_the_cause(text, about):
     world = b.start(b.running(), log=[b.logged("Reconciler error", text)])
-    assert b.said(world.lines, "objectName", "eventMessage") == [(about, f"Reconciler error: {text}")]
+    assert said(world.lines, "objectName", "eventMessage") == [(about, f"Reconciler error: {text}")]
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,9 @@
 
 import pytest
 
-from tests.profiles.cassandra import builders as b
+from tests.support.builders import cassandra as b
+from tests.support.cluster import change
+from tests.support.lines import said
 
 TWO_JOBS = {"jobs": [{"command": "flush"}, {"command": "cleanup"}]}
 ALLOW = {"concurrencyPolicy": "Allow"}
@@ -28,7 +30,7 @@ def test_a_task_that_can_never_run_is_reported_once_whatever_the_log_adds(task, 
     log = [b.logged("Reconciler error", "the operator's words for it", age=age) for age in (300, 200)]
     world = b.start(task, log=log, remind_every=b.HOURS)
     world.wait(3600)
-    assert b.said(world.lines, "evidenceType", "eventReason") == [("check", reason)]
+    assert said(world.lines, "evidenceType", "eventReason") == [("check", reason)]
     assert words in world.lines[0]["eventMessage"]
 
 
@@ -71,12 +73,12 @@ def test_waiting_for_hours_behind_a_healthy_task_is_no_stall(ending):
     world.wait(b.HOURS)
     world.act(ending)
     world.wait(20)
-    b.change(world, b.running(name="next"))
+    change(world, b.running(name="next"))
     assert world.lines == []
 
 
 def test_the_stall_ends_when_the_task_starts():
     world = b.start(b.running("repair"), b.queued(name="next"), stall_after=2)
     world.wait(5)
-    lines = b.change(world, b.running(name="next"), delete=["CassandraTask/ledger/tidy"])
-    assert ("next", "movedOn") in b.said(lines, "ownerName", "resolution")
+    lines = change(world, b.running(name="next"), delete=["CassandraTask/ledger/tidy"])
+    assert ("next", "movedOn") in said(lines, "ownerName", "resolution")

@@ -1,15 +1,10 @@
 import pytest
 
-from tests.diagnosis.jobs import event, manifest, only, pending, running, told
+from tests.support.builders.forklift import API, LABELS, MIGRATION, PLAN, condition, conversion, refused_job
+from tests.support.builders.jobs import event, pending
+from tests.support.builders.kubernetes import manifest, running
+from tests.support.lines import only, told
 from tests.support.world import World
-
-API = "forklift.konveyor.io/v1beta1"
-PLAN, MIGRATION = "Plan/forklift/wave", "Migration/forklift/run"
-LABELS = {"plan": f"$uid({PLAN})", "migration": f"$uid({MIGRATION})", "vmID": "vm-1"}
-
-
-def condition(type_, category="Advisory", **more):
-    return {"type": type_, "status": "True", "category": category, "lastTransitionTime": "$ago(100)"} | more
 
 
 def lines_of(step, *objects, plan=(), own=(), provider="host", seconds=0, **act):
@@ -21,16 +16,6 @@ def lines_of(step, *objects, plan=(), own=(), provider="host", seconds=0, **act)
     ]
     world = World(remind_every=99_999)
     return world.act({"objects": [*owners, *objects], **act}) + world.wait(seconds)
-
-
-def conversion(status):
-    return manifest("Pod/guests/v2v", metadata={"labels": LABELS | {"forklift.app": "virt-v2v"}}, status=status)
-
-
-def refused_job(namespace, **labels):
-    key = f"Job/{namespace}/work"
-    job = manifest(key, "batch/v1", {"labels": LABELS | labels})
-    return job, [event("FailedCreate", "exceeded quota", about=key)]
 
 
 @pytest.mark.parametrize("step", ["CopyDisks", "CopyingPaused", "ConvertGuest", "PreHook"])

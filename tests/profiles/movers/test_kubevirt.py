@@ -1,33 +1,16 @@
 import pytest
 
-from tests.diagnosis.jobs import event, manifest, only, pending, running, told, unscheduled
+from tests.support.builders.jobs import event, pending, unscheduled
+from tests.support.builders.kubernetes import manifest, running
+from tests.support.builders.kubevirt import INSTANCE, MOVE, TARGET, instance, move, target
+from tests.support.lines import only, told
 from tests.support.world import World
-
-MOVE, INSTANCE, TARGET = (
-    "VirtualMachineInstanceMigration/guests/move",
-    "VirtualMachineInstance/guests/vm",
-    "Pod/guests/new",
-)
-
-
-def move(phase, age=0, **status):
-    transitions = [{"phase": phase, "phaseTransitionTimestamp": f"$ago({age})"}]
-    status |= {"phase": phase, "phaseTransitionTimestamps": transitions}
-    return manifest(MOVE, "kubevirt.io/v1", spec={"vmiName": "vm"}, status=status)
-
-
-def instance(**state):
-    return manifest(INSTANCE, "kubevirt.io/v1", status={"phase": "Running", "migrationState": state})
-
-
-def target(status):
-    return manifest(TARGET, metadata={"labels": {"kubevirt.io/migrationJobUID": f"$uid({MOVE})"}}, status=status)
 
 
 @pytest.mark.parametrize("phase", ["Running", "WaitingForSync", "Synchronizing", "Succeeded"])
 def test_copying_memory_for_hours_is_silent(phase):
     world = World()
-    assert world.act({"objects": [move(phase), instance(), target(running(ready="False"))]}) + world.wait(20_000) == []
+    assert world.act({"objects": [move(phase), instance(), target(running(ready=False))]}) + world.wait(20_000) == []
 
 
 @pytest.mark.parametrize(("phase", "limit"), [("Pending", 600), ("Scheduling", 240), ("PreparingTarget", 600)])

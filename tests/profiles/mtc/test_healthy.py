@@ -2,7 +2,9 @@
 
 import pytest
 
-from tests.profiles.mtc import builders as b
+from tests.support.builders import kubernetes as k
+from tests.support.builders import mtc as b
+from tests.support.cluster import change
 
 LAGS = [None, *({kind: 3} for kind in ("Pod", "Event", "MigMigration", "DirectVolumeMigration", "Job"))]
 UNBOUND = "0/4 nodes are available: pod has unbound immediate PersistentVolumeClaims."
@@ -10,10 +12,8 @@ UNBOUND = "0/4 nodes are available: pod has unbound immediate PersistentVolumeCl
 
 def comes_up(world, lags, owner, path, labels):
     waiting = b.pod(path, labels, "Pending")
-    b.change(
-        world, owner, waiting, events=[b.warning(waiting, "FailedScheduling", UNBOUND, first=0, last=0)], lags=lags
-    )
-    b.change(world, b.pod(path, labels), lags=lags)
+    change(world, owner, waiting, events=[k.warning(waiting, "FailedScheduling", UNBOUND, first=0, last=0)], lags=lags)
+    change(world, b.pod(path, labels), lags=lags)
 
 
 @pytest.mark.parametrize("lags", LAGS, ids=str)
@@ -21,7 +21,7 @@ def test_a_final_migration_through_every_phase(lags):
     world = b.start(*b.hook(), b.migration("", phase=None), b.workload_pod("shop/web"))
 
     def step(name, *objects, **act):
-        b.change(world, b.migration(name), *objects, lags=lags, **act)
+        change(world, b.migration(name), *objects, lags=lags, **act)
 
     for name in ("Started", "WaitForRefresh", "WaitForStaleStagePodsTerminated"):
         step(name)
@@ -51,7 +51,7 @@ def test_a_volume_migration_through_every_phase(lags):
     world = b.start(b.dvm(""))
 
     def step(name, *objects, operations=(), **act):
-        b.change(world, b.dvm(name, rsyncOperations=list(operations)), *objects, lags=lags, **act)
+        change(world, b.dvm(name, rsyncOperations=list(operations)), *objects, lags=lags, **act)
 
     for name in ("Started", "WaitForStaleRsyncResourcesTerminated", "CreateDestinationPVCs"):
         step(name)

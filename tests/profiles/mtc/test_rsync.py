@@ -2,7 +2,9 @@
 
 import pytest
 
-from tests.profiles.mtc import builders as b
+from tests.support.builders import mtc as b
+from tests.support.cluster import change
+from tests.support.lines import said
 
 NO_SPACE = "rsync: write failed: No space left on device (28)"
 
@@ -19,10 +21,10 @@ def record(*failed, now=None, **how):
 def fail_and_retry(world, attempt, lags=None, message=""):
     so_far = range(1, attempt + 1)
     said = {"logMessage": message} if message else {}
-    b.change(world, b.client(attempt, "Failed", code=11, message=message), record(*so_far, **said), wait=4, lags=lags)
+    change(world, b.client(attempt, "Failed", code=11, message=message), record(*so_far, **said), wait=4, lags=lags)
     running = record(*so_far, now={"podName": f"rsync-{attempt + 1}", "phase": "Running", "exitCode": None}, **said)
     retry = copying(attempt + 1), b.client(attempt + 1), running
-    b.change(world, *retry, delete=[f"Pod/shop/rsync-{attempt}"], wait=90, lags=lags)
+    change(world, *retry, delete=[f"Pod/shop/rsync-{attempt}"], wait=90, lags=lags)
 
 
 @pytest.mark.parametrize("lags", [None, {"Pod": 3}, {"DirectVolumeMigrationProgress": 3}])
@@ -32,9 +34,9 @@ def test_retries_are_one_finding_that_only_a_success_resolves(lags, message):
     for attempt in (1, 2, 3):
         fail_and_retry(world, attempt, lags, message)
     done = record(1, 2, 3, now={"podName": "rsync-4", "phase": "Succeeded"})
-    b.change(world, b.client(4, "Succeeded", code=0), done, copying(4, succeeded=True), lags=lags, wait=20)
+    change(world, b.client(4, "Succeeded", code=0), done, copying(4, succeeded=True), lags=lags, wait=20)
     ends = [line for line in world.lines if line["findingState"] != "ongoing"]
-    assert b.said(ends, "findingState", "resolution") == [("open", None), ("resolved", "recovered")]
+    assert said(ends, "findingState", "resolution") == [("open", None), ("resolved", "recovered")]
     assert len({line["findingId"] for line in world.lines}) == 1
     assert len(world.lines) <= 3
 
@@ -45,20 +47,20 @@ def test_retries_are_one_finding_that_only_a_success_resolves(lags, message):
 def test_the_record_speaks_when_the_failed_pod_is_long_gone(how, message):
     running = {"podName": "rsync-2", "phase": "Running", "logMessage": "41% 38MB/s"}
     world = b.start(copying(2), b.client(2), record(1, now=running, **how))
-    assert b.said(world.lines, "pod", "eventMessage") == [("shop/rsync-1", message)]
+    assert said(world.lines, "pod", "eventMessage") == [("shop/rsync-1", message)]
 
 
 def test_the_record_speaks_when_the_source_cluster_cannot_be_seen():
     owner = b.dvm("RunRsyncOperations", spec={"srcMigClusterRef": b.ref("old")})
     world = b.start(b.cluster("old", host=False), owner, record(1))
-    assert b.said(world.lines, "objectCluster", "pod") == [("old", "shop/rsync-1")]
+    assert said(world.lines, "objectCluster", "pod") == [("old", "shop/rsync-1")]
 
 
 def test_an_eviction_is_one_finding():
     why = "The node was low on resource: memory."
     evicted = b.client(1) | {"status": {"phase": "Failed", "reason": "Evicted", "message": why}}
     world = b.start(copying(1), evicted, b.progress(podName="rsync-1", phase="Failed", logMessage=why))
-    assert b.said(world.lines, "eventReason", "eventMessage") == [("Evicted", why)]
+    assert said(world.lines, "eventReason", "eventMessage") == [("Evicted", why)]
 
 
 def test_a_failure_that_a_retry_has_overcome_is_not_reported_at_start_up():
@@ -69,25 +71,25 @@ def test_a_failure_that_a_retry_has_overcome_is_not_reported_at_start_up():
 
 def test_used_up_attempts_are_a_failure_with_rsyncs_own_error_though_mtc_says_succeeded():
     world = b.start(copying(20), b.client(20), read_logs=True)
-    b.change(world, b.client(20, "Failed", code=11), record(20), logs={"shop/rsync-20": f"97%\n{NO_SPACE}\n"}, wait=2)
+    change(world, b.client(20, "Failed", code=11), record(20), logs={"shop/rsync-20": f"97%\n{NO_SPACE}\n"}, wait=2)
     done = b.dvm(
         "Completed", b.condition("Succeeded", "Advisory", age=0), rsyncOperations=[b.operation(20, failed=True)]
     )
-    lines = b.change(world, done, delete=["Pod/shop/rsync-20"], wait=b.HOURS)
-    assert sorted(b.said(lines, "findingState", "eventReason", "phase")) == [
+    lines = change(world, done, delete=["Pod/shop/rsync-20"], wait=b.HOURS)
+    assert sorted(said(lines, "findingState", "eventReason", "phase")) == [
         ("failed", reason, "RunRsyncOperations") for reason in ("ContainerFailed", "ErrorInLog", "RsyncGaveUp")
     ]
-    assert (NO_SPACE,) in b.said(lines, "eventMessage")
+    assert (NO_SPACE,) in said(lines, "eventMessage")
 
 
 def test_a_claim_that_is_given_up_is_reported_while_others_are_copied():
     operations = [b.operation(20, "logs", failed=True), b.operation()]
     world = b.start(b.dvm("RunRsyncOperations", rsyncOperations=operations), b.client(1))
-    assert b.said(world.lines, "findingState", "eventReason", "objectName") == [("open", "RsyncGaveUp", "logs")]
+    assert said(world.lines, "findingState", "eventReason", "objectName") == [("open", "RsyncGaveUp", "logs")]
 
 
 @pytest.mark.parametrize(("age", "printed"), [(600, [("RsyncGaveUp", "data")]), (7200, [])])
 def test_giving_up_is_dated_by_the_newest_condition(age, printed):
     conditions = b.condition("Ready", "Required", age=20000), b.condition("Succeeded", "Advisory", age=age)
     world = b.start(b.dvm("Completed", *conditions, rsyncOperations=[b.operation(20, failed=True)]))
-    assert b.said(world.lines) == printed
+    assert said(world.lines) == printed

@@ -2,7 +2,9 @@
 
 import pytest
 
-from tests.profiles.mtc import builders as b
+from tests.support.builders import kubernetes as k
+from tests.support.builders import mtc as b
+from tests.support.lines import said
 
 TRANSFER = "Rsync transfer Pod on destination cluster"
 OLD_TRANSFER = {**b.RSYNC, "purpose": "rsync"}
@@ -82,9 +84,9 @@ SITES = {
 @pytest.mark.parametrize("site", SITES)
 def test_a_warning_on_the_awaited_object_is_reported_once(site):
     owners, awaited, words, role = SITES[site]
-    world = b.start(*owners, awaited, events=[b.warning(awaited)])
+    world = b.start(*owners, awaited, events=[k.warning(awaited)])
     world.wait(30)
-    assert b.said(world.lines, "msg", "clusterRole", "objectName", "migMigration", "phase") == [
+    assert said(world.lines, "msg", "clusterRole", "objectName", "migMigration", "phase") == [
         (f"Found abnormal event for {words}", role, awaited["metadata"]["name"], "move", owners[-1]["status"]["phase"])
     ]
 
@@ -93,7 +95,7 @@ def test_a_warning_on_the_awaited_object_is_reported_once(site):
 def test_the_same_warning_is_ignored_in_a_phase_that_waits_on_something_else(site):
     owners, awaited, *_ = SITES[site]
     earlier = b.migration("Started") if owners[-1]["kind"] == "MigMigration" else b.dvm("Prepare")
-    world = b.start(*owners, earlier, awaited, events=[b.warning(awaited)])
+    world = b.start(*owners, earlier, awaited, events=[k.warning(awaited)])
     assert world.lines + world.wait(300) == []
 
 
@@ -112,7 +114,7 @@ def test_the_same_warning_is_ignored_in_a_phase_that_waits_on_something_else(sit
     ],
 )
 def test_an_object_of_another_migration_is_ignored(owners, other):
-    world = b.start(*owners, other, events=[b.warning(other)])
+    world = b.start(*owners, other, events=[k.warning(other)])
     assert world.lines + world.wait(300) == []
 
 
@@ -121,7 +123,7 @@ def test_a_volume_migration_of_1_4_has_one_namespace_for_both_sides():
         "WaitForRsyncTransferPodsRunning", spec={"persistentVolumeClaims": [{"name": "a", "namespace": "shop"}]}
     )
     server = pending("shop/server", OLD_TRANSFER)
-    assert b.said(b.start(owner, server, events=[b.warning(server)]).lines) == [("FailedMount", "server")]
+    assert said(b.start(owner, server, events=[k.warning(server)]).lines) == [("FailedMount", "server")]
 
 
 @pytest.mark.parametrize(
@@ -134,8 +136,8 @@ def test_a_volume_migration_of_1_4_has_one_namespace_for_both_sides():
 )
 def test_the_workload_says_why_there_is_no_pod(step, kind, name, labels):
     workload = b.make(kind, name, api="apps/v1", meta={"labels": labels}, status={"desiredNumberScheduled": 1})
-    world = b.start(b.migration(step), workload, events=[b.warning(workload, "FailedCreate", "exceeded quota")])
-    assert b.said(world.lines) == [("FailedCreate", name)]
+    world = b.start(b.migration(step), workload, events=[k.warning(workload, "FailedCreate", "exceeded quota")])
+    assert said(world.lines) == [("FailedCreate", name)]
 
 
 def test_a_rejected_route_is_reported_once_for_all_its_echoes():
@@ -143,9 +145,9 @@ def test_a_rejected_route_is_reported_once_for_all_its_echoes():
     waiting = b.migration("WaitForDirectVolumeMigrationToComplete", blocked)
     owner = b.dvm("EnsureRsyncRouteAdmitted", b.condition("RsyncRouteNotAdmitted", "Warn"), age=900)
     rejected = b.route("False", reason="InvalidHost", message="host is too long")
-    world = b.start(waiting, owner, rejected, events=[b.warning(waiting, blocked["type"])])
+    world = b.start(waiting, owner, rejected, events=[k.warning(waiting, blocked["type"])])
     world.wait(300)
-    assert b.said(world.lines) == [("InvalidHost", "dvm")]
+    assert said(world.lines) == [("InvalidHost", "dvm")]
 
 
 def test_a_service_in_place_of_the_route_is_no_fault():
@@ -209,9 +211,9 @@ def test_a_rollback_names_the_finalizer_that_holds_a_migrated_claim():
         b.make("PersistentVolumeClaim", "shop-new/data", api="v1", meta={"labels": labels}),
         b.make("PersistentVolumeClaim", "shop-new/other", api="v1", meta={"labels": {}}),
     ]
-    bound = [b.held(claim) | {"spec": {"volumeName": "pv"}, "status": {"phase": "Bound"}} for claim in claims]
+    bound = [k.deleting(claim) | {"spec": {"volumeName": "pv"}, "status": {"phase": "Bound"}} for claim in claims]
     volume = {"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": "pv"}, "status": {"phase": "Bound"}}
-    assert b.said(b.start(b.migration("EnsureMigratedDeleted"), volume, *bound).lines) == [("DeletionHeld", "data")]
+    assert said(b.start(b.migration("EnsureMigratedDeleted"), volume, *bound).lines) == [("DeletionHeld", "data")]
 
 
 @pytest.mark.parametrize(

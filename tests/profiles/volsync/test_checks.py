@@ -7,10 +7,10 @@ import pytest
 from eventwatch.diagnosis.diagnose import diagnose
 from eventwatch.diagnosis.state import Memory
 from eventwatch.kinds.registry import from_plain
-from tests.kinds import build as k
-from tests.kinds.build import only, reasons
-from tests.profiles.volsync import build as v
 from tests.support import acts
+from tests.support.builders import kubernetes as k
+from tests.support.builders import volsync as v
+from tests.support.lines import finding, reasons
 from tests.support.world import catalog
 
 RS, RD = v.source, v.destination
@@ -205,7 +205,7 @@ def test_a_check_fails_alone_says_what_to_change_and_spares_its_look_alike(row, 
 def test_a_check_is_printed_once_during_a_sync_and_never_while_idle(row):
     reason, _, (owner, *rest), _ = row
     world = v.cluster(*with_status([owner, *rest], v.syncing(900)))
-    assert only(world.lines, reason)["evidenceType"] == "check"
+    assert finding(world.lines, reason)["evidenceType"] == "check"
     world = v.cluster(owner | {"status": v.idle()}, *rest, check_idle=True)
     assert world.lines + world.wait(k.HOURS) == []
 
@@ -230,7 +230,7 @@ def test_a_missing_class_stays_one_finding_when_the_claim_that_was_planned_appea
 
 def test_correcting_the_spec_does_not_repair_a_snapshot_that_has_the_old_class():
     owner = RS(copy="Snapshot", volumeSnapshotClassName="block-snap", status=v.syncing(300))
-    line = only(v.cluster(owner, k.snapshot(v.COPY, class_name="typo", readyToUse=False)).lines)
+    line = finding(v.cluster(owner, k.snapshot(v.COPY, class_name="typo", readyToUse=False)).lines)
     assert (line["eventReason"], line["objectKind"]) == ("VolumeSnapshotClassNotFound", "VolumeSnapshot")
 
 

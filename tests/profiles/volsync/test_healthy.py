@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.kinds import build as k
-from tests.profiles.volsync import build as v
+from tests.support.builders import kubernetes as k
+from tests.support.builders import volsync as v
 
 JOB_MOVERS = ["restic", "rclone", "rsync", "rsyncTLS"]
 LAGS = [{}, *({kind: 3} for kind in ("Job", "Pod", "PersistentVolumeClaim", "VolumeSnapshot", "Event"))]

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.kinds import build as k
-from tests.kinds.build import only, reasons
-from tests.profiles.volsync import build as v
+from tests.support.builders import kubernetes as k
+from tests.support.builders import volsync as v
+from tests.support.lines import finding, reasons
 
 LOCKED = "unable to create lock in backend: repository is already locked"
 
@@ -39,11 +39,11 @@ def test_a_restart_finds_the_same_finding_in_the_status_alone():
     owner = v.source(status=v.failing(LOCKED))
     attempt = v.mover(owner, k.exited(137, "OOMKilled"), active=0, failed=1)
     world = v.cluster(owner, v.volumes(owner), attempt)
-    before = only(world.lines, "OOMKilled")
+    before = finding(world.lines, "OOMKilled")
     world.put(delete=attempt)
     world.put(v.mover(owner, k.running(), "bbbbb"), wait=120)
     world.restart()
-    after = only(world.wait(0))
+    after = finding(world.wait(0))
     assert (after["findingId"], after["eventReason"]) == (before["findingId"], "MoverFailed")
 
 
@@ -51,13 +51,13 @@ def test_a_restart_finds_the_same_finding_in_the_status_alone():
 @pytest.mark.parametrize("mover", ["restic", "rclone", "rsync", "rsyncTLS"])
 def test_a_failure_that_left_no_log_is_still_reported(build, mover):
     owner = build(mover, status=v.failing(None) | {mover: {"address": "10.0.0.1"}})
-    line = only(v.cluster(owner, v.volumes(owner), v.mover(owner, k.running())).lines)
+    line = finding(v.cluster(owner, v.volumes(owner), v.mover(owner, k.running())).lines)
     assert (line["phase"], line["eventMessage"]) == ("WaitingForJob", "The mover Job has failed, and left no log.")
 
 
 def test_pods_that_failed_and_were_removed_are_known_from_the_jobs_count():
     owner = v.source(status=v.syncing(900))
-    line = only(v.cluster(owner, v.volumes(owner), v.mover(owner, k.running(), failed=3)).lines)
+    line = finding(v.cluster(owner, v.volumes(owner), v.mover(owner, k.running(), failed=3)).lines)
     assert line["eventMessage"].startswith("3 pods of Job volsync-db have failed and are gone.")
 
 

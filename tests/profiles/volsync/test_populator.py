@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.kinds import build as k
-from tests.kinds.build import only, reasons
-from tests.profiles.volsync import build as v
+from tests.support.builders import kubernetes as k
+from tests.support.builders import volsync as v
+from tests.support.lines import finding, reasons
 
 REF = {"apiGroup": "volsync.backube", "kind": "ReplicationDestination", "name": "db"}
 CLAIM = k.claim("restored", dataSourceRef=REF)
@@ -49,7 +49,7 @@ LISTENING = v.destination("rsync", "Snapshot", status=v.syncing(rsync={"address"
 def test_a_destination_that_is_not_restoring_is_reported_after_patience(objects, events):
     world = v.cluster(*objects, CLAIM, events=events)
     assert world.lines + world.wait(50) == []
-    line = only(world.wait(k.HOURS))
+    line = finding(world.wait(k.HOURS))
     assert (line["ownerName"], line["phase"], line["eventReason"]) == ("restored", "WaitingForImage", NO_IMAGE)
     assert reasons(world.put(k.taken("image"), v.now(RESTORED, IMAGE), prime(), wait=10), "resolved") == [NO_IMAGE]
 
@@ -82,13 +82,13 @@ def test_a_destination_that_makes_no_snapshot_can_never_fill_it():
 def test_what_the_populator_keeps_to_itself_is_one_finding(reason, objects):
     world = v.cluster(RESTORED, CLAIM, *objects)
     world.wait(700)
-    line = only(world.lines)
+    line = finding(world.lines)
     assert (line["ownerName"], line["phase"], line["eventReason"]) == ("restored", "Populating", reason)
 
 
 def test_provisioning_errors_land_on_the_prime_claim():
     refused = k.event(prime(), "ProvisioningFailed", "no space", first=300)
-    line = only(v.cluster(RESTORED, CLAIM, k.taken("image"), prime(), events=[refused]).lines)
+    line = finding(v.cluster(RESTORED, CLAIM, k.taken("image"), prime(), events=[refused]).lines)
     assert line["objectName"].startswith("vs-prime-")
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.kinds import build as k
-from tests.kinds.build import only, reasons
-from tests.profiles.volsync import build as v
+from tests.support.builders import kubernetes as k
+from tests.support.builders import volsync as v
+from tests.support.lines import finding, reasons
 
 TRIGGER = {
     "volsync.backube/use-copy-trigger": "",
@@ -46,7 +46,7 @@ def stalls():
 def test_a_step_that_nothing_explains_is_one_stall_that_names_what_it_waits_on(phase, words, objects):
     world = v.cluster(*objects)
     assert world.lines + world.wait(500) == []
-    line = only(world.wait(200))
+    line = finding(world.wait(200))
     assert (line["phase"], line["evidenceType"], line["eventReason"]) == (phase, "stall", "Stalled")
     assert words in line["eventMessage"]
 
@@ -57,7 +57,7 @@ def test_a_step_that_nothing_explains_is_one_stall_that_names_what_it_waits_on(p
 def test_an_error_that_has_lasted_is_quoted_at_start_up_and_resolved_by_a_good_reconcile(message):
     owner = v.source(status=v.syncing(300) | v.error(message, 300))
     world = v.cluster(owner, v.volumes(owner))
-    line = only(world.lines)
+    line = finding(world.lines)
     assert (line["eventReason"], line["evidenceType"], line["eventMessage"]) == ("SyncError", "status", message)
     lines = world.put(v.now(owner, {"conditions": v.syncing()["conditions"]}), v.mover(owner, k.running()), wait=900)
     assert [line["findingState"] for line in lines] == ["resolved"]
@@ -65,7 +65,7 @@ def test_an_error_that_has_lasted_is_quoted_at_start_up_and_resolved_by_a_good_r
 
 def test_an_error_between_two_syncs_is_reported_at_once():
     owner = v.source(status=v.idle(3600))
-    line = only(v.cluster(owner).put(v.now(owner, v.error("expected exactly 5 fields, found 4", 3600))))
+    line = finding(v.cluster(owner).put(v.now(owner, v.error("expected exactly 5 fields, found 4", 3600))))
     assert (line["phase"], line["eventReason"], line["waitingSeconds"]) == ("Error", "SyncError", 0)
 
 
@@ -74,7 +74,7 @@ def test_a_copy_trigger_that_times_out_is_one_finding_and_no_failed_mover(copy):
     owner = v.source("rclone", copy, status=v.failing(TIMED_OUT))
     warning = k.event(owner, "SrcPVCTimeoutWaitingForCopyTrigger", first=300)
     world = v.cluster(owner, k.bound("data", meta={"annotations": TRIGGER}), events=[warning])
-    line = only(world.lines)
+    line = finding(world.lines)
     assert (line["phase"], line["eventReason"]) == ("WaitingForCopyTrigger", "SrcPVCTimeoutWaitingForCopyTrigger")
     given = k.bound("data", meta={"annotations": {"volsync.backube/latest-copy-status": "Completed"}})
     lines = world.put(given, k.taken(v.COPY), v.volumes(owner), v.mover(owner, k.running()), wait=k.HOURS)
@@ -83,7 +83,7 @@ def test_a_copy_trigger_that_times_out_is_one_finding_and_no_failed_mover(copy):
 
 def test_a_copy_trigger_timeout_is_known_from_the_status_after_its_event_has_expired():
     owner = v.source(copy="Clone", status=v.failing(TIMED_OUT))
-    line = only(v.cluster(owner, k.bound("data", meta={"annotations": TRIGGER})).lines)
+    line = finding(v.cluster(owner, k.bound("data", meta={"annotations": TRIGGER})).lines)
     assert line["evidenceType"] == "status"
     assert line["eventMessage"].endswith("volsync.backube/copy-trigger a new value.")
 
@@ -93,7 +93,7 @@ def test_the_last_copy_held_by_a_pod_blocks_the_next_sync_but_not_an_idle_source
     held = k.deleting(k.bound(v.COPY, owner=owner)[0], 0, "kubernetes.io/pvc-protection")
     world = v.cluster(owner, held, k.pod(None, k.running(), "inspector", claims=[v.COPY]))
     assert world.lines + world.wait(k.HOURS) == []
-    line = only(world.put(v.now(owner, v.syncing()), wait=100))
+    line = finding(world.put(v.now(owner, v.syncing()), wait=100))
     assert (*where(line), line["eventReason"]) == ("WaitingForCleanup", "PersistentVolumeClaim", v.COPY, "DeletionHeld")
     assert "Pod shop/inspector" in line["eventMessage"]
 
@@ -102,12 +102,12 @@ def test_a_driver_that_cannot_delete_the_last_snapshot_is_named():
     owner = v.source(copy="Snapshot", status=v.syncing(900))
     snapshot, content = (k.deleting(one, 950, "example.com/protection") for one in k.taken(v.COPY))
     world = v.cluster(owner, snapshot, content, events=[k.event(content, "SnapshotDeleteError", first=940, last=30)])
-    assert where(only(world.lines, "SnapshotDeleteError"))[:2] == ("WaitingForCleanup", "VolumeSnapshotContent")
+    assert where(finding(world.lines, "SnapshotDeleteError"))[:2] == ("WaitingForCleanup", "VolumeSnapshotContent")
 
 
 def test_a_refused_snapshot_is_one_finding_on_its_content_after_the_events_have_expired():
     owner = v.source(copy="Snapshot", status=v.syncing(7200))
-    line = only(v.cluster(owner, k.taken(v.COPY, ready=False, error=NO_SPACE, age=7000), stall_after=2).lines)
+    line = finding(v.cluster(owner, k.taken(v.COPY, ready=False, error=NO_SPACE, age=7000), stall_after=2).lines)
     assert where(line) == ("CreatingSnapshot", "VolumeSnapshotContent", f"content-{v.COPY}")
     assert (line["eventReason"], line["eventMessage"]) == ("SnapshotFailed", NO_SPACE)
 
@@ -120,7 +120,7 @@ def test_a_destination_waits_on_its_new_snapshot_and_not_on_earlier_ones():
     new = k.snapshot("new", name, owner=owner, error={"message": "Failed to create snapshot content with error x"})
     done = k.complete(v.mover(owner, k.exited(0))[0], 30)
     world = v.cluster(owner, v.volumes(owner), done, k.taken("latest", name, **broken), replaced, new)
-    assert where(only(world.lines)) == ("CreatingSnapshot", "VolumeSnapshot", "new")
+    assert where(finding(world.lines)) == ("CreatingSnapshot", "VolumeSnapshot", "new")
 
 
 def test_volsyncs_warning_about_an_unbound_snapshot_ends_when_it_binds_though_it_is_not_ready():
@@ -139,7 +139,7 @@ def test_a_claim_that_does_not_bind_is_reported_with_the_pod_that_waits_for_it()
     ]
     world = v.cluster(owner, clone, v.mover(owner, k.unscheduled(age=290)), events=events)
     assert reasons(world.lines) == ["PersistentVolumeClaimNotBound", "ProvisioningFailed", "Unschedulable"]
-    assert where(only(world.lines, "ProvisioningFailed")) == ("WaitingForPVC", "PersistentVolumeClaim", v.COPY)
+    assert where(finding(world.lines, "ProvisioningFailed")) == ("WaitingForPVC", "PersistentVolumeClaim", v.COPY)
     lines = world.put(v.volumes(owner), v.mover(owner, k.running()), wait=k.HOURS)
     assert (len(lines), len(reasons(lines, "resolved"))) == (3, 3)
 
@@ -148,7 +148,7 @@ def test_under_late_binding_the_cause_of_a_pending_claim_is_on_the_job():
     owner = v.destination("rclone", status=v.syncing(300))
     job = k.job("volsync-db", owner=owner, active=0, age=300)
     refused = k.event(job, "FailedCreate", "exceeded quota", first=300)
-    line = only(v.cluster(owner, k.claim("volsync-db-dest", owner=owner), job, events=[refused]).lines)
+    line = finding(v.cluster(owner, k.claim("volsync-db-dest", owner=owner), job, events=[refused]).lines)
     assert where(line) == ("WaitingForPVC", "Job", "volsync-db")
 
 
@@ -165,13 +165,13 @@ def test_a_load_balancer_that_gives_no_address_is_reported_until_it_does():
 
 def test_syncthings_pod_is_reported_and_not_the_api_error_that_follows_from_it():
     owner = v.source("syncthing", status=v.syncing(900) | v.error('Get "https://volsync-db-api": refused', 900))
-    line = only(v.cluster(owner, v.daemon(owner, k.waiting("ImagePullBackOff", age=900), 900)).lines)
+    line = finding(v.cluster(owner, v.daemon(owner, k.waiting("ImagePullBackOff", age=900), 900)).lines)
     assert (line["phase"], line["objectKind"]) == ("WaitingForDeployment", "Pod")
 
 
 def test_an_api_error_that_lasts_while_syncthing_runs_is_real():
     owner = v.source("syncthing", status=v.syncing(900) | v.error('Get "https://volsync-db-api": timeout', 900))
-    line = only(v.cluster(owner, v.daemon(owner, k.running(800), 800)).lines)
+    line = finding(v.cluster(owner, v.daemon(owner, k.running(800), 800)).lines)
     assert (line["phase"], line["eventReason"]) == ("Syncing", "SyncError")
 
 
@@ -180,5 +180,5 @@ def test_a_peer_is_reported_once_it_has_been_away_for_a_while():
     world = v.cluster(owner, v.daemon(owner, k.running(800), 800))
     peers = [{"ID": "HERE", "connected": True}, {"ID": "AWAY", "address": "tcp://192.0.2.4", "connected": False}]
     assert world.lines + world.put(v.now(owner, {"syncthing": {"peers": peers}}), wait=50) == []
-    assert "peer AWAY at tcp://192.0.2.4" in only(world.wait(20), "PeerNotConnected")["eventMessage"]
+    assert "peer AWAY at tcp://192.0.2.4" in finding(world.wait(20), "PeerNotConnected")["eventMessage"]
     assert reasons(world.lines) == ["PeerNotConnected"]

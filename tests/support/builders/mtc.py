@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from eventwatch.profiles.catalog import Catalog
-from tests.support.acts import key_of, merge_patch
+from tests.support.builders import kubernetes as k
 from tests.support.world import World
 
 HOME = "openshift-migration"
@@ -19,14 +19,14 @@ RSYNC = {"app": "directvolumemigration-rsync-transfer", "owner": "directvolumemi
 TRANSFER = {**RSYNC, "purpose": "rsync", "directvolumemigration": DVM}
 
 
-def make(kind, path, *, api="migration.openshift.io/v1alpha1", meta=None, **rest):
-    namespace, name = path.split("/") if "/" in path else (HOME, path)
-    return {"apiVersion": api, "kind": kind, "metadata": {"namespace": namespace, "name": name, **(meta or {})}, **rest}
+def make(kind, path, *, api="migration.openshift.io/v1alpha1", meta=None, **fields):
+    """`path` is `namespace/name`, or a name in MTC's own namespace."""
+    return k.manifest(f"{kind}/{path}" if "/" in path else f"{kind}/{HOME}/{path}", api, meta, **fields)
 
 
 def condition(type_, category="Critical", message="", *, age=600, **more):
     said = {"message": message} if message else {}
-    return {"type": type_, "status": "True", "category": category, "lastTransitionTime": f"$ago({age})", **said, **more}
+    return k.condition(type_, True, age, category=category, **said, **more)
 
 
 def failure(step, age=0, category="Advisory"):
@@ -80,19 +80,13 @@ def progress(**status):
 
 
 def pod(path, labels=None, phase="Running", *, age=0, code=None, message="", claim=None, **meta):
-    since = f"$ago({age})"
-    state = {"running": {"startedAt": since}} if phase == "Running" else {"waiting": {"reason": "ContainerCreating"}}
+    state = k.running(age) if phase == "Running" else k.waiting(age=age)
     if code is not None:
-        state = {"terminated": {"exitCode": code, "message": message, "startedAt": since, "finishedAt": since}}
-    ready = phase == "Running"
-    status = {
-        "phase": phase,
-        "conditions": [{"type": "Ready", "status": str(ready), "lastTransitionTime": since}],
-        "containerStatuses": [{"name": "rsync", "ready": ready, "state": state}],
-    }
-    volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": claim}}] if claim else []
-    spec = {"nodeName": "worker", "restartPolicy": "Never", "containers": [{"name": "rsync"}], "volumes": volumes}
-    return make("Pod", path, api="v1", meta={"labels": labels or {}, **meta}, spec=spec, status=status)
+        state = k.exited(code, "", age, message=message)
+    state["phase"], state["containerStatuses"][0]["name"] = phase, "rsync"
+    namespace, name = path.split("/") if "/" in path else (HOME, path)
+    where = {"namespace": namespace, "meta": {"labels": labels or {}, **meta}, "claims": [claim] if claim else ()}
+    return k.pod(None, state, name, **where, nodeName="worker", containers=[{"name": "rsync"}])
 
 
 def workload_pod(path, kind="ReplicaSet", **options):
@@ -133,14 +127,6 @@ def images(**status):
     return make("DirectImageMigration", "move-dim", meta={"labels": {"migmigration": MIGRATION}}, status=status)
 
 
-def held(manifest):
-    return merge_patch(manifest, {"metadata": {"finalizers": ["example.com/hold"], "deletionTimestamp": "$ago(300)"}})
-
-
-def warning(manifest, reason="FailedMount", message="MountVolume.SetUp failed", **more):
-    return {"object": key_of(manifest), "reason": reason, "message": message, **more}
-
-
 def start(*objects, events=(), logs=None, catalog=ONLY_MTC, **options):
     """A world in which eventwatch has just started. With this profile alone, Velero's objects are no owners."""
     world = World(**options)
@@ -148,11 +134,3 @@ def start(*objects, events=(), logs=None, catalog=ONLY_MTC, **options):
     base = [cluster(), plan(), migration("WaitForDirectVolumeMigrationToComplete")]
     world.act({"objects": [*base, *objects], "events": events, "logs": logs or {}})
     return world
-
-
-def change(world, *objects, wait=10, lags=None, **act):
-    return world.act({"objects": objects, **act}, lags) + world.wait(wait)
-
-
-def said(lines, *keys):
-    return [tuple(line.get(key) for key in keys or ("eventReason", "objectName")) for line in lines]

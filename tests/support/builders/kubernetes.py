@@ -1,14 +1,16 @@
-"""Compact builders of the objects that the kind modules know, in the scene format, all in namespace `shop`.
+"""Any object, and Kubernetes' own kinds, in namespace `shop` unless another is given.
 
 Ages are in seconds. A builder gives the whole object; staged again under the same name, it is merged into the first.
+Where a builder refers to another object, it takes that object or its key.
 """
 
 from tests.support import acts
-from tests.support.world import World
 
 DRIVER = "block.csi.example.com"
 SNAPSHOTS = "snapshot.storage.k8s.io/v1"
 HOURS = 5 * 3600
+LABELS = {"eventwatch": "true"}
+TEMPLATE = {"restartPolicy": "Never", "containers": [{"name": "c", "image": "mover"}]}
 UNBOUND = "0/3 nodes are available: pod has unbound immediate PersistentVolumeClaims."
 CONFLICT = "Operation cannot be fulfilled: the object has been modified; please apply your changes"
 
@@ -20,20 +22,40 @@ def ago(seconds):
 def obj(api_version, kind, name, *, owner=None, meta=None, namespace="shop", **fields):
     metadata = {"name": name} | ({"namespace": namespace} if namespace else {}) | (meta or {})
     if owner:
-        metadata["owner"] = acts.key_of(owner)
+        metadata["owner"] = _key(owner)
     return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}
 
 
-def condition(type_, status, age=0, **fields):
+def manifest(key, api_version="v1", metadata=None, **fields):
+    """`obj` for a key."""
+    kind, *scope, name = key.split("/")
+    return obj(api_version, kind, name, namespace="".join(scope), meta=metadata, **fields)
+
+
+def _key(target):
+    return target if isinstance(target, str) else acts.key_of(target)
+
+
+def condition(type_, status=True, age=0, **fields):
     return {"type": type_, "status": str(status), "lastTransitionTime": ago(age), **fields}
 
 
 def event(about, reason, message="it went wrong", *, first=0, last=0, **more):
-    return {"object": acts.key_of(about), "reason": reason, "message": message, "first": first, "last": last, **more}
+    """An Event of this moment."""
+    return warning(about, reason, message, first=first, last=last, **more)
 
 
-def deleting(manifest, age, finalizer):
-    return acts.merge_patch(manifest, {"metadata": {"deletionTimestamp": ago(age), "finalizers": [finalizer]}})
+def warning(about, reason="FailedMount", message="MountVolume.SetUp failed", **more):
+    """An Event with the scene format's own times: first seen two minutes ago."""
+    return {"object": _key(about), "reason": reason, "message": message, **more}
+
+
+def deleting(target, age=300, finalizer="example.com/hold"):
+    return acts.merge_patch(target, {"metadata": {"deletionTimestamp": ago(age), "finalizers": [finalizer]}})
+
+
+def namespace(name="shop", **meta):
+    return obj("v1", "Namespace", name, namespace="", meta=meta)
 
 
 def storage_class(name="block", provisioner=DRIVER, *, default=False, **fields):
@@ -46,7 +68,7 @@ def snapshot_class(name="block-snap", driver=DRIVER, *, default=True):
     return obj(SNAPSHOTS, "VolumeSnapshotClass", name, namespace="", meta=meta, driver=driver)
 
 
-def claim(name, phase="Pending", *, size="5Gi", owner=None, meta=None, **spec):
+def claim(name="data", phase="Pending", *, size="5Gi", owner=None, meta=None, **spec):
     usual = {
         "accessModes": ["ReadWriteOnce"],
         "storageClassName": "block",
@@ -81,24 +103,33 @@ def taken(name, of="data", *, ready=True, error=None, age=0, **options):
     ]
 
 
-def job(name="copy", *, owner=None, age=0, spec=None, **status):
+def job(name="copy", *, owner=None, labelled=True, namespace="shop", age=0, spec=None, **status):
     """Without an owner it is labelled, and so an owner itself."""
-    meta = {} if owner else {"labels": {"eventwatch": "true"}}
+    meta = {"labels": LABELS} if labelled and not owner else {}
+    spec = {"template": {"spec": TEMPLATE}} | (spec or {})
     status = {"startTime": ago(age), "active": 1} | status
-    return obj("batch/v1", "Job", name, owner=owner, meta=meta, spec=spec or {}, status=status)
+    return obj("batch/v1", "Job", name, owner=owner, namespace=namespace, meta=meta, spec=spec, status=status)
 
 
-def complete(manifest, age=0):
-    status = {"active": 0, "succeeded": 1, "completionTime": ago(age), "conditions": [condition("Complete", True, age)]}
-    return acts.merge_patch(manifest, {"status": status})
+def job_end(outcome, reason, message="", age=0):
+    """The status of a Job that is "Complete" or "Failed", with the earlier condition that the API server asks for."""
+    earlier = {"Complete": "SuccessCriteriaMet", "Failed": "FailureTarget"}[outcome]
+    conditions = [condition(type_, True, age, reason=reason, message=message) for type_ in (earlier, outcome)]
+    return {"active": 0, "conditions": conditions} | ({"completionTime": ago(age)} if outcome == "Complete" else {})
 
 
-def pod(owner, state, name="copy-x7k2p", *, claims=(), meta=None, **spec):
-    """`state` is one of those below."""
+def complete(target, age=0):
+    return acts.merge_patch(target, {"status": job_end("Complete", "CompletionsReached", age=age) | {"succeeded": 1}})
+
+
+def pod(owner, state, name="copy-x7k2p", *, claims=(), namespace="shop", meta=None, **spec):
+    """`state` is its status, such as one of those below. With None it has the API server's: Pending."""
     volumes = [{"name": name, "persistentVolumeClaim": {"claimName": name}} for name in claims]
-    scheduled = not any(c["type"] == "PodScheduled" and c["status"] == "False" for c in state["conditions"])
-    usual = {"restartPolicy": "Never", "volumes": volumes} | ({"nodeName": "node-1"} if scheduled else {})
-    return obj("v1", "Pod", name, owner=owner, meta=meta, spec=usual | spec, status=state)
+    conditions = (state or {}).get("conditions", ())
+    scheduled = not any(c["type"] == "PodScheduled" and c["status"] == "False" for c in conditions)
+    usual = TEMPLATE | {"volumes": volumes} | ({"nodeName": "node-1"} if scheduled else {})
+    status = {"status": state} if state else {}
+    return obj("v1", "Pod", name, owner=owner, namespace=namespace, meta=meta, spec=usual | spec, **status)
 
 
 def unscheduled(message=UNBOUND, age=0, reason="Unschedulable"):
@@ -107,7 +138,11 @@ def unscheduled(message=UNBOUND, age=0, reason="Unschedulable"):
 
 def _scheduled(phase, age, ready, **container):
     conditions = [condition("PodScheduled", True, age), condition("Ready", ready, age)]
-    return {"phase": phase, "conditions": conditions, "containerStatuses": [{"name": "c", "ready": ready} | container]}
+    return {
+        "phase": phase,
+        "conditions": conditions,
+        "containerStatuses": [{"name": "c", "ready": ready} | container],
+    }
 
 
 def waiting(reason="ContainerCreating", message="", age=0):
@@ -118,8 +153,8 @@ def running(age=0, *, ready=True, **container):
     return _scheduled("Running", age, ready, state={"running": {"startedAt": ago(age)}}, **container)
 
 
-def exited(code, reason="Error", age=0):
-    run = {"exitCode": code, "reason": reason, "startedAt": ago(age), "finishedAt": ago(age)}
+def exited(code, reason="Error", age=0, **more):
+    run = {"exitCode": code, "reason": reason, "startedAt": ago(age), "finishedAt": ago(age), **more}
     return _scheduled("Failed" if code else "Succeeded", age, False, state={"terminated": run})
 
 
@@ -130,23 +165,3 @@ def service(name, *, owner=None, address=None):
 
 def workload(kind, name, *, owner=None, **status):
     return obj("apps/v1", kind, name, owner=owner, spec={"replicas": 1}, status=status)
-
-
-class Cluster(World):
-    """A World that takes objects as arguments, be they in lists."""
-
-    def put(self, *objects, events=(), delete=(), lags=None, wait=0):
-        """The lines that this brings, within `wait` seconds."""
-        flat = [one for entry in objects for one in (entry if isinstance(entry, list) else [entry])]
-        act = {"objects": flat, "events": events, "delete": [acts.key_of(gone) for gone in delete]}
-        return self.act(act, lags) + self.wait(wait)
-
-
-def reasons(lines, state="open"):
-    return sorted(line["eventReason"] for line in lines if line.get("findingState") == state)
-
-
-def only(lines, reason=None, state="open"):
-    """The one line in that state: of all, or of that reason."""
-    (line,) = (li for li in lines if li.get("findingState") == state and reason in (None, li["eventReason"]))
-    return line

@@ -1,8 +1,9 @@
 """VolSync's objects as it leaves them, for an owner named `db` whose source claim is `data`."""
 
-from tests.kinds import build as k
-from tests.kinds.build import Cluster, ago, condition, obj
 from tests.support import acts
+from tests.support.builders import kubernetes as k
+from tests.support.builders.kubernetes import ago, condition, obj
+from tests.support.cluster import Cluster
 
 API = "volsync.backube/v1alpha1"
 COPY = "volsync-db-src"
@@ -51,6 +52,17 @@ def destination(mover="restic", copy="Direct", *, status=None, spec=None, **conf
     volume = {"capacity": "5Gi", "accessModes": ["ReadWriteOnce"], "storageClassName": "block"}
     spec = {mover: _NEEDS[mover] | volume | {"copyMethod": copy} | config} | (spec or {})
     return obj(API, "ReplicationDestination", "db", spec=spec, status=status)
+
+
+def with_spec(spec, name="db", kind="ReplicationSource", **fields):
+    """An owner with exactly this spec."""
+    return obj(API, kind, name, spec=spec, **fields)
+
+
+def idle_source(name):
+    """One that has never synced, and is due in an hour."""
+    status = not_syncing("WaitingForSchedule", "Waiting", 3600, nextSyncTime=ago(-3600))
+    return source(status=status, meta={"name": name})
 
 
 def now(owner, status):

@@ -2,7 +2,8 @@
 
 import json
 
-from tests.support.acts import key_of
+from tests.support.builders import kubernetes as k
+from tests.support.builders.kubernetes import condition
 from tests.support.world import World
 
 HOURS = 4 * 3600
@@ -12,12 +13,8 @@ OPERATOR = "operators/cass-operator-x"
 JOB_FAILED = "Job failed to successfully complete the task"
 
 
-def make(api, kind, name, *, meta=None, **rest):
-    return {"apiVersion": api, "kind": kind, "metadata": {"namespace": "ledger", "name": name, **(meta or {})}, **rest}
-
-
-def condition(type_, status="True", age=0, **more):
-    return {"type": type_, "status": status, "lastTransitionTime": f"$ago({age})", **more}
+def make(api, kind, name, **fields):
+    return k.obj(api, kind, name, namespace="ledger", **fields)
 
 
 def datacenter(**status):
@@ -76,10 +73,6 @@ def finished(command="cleanup", args=None, *, message=None, age=0, **status):
     return task
 
 
-def warning(manifest, reason="FailedMount", message="MountVolume.SetUp failed", **more):
-    return {"object": key_of(manifest), "reason": reason, "message": message, **more}
-
-
 def whole_pod(name):
     return {"metadata": {"name": name}, "spec": {"containers": [{"env": [{"name": "KEYSTORE", "value": PASSWORD}]}]}}
 
@@ -103,11 +96,3 @@ def start(*objects, events=(), log=None, **options):
     base = [datacenter(), operator(), *(pod(name, age=90000) for name in ("a-0", "a-1", "b-0"))]
     world.act({"objects": [*base, *objects], "events": events, "logs": {OPERATOR: "\n".join(log or [])}})
     return world
-
-
-def change(world, *objects, wait=10, lags=None, **act):
-    return world.act({"objects": objects, **act}, lags) + world.wait(wait)
-
-
-def said(lines, *keys):
-    return [tuple(line.get(key) for key in keys or ("eventReason", "objectName")) for line in lines]

@@ -1,0 +1,54 @@
+"""A labelled Job and its pods: the smallest operation on which the engine's rules show."""
+
+from tests.support.builders import kubernetes as k
+from tests.support.world import World
+
+JOB = "Job/shop/copy"
+POD = "Pod/shop/copy-a"
+CLAIM = "PersistentVolumeClaim/shop/data"
+
+
+def job(**status):
+    """Only the status given, to be merged into what the Job has."""
+    return k.job() | {"status": status}
+
+
+def started(age=300):
+    return k.job(age=age)
+
+
+def ended(outcome, reason="", age=0):
+    return job(**k.job_end(outcome, reason, age=age))
+
+
+def failed_job(name, age):
+    """One that ran for a minute, and into its deadline."""
+    end = k.job_end("Failed", "DeadlineExceeded", "Job was active longer than specified deadline", age)
+    return k.job(name, age=age + 60, **end)
+
+
+def pod(status, key=POD, claim=None, **spec):
+    return k.pod(JOB, status, key.rpartition("/")[2], claims=[claim] if claim else (), **spec)
+
+
+def pending(reason="ContainerCreating", message="", age=60):
+    return k.waiting(reason, message, age)
+
+
+def unscheduled(message, age=0):
+    return pod(k.unscheduled(message, age), nodeName=None)
+
+
+def claim(phase="Pending"):
+    """One that asks for no storage class."""
+    return k.claim("data", phase, storageClassName="")
+
+
+def event(reason="FailedMount", message="no such volume", about=POD, **more):
+    return k.event(about, reason, message, **more)
+
+
+def stuck(*events, **options):
+    """A world whose Job's pod is pending, with these events, and the lines of its start-up."""
+    world = World(**options)
+    return world, world.act({"objects": [started(), pod(pending())], "events": list(events)})
