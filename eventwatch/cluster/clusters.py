@@ -16,7 +16,7 @@ from eventwatch.cluster.auth.remotes import discovered
 from eventwatch.cluster.caches.connection import Connection
 from eventwatch.model.errors import UserError
 from eventwatch.model.objects import LOCAL, Cluster
-from eventwatch.model.view import Waker
+from eventwatch.store.feeds import Subscriptions
 
 _SWEEP_EVERY = 2.0
 
@@ -32,27 +32,13 @@ class ClusterOptions:
     timing: Timing = field(default_factory=Timing)
 
 
-class Unconfigured:
-    """The clusters that somebody asks about, and that there is no way to reach."""
-
-    def __init__(self) -> None:
-        self.askers: dict[str, set[Waker]] = {}
-
-    def subscribe(self, name: str, wake: Waker) -> None:
-        self.askers.setdefault(name, set()).add(wake)
-
-    def unsubscribe(self, name: str, wake: Waker) -> None:
-        self.askers[name].discard(wake)
-        if not self.askers[name]:
-            del self.askers[name]
-
-
 class Clusters:
     def __init__(self, reach: ClusterOptions, ignored_annotations: Collection[str], follow: bool) -> None:
         self.reach = reach
         self.kubeconfig = Kubeconfig(reach.kubeconfig)
         self.tallies: dict[str, Tally] = defaultdict(Tally)
-        self.unconfigured = Unconfigured()
+        self.unconfigured: Subscriptions[str] = Subscriptions()
+        """By name, who asks about the clusters that there is no way to reach."""
         self.crashed: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
         """Set when a task meets a bug. Whoever opened the clusters must end."""
         self._ignored_annotations = ignored_annotations

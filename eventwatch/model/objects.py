@@ -126,6 +126,19 @@ class Obj(Slim):
         """What a Query can find it by, besides its name and labels: the uids of its owners."""
         return [owner.uid for owner in self.metadata.owner_references]
 
+    def text_at(self, path: str) -> str:
+        """The value at a dotted path, as a field selector spells it. Empty if it is absent, not kept, or no scalar."""
+        value: Any = self
+        for key in path.split("."):
+            if isinstance(value, Slim):
+                names = value.__struct_encode_fields__
+                value = getattr(value, value.__struct_fields__[names.index(key)]) if key in names else None
+            else:
+                value = value.get(key) if isinstance(value, dict) else None
+        if isinstance(value, bool):
+            return "true" if value else "false"
+        return str(value) if isinstance(value, str | int | float) else ""
+
     def plain(self) -> Json:
         plain: Json = msgspec.to_builtins(self)
         return plain

@@ -9,6 +9,7 @@ from eventwatch.model.objects import Cluster, Json, Kind, Obj, Ref
 
 ObjT = TypeVar("ObjT", bound=Obj)
 Waker = Callable[[], None]
+Clock = Callable[[], float]
 
 
 class Unknown(Enum):
@@ -35,6 +36,8 @@ class Query(NamedTuple):
     """A value of None asks only that the label exists."""
     optional: bool = False
     """The answer only adds detail, so a missing right to it is not reported as blindness."""
+    fields: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """Dotted paths, each with the values that it may have: (("status.phase", ("New", "InProgress")),)."""
 
     def matches(self, obj: Obj) -> bool:
         meta = obj.metadata
@@ -43,6 +46,7 @@ class Query(NamedTuple):
             and self.name in ("", meta.name)
             and all(key in meta.labels and value in (None, meta.labels[key]) for key, value in self.labels)
             and (not self.link or self.link in obj.links())
+            and all(obj.text_at(path) in values for path, values in self.fields)
         )
 
 

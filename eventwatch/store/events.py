@@ -1,4 +1,4 @@
-"""Events, folded on arrival. Those of awaited objects stay; the others are kept within a bound, newest first."""
+"""Events, summarized on arrival. Those of awaited objects stay; the others are kept within a bound, newest first."""
 
 from collections import OrderedDict
 
@@ -21,7 +21,7 @@ def _weight(summaries: EventSummaries) -> int:
 
 
 class EventStore:
-    def __init__(self, bound: int = SPARE_BYTES) -> None:
+    def __init__(self, bound: float = SPARE_BYTES) -> None:
         self._bound = bound
         self.awaited: dict[str, EventSummaries] = {}
         self._spare: OrderedDict[str, tuple[EventSummaries, int]] = OrderedDict()
@@ -51,7 +51,10 @@ class EventStore:
         return marked and subject not in self.awaited
 
     def age_marks(self) -> None:
-        """Or in time every bit would be set. Between two calls, all events must have been listed again."""
+        """Clears the older marks, so that the bits do not all end up set.
+
+        Between two calls, all events must have been listed again.
+        """
         self._dropped_before, self._dropped = self._dropped, bytearray()
 
     def pin(self, subject: str) -> None:
@@ -61,6 +64,10 @@ class EventStore:
     def unpin(self, subject: str) -> None:
         if summaries := self.awaited.pop(subject):
             self._shelve(subject, summaries)
+
+    def forget(self, subject: str) -> None:
+        """Drops the events of a subject, unless it is awaited."""
+        self._weight -= self._spare.pop(subject, ({}, 0))[1]
 
     def forget_spare(self) -> None:
         """For when no watch is open: the next one lists everything anyway."""

@@ -1,45 +1,66 @@
-"""The objects of one watch, by name and by link."""
+"""The objects of one kind, indexed so that a look-up costs what it finds and not what the namespace holds."""
 
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import msgspec
 
 from eventwatch.model.objects import Obj
 from eventwatch.model.view import Query
+from eventwatch.store.shapes import Key, Shape, keys_of
 
 Listener = Callable[[Obj | None, Obj, bool], None]
-"""Told the state before, if any, the state now, and whether that is the last one."""
+"""Is told the state before, if any, the state now, and whether the object was deleted."""
 
 
 class Index:
-    """Objects that a Query can find without looking at the others. `key` says which of them are the same."""
+    """A set of objects. `identity` says which two of a namespace are the same."""
 
-    def __init__(self, key: Callable[[Obj], str]) -> None:
-        self._key = key
+    def __init__(self, identity: Callable[[Obj], str]) -> None:
+        self._identity = identity
         self.by_namespace: dict[str, dict[str, Obj]] = {}
-        self._by_link: dict[str, dict[str, Obj]] = {}
+        # An index is built when the first query of its shape is asked.
+        self._by_shape: dict[Shape, dict[Key, dict[str, Obj]]] = {}
 
     def add(self, obj: Obj) -> None:
-        self.by_namespace.setdefault(obj.metadata.namespace, {})[self._key(obj)] = obj
-        for link in obj.links():
-            self._by_link.setdefault(link, {})[obj.metadata.uid] = obj
+        self.by_namespace.setdefault(obj.metadata.namespace, {})[self._identity(obj)] = obj
+        for shape in self._by_shape:
+            self._file(shape, obj)
 
     def remove(self, obj: Obj) -> None:
-        _discard(self.by_namespace, obj.metadata.namespace, self._key(obj))
-        for link in obj.links():
-            _discard(self._by_link, link, obj.metadata.uid)
+        _discard(self.by_namespace, obj.metadata.namespace, self._identity(obj))
+        for shape, index in self._by_shape.items():
+            for key in shape.keys_of(obj):
+                _discard(index, key, self._slot(obj))
 
     def shelves(self, namespace: str) -> Iterable[dict[str, Obj]]:
         return [self.by_namespace.get(namespace, {})] if namespace else self.by_namespace.values()
 
+    def everything(self) -> list[Obj]:
+        return [obj for shelf in self.by_namespace.values() for obj in shelf.values()]
+
     def find(self, query: Query) -> list[Obj]:
-        shelves = [self._by_link.get(query.link, {})] if query.link else self.shelves(query.namespace)
-        found = [obj for shelf in shelves for obj in shelf.values() if query.matches(obj)]
+        shelves = self.shelves(query.namespace)
+        if query.name or query.link or query.labels or query.fields:
+            if (shape := Shape.of(query)) not in self._by_shape:
+                self._by_shape[shape] = {}
+                for obj in self.everything():
+                    self._file(shape, obj)
+            shelves = [self._by_shape[shape].get(key, {}) for key in keys_of(query)]
+        found = [obj for shelf in shelves for obj in shelf.values()]
         found.sort(key=lambda obj: (obj.metadata.namespace, obj.metadata.name))
         return found
 
+    def _slot(self, obj: Obj) -> str:
+        # Objects in a hand-written file may have no uid.
+        return obj.metadata.uid or f"{obj.metadata.namespace}/{obj.metadata.name}"
 
-def _discard(index: dict[str, dict[str, Obj]], outer: str, inner: str) -> None:
+    def _file(self, shape: Shape, obj: Obj) -> None:
+        for key in shape.keys_of(obj):
+            self._by_shape[shape].setdefault(key, {})[self._slot(obj)] = obj
+
+
+def _discard(index: dict[Any, dict[str, Obj]], outer: Key | str, inner: str) -> None:
     if shelf := index.get(outer):
         shelf.pop(inner, None)
         if not shelf:
@@ -47,6 +68,8 @@ def _discard(index: dict[str, dict[str, Obj]], outer: str, inner: str) -> None:
 
 
 class Cache(Index):
+    """The present objects, as lists and single changes give them."""
+
     def __init__(self, decode: Callable[[msgspec.Raw], Obj], listener: Listener) -> None:
         super().__init__(lambda obj: obj.metadata.name)
         self._decode = decode
@@ -57,7 +80,7 @@ class Cache(Index):
         return sum(map(len, self.by_namespace.values()))
 
     def find(self, query: Query) -> list[Obj]:
-        if not query.name:
+        if not query.name or (not query.namespace and len(self.by_namespace) > 1):
             return super().find(query)
         named = (shelf.get(query.name) for shelf in self.shelves(query.namespace))
         return [obj for obj in named if obj and query.matches(obj)]
@@ -76,24 +99,27 @@ class Cache(Index):
         """Swapped in whole, so that no object seems to vanish while a list is under way."""
         listing, self._listing = self._listing, []
         uids = {obj.metadata.uid for obj in listing}
-        for obj in [obj for shelf in self.shelves("") for obj in shelf.values() if obj.metadata.uid not in uids]:
-            self._put(obj, deleted=True)
+        for obj in [obj for obj in self.everything() if obj.metadata.uid not in uids]:
+            self.put(obj, deleted=True)
         for obj in listing:
-            self._put(obj, deleted=False)
+            self.put(obj, deleted=False)
 
     def changed(self, raw: msgspec.Raw, deleted: bool) -> str:
         obj = self._decode(raw)
         version, obj.metadata.resource_version = obj.metadata.resource_version, ""
-        self._put(obj, deleted)
+        self.put(obj, deleted)
         return version
 
     def _same_name(self, obj: Obj) -> Obj | None:
         return self.by_namespace.get(obj.metadata.namespace, {}).get(obj.metadata.name)
 
-    def _put(self, obj: Obj, deleted: bool) -> None:
+    def put(self, obj: Obj, deleted: bool) -> None:
         before = self._same_name(obj)
         if not deleted and (before is obj or before == obj):
             return
+        if before and before.metadata.uid != obj.metadata.uid:
+            self.put(before, deleted=True)
+            before = None
         if before:
             self.remove(before)
         if not deleted:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from eventwatch.store.events import SPARE_BYTES
+from eventwatch.store.feeds import TOMBSTONE_SECONDS
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Timing:
     forbidden: float = 5
     unreachable: float = 30
     linger: float = 20
-    tombstone: float = 60
+    tombstone: float = TOMBSTONE_SECONDS
     log: float = 10
     merge_past: int = 20
     """Namespaces, past which one cluster-wide watch replaces theirs."""

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterator
 
 from eventwatch.cluster.api.link import Link, Trouble
-from eventwatch.cluster.caches.events import EventFeed
-from eventwatch.cluster.caches.logs import LogFeed
-from eventwatch.cluster.caches.objects import ObjectFeed
+from eventwatch.cluster.caches.events import LiveEvents
+from eventwatch.cluster.caches.logs import LiveLogs
+from eventwatch.cluster.caches.objects import LiveObjects
 from eventwatch.cluster.watching.scopes import Scopes
 from eventwatch.cluster.watching.watch import Watch
 from eventwatch.model.objects import Kind
@@ -15,14 +15,14 @@ class Connection:
     def __init__(self, name: str, link: Link, ignored_annotations: Collection[str]) -> None:
         self.name = name
         self.link = link
-        self.events = EventFeed(link)
-        self.logs = LogFeed(link)
+        self.events = LiveEvents(link)
+        self.logs = LiveLogs(link)
         self._ignored_annotations = ignored_annotations
-        self._objects: dict[Kind, ObjectFeed] = {}
+        self._objects: dict[Kind, LiveObjects] = {}
 
-    def objects(self, kind: Kind) -> ObjectFeed:
+    def objects(self, kind: Kind) -> LiveObjects:
         if kind not in self._objects:
-            self._objects[kind] = ObjectFeed(self.link, kind, self._ignored_annotations)
+            self._objects[kind] = LiveObjects(self.link, kind, self._ignored_annotations)
         return self._objects[kind]
 
     def _scopes(self) -> list[Scopes]:

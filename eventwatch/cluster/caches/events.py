@@ -2,8 +2,6 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
-from typing import NamedTuple
 
 import msgspec
 
@@ -11,40 +9,22 @@ from eventwatch.cluster.api.client import Failure, segment
 from eventwatch.cluster.api.link import Link, Trouble
 from eventwatch.cluster.watching.scopes import WIDE, Scopes
 from eventwatch.cluster.watching.watch import Watch, WatchScope, pages
-from eventwatch.model.events import EVENT, Event, EventSummary, Occurrence, subjects
-from eventwatch.model.objects import Ref
-from eventwatch.model.view import Unknown, Waker
+from eventwatch.model.events import EVENT, Event, subjects
+from eventwatch.model.view import Unknown
 from eventwatch.store.events import EventStore
+from eventwatch.store.feeds import EventFeed, EventSubject
 
 _GATHER_AT_MOST = 15
 _decode = msgspec.json.Decoder(Event).decode
 
 
-class EventSubject(NamedTuple):
-    ref: Ref
-    uid: str
-
-    @property
-    def namespace(self) -> str:
-        """Where its events are posted."""
-        return self.ref.namespace or "default"
-
-
-class Repeat(NamedTuple):
-    subject: str
-    reason: str
-
-
-class EventFeed:
+class LiveEvents(EventFeed):
     """Also the Sink of all its watches. An event that expires, or is absent from a list, is not forgotten."""
 
     def __init__(self, link: Link) -> None:
+        super().__init__(time.time, EventStore(link.timing.spare_events))
         self._link = link
-        self.store = EventStore(link.timing.spare_events)
         self.scopes = Scopes(link, EVENT, lambda _: self, self._state_changed)
-        self._askers: dict[str, list[tuple[EventSubject, Waker]]] = {}
-        self._repeats: dict[Repeat, set[Waker]] = {}
-        self._incomplete: dict[EventSubject, Unknown] = {}
         self._refilling: asyncio.Task[None] | None = None
         self.troubles: dict[str, Trouble] = {}
         """By namespace, the refills that fail."""
@@ -66,63 +46,24 @@ class EventFeed:
         event = _decode(raw)
         if not deleted and not event.own:
             self._link.tally.events += 1
-            self._add(event)
+            self.add(event)
         return event.metadata.resource_version
 
-    def _add(self, event: Event) -> None:
-        subject, occurrence = event.subject, Occurrence.of(event, time.time())
-        if self._repeats and (waiting := self._repeats.get(Repeat(subject, occurrence.reason))):
-            summary = self.store.summaries(subject).get((occurrence.warning, occurrence.reason))
-            if summary and occurrence.observed > summary.newest.observed:
-                for wake in waiting:
-                    wake()
-        if self.store.add(subject, occurrence):
-            for awaited, wake in self._askers[subject]:
-                if awaited not in self._incomplete:  # Those are woken when their list ends.
-                    wake()
-
-    def find(self, awaited: EventSubject) -> Sequence[EventSummary] | Unknown:
-        """To be called once subscribed."""
+    def unknown(self, awaited: EventSubject) -> Unknown | None:
         watch = self.scopes.serving(WatchScope(awaited.namespace))
-        if isinstance(watch, Unknown):
-            return watch
-        if self._incomplete and awaited in self._incomplete:
-            return self._incomplete[awaited]
-        by_uid, by_name = map(self.store.summaries, subjects(*awaited))
-        both = {key: by_uid[key].merged(summary) if key in by_uid else summary for key, summary in by_name.items()}
-        return list((by_uid | both).values())
+        return watch if isinstance(watch, Unknown) else self._incomplete.get(awaited)
 
-    def subscribe(self, key: EventSubject | Repeat, wake: Waker) -> None:
-        if isinstance(key, Repeat):
-            self._repeats.setdefault(key, set()).add(wake)
-            return
-        self.scopes.want(WatchScope(key.namespace))
-        for subject in subjects(*key):
-            if self.store.may_have_lost(subject):
-                self._incomplete[key] = Unknown.LOADING
-                self._refilling = self._refilling or self._link.spawn(self._refill())
-            if subject not in self._askers:
-                self.store.pin(subject)
-            self._askers.setdefault(subject, []).append((key, wake))
+    def _wanted(self, awaited: EventSubject) -> None:
+        self.scopes.want(WatchScope(awaited.namespace))
+        if any(map(self.store.may_have_lost, subjects(*awaited))):
+            self._incomplete[awaited] = Unknown.LOADING
+            self._refilling = self._refilling or self._link.spawn(self._refill())
 
-    def unsubscribe(self, key: EventSubject | Repeat, wake: Waker) -> None:
-        if isinstance(key, Repeat):
-            self._repeats[key].discard(wake)
-            if not self._repeats[key]:
-                del self._repeats[key]
-            return
-        self.scopes.release(WatchScope(key.namespace))
-        for subject in subjects(*key):
-            self._askers[subject].remove((key, wake))
-            if not self._askers[subject]:
-                del self._askers[subject]
-                self.store.unpin(subject)
+    def _released(self, awaited: EventSubject) -> None:
+        self.scopes.release(WatchScope(awaited.namespace))
 
     def _state_changed(self, scope: WatchScope) -> None:
-        for askers in self._askers.values():
-            for awaited, wake in askers:
-                if scope.namespace in ("", awaited.namespace):
-                    wake()
+        self.wake_in(scope.namespace)
 
     async def _refill(self) -> None:
         """Lists again for the objects whose events may have been dropped before anybody asked for them."""
@@ -173,7 +114,7 @@ class EventFeed:
         async for page in pages(self._link, path, query):
             for event in map(_decode, page.items or ()):
                 if event.subject in self._askers and not event.own:
-                    self._add(event)
+                    self.add(event)
 
     def sweep(self) -> None:
         if not self.scopes.watches:

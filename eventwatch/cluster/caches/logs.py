@@ -10,9 +10,8 @@ from eventwatch.cluster.api.link import Link, Trouble
 from eventwatch.model.objects import Json
 from eventwatch.model.times import format_time
 from eventwatch.model.view import LogQuery, Unknown, Waker
+from eventwatch.store.logs import TAIL_BYTES, TAIL_LINES
 
-TAIL_LINES = 2000
-TAIL_BYTES = 4 << 20
 SINCE_BYTES = 16 << 20
 """More than the 10 MiB at which a kubelet rotates: it cuts at the limit, and would lose the newest lines."""
 AT_ONCE = 4
@@ -29,7 +28,7 @@ class _Reading:
     task: asyncio.Task[None] | None = None
 
 
-class LogFeed:
+class LiveLogs:
     def __init__(self, link: Link) -> None:
         self._link = link
         self._turns = asyncio.Semaphore(AT_ONCE)
