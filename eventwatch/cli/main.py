@@ -12,6 +12,7 @@ import typer
 from eventwatch.cli import profile
 from eventwatch.cli.demo import demo
 from eventwatch.cli.explain import explain
+from eventwatch.cli.replay import replay
 from eventwatch.cli.run import run
 from eventwatch.cli.webhook import webhook
 from eventwatch.model.errors import UserError
@@ -20,6 +21,7 @@ from eventwatch.model.text import printable
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command()(run)
 app.command()(explain)
+app.command()(replay)
 app.add_typer(profile.app, name="profile")
 app.command()(webhook)
 app.command()(demo)

@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -12,6 +12,7 @@ from eventwatch.model.times import parse_duration
 
 if TYPE_CHECKING:
     from eventwatch.cluster.clusters import ClusterOptions
+    from eventwatch.diagnosis.settings import Settings
     from eventwatch.profiles.catalog import Catalog
 
 _LABEL = "[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
@@ -50,6 +51,12 @@ ReadLogs = Annotated[bool, flag("read-logs", "Read the logs of failed containers
 Patience = Annotated[str, flag("patience", "How long to wait out what healthy runs also have.", metavar="DURATION")]
 StallAfter = Annotated[str, flag("stall-after", "When a phase that should be short is a stall.", metavar="DURATION")]
 Lookback = Annotated[str, flag("lookback", "How old a failure may be to be reported at the start.", metavar="DURATION")]
+RemindEvery = Annotated[str, flag("remind-every", "How often an open finding is repeated.", metavar="DURATION")]
+OwnerNamespaces = Annotated[
+    list[str] | None, repeatable("namespace", "Where owners are looked for; default: everywhere.", "-n", metavar="NAME")
+]
+LineFormat = Annotated[Literal["json", "mtc", "console"], flag("format", "The form of a line.")]
+Progress = Annotated[bool, flag("progress", "Also print each change of phase.")]
 
 
 def duration(name: str, text: str, *, least: float = 0) -> float:
@@ -91,6 +98,22 @@ def catalog(profiles: list[str] | None, only: list[str] | None = None) -> "Catal
     from eventwatch.profiles.catalog import Catalog
 
     return Catalog([Path(path) for path in profiles or ()], names(only))
+
+
+def line_settings(given: dict[str, Any], *, check_idle: bool = False) -> "Settings":
+    """From the parameters that `run` and `replay` share."""
+    from eventwatch.diagnosis.settings import Settings
+
+    return Settings(
+        catalog(given["profile"], given["only"]),
+        namespaces=tuple(map(namespace, names(given["namespace"]))),
+        patience=duration("patience", given["patience"]),
+        stall_after=duration("stall-after", given["stall_after"]),
+        remind_every=duration("remind-every", given["remind_every"], least=1),
+        lookback=duration("lookback", given["lookback"]),
+        read_logs=given["read_logs"],
+        check_idle=check_idle,
+    )
 
 
 def reach(

@@ -2,7 +2,7 @@
 
 import os
 import signal
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -13,23 +13,19 @@ from eventwatch.model.errors import UserError
 
 
 def run(
+    command: typer.Context,
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
-    namespace: Annotated[
-        list[str] | None,
-        repeatable("namespace", "Where owners are looked for; default: everywhere.", "-n", metavar="NAME"),
-    ] = None,
+    namespace: options.OwnerNamespaces = None,
     listen: Annotated[str | None, flag("listen", "Serve /readyz, /healthz and /metrics.", metavar="HOST:PORT")] = None,
-    format_: Annotated[Literal["json", "mtc", "console"], flag("format", "The form of a line.")] = "json",
+    format_: options.LineFormat = "json",
     profile: options.Profiles = None,
     only: options.Only = None,
     patience: options.Patience = "60s",
     stall_after: options.StallAfter = "10m",
-    remind_every: Annotated[
-        str, flag("remind-every", "How often an open finding is repeated.", metavar="DURATION")
-    ] = "10m",
+    remind_every: options.RemindEvery = "10m",
     lookback: options.Lookback = "1h",
-    progress: Annotated[bool, flag("progress", "Also print each change of phase.")] = False,
+    progress: options.Progress = False,
     read_logs: options.ReadLogs = False,
     remote: options.Remotes = None,
     discover_clusters: options.Discover = False,
@@ -47,19 +43,7 @@ def run(
     reports = frozenset(options.names(report))
     if unknown := sorted(reports - {"events", "conditions"}):
         raise UserError(f"--report: {unknown[0]!r} is not one of: events, conditions")
-
-    from eventwatch.diagnosis.settings import Settings
-
-    settings = Settings(
-        options.catalog(profile, only),
-        namespaces=tuple(map(options.namespace, options.names(namespace))),
-        patience=options.duration("patience", patience),
-        stall_after=options.duration("stall-after", stall_after),
-        remind_every=options.duration("remind-every", remind_every, least=1),
-        lookback=options.duration("lookback", lookback),
-        read_logs=read_logs,
-        check_idle="conditions" in reports,
-    )
+    settings = options.line_settings(command.params, check_idle="conditions" in reports)
     address = options.address(listen) if listen else None
     lease = options.lease(leader_elect) if leader_elect else None
     reach = options.reach(kubeconfig, context, remote, discover_clusters)

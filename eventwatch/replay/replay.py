@@ -1,0 +1,62 @@
+"""Steps the Monitor through a recording as the daemon would have stepped it, without waiting for time to pass."""
+
+import math
+import os
+import sys
+from collections.abc import Iterator
+
+from eventwatch.diagnosis.monitor import Monitor, Update
+from eventwatch.diagnosis.settings import Settings
+from eventwatch.model.text import listing
+from eventwatch.model.times import format_time
+from eventwatch.recording.player import Player
+from eventwatch.recording.reader import open_recording
+from eventwatch.report.diagnostics import log, log_errors
+from eventwatch.report.lines import Format, Printer
+from eventwatch.store.memory import LOGS, Asked
+
+GATHER = 0.02
+"""As in the daemon, the changes that follow a wake-up this closely make one diagnosis."""
+
+
+def updates(player: Player, settings: Settings) -> Iterator[Update]:
+    """While an update is being taken, `player.now` is its time."""
+    monitor = Monitor(player.source, settings)
+    player.source.feed(monitor)
+    while True:
+        upcoming, timer = player.next_time, monitor.next_wake or math.inf
+        if monitor.backlog or timer <= player.now:
+            player.play_until(player.now + GATHER)
+            yield from monitor.step(player.now)
+        elif upcoming is None:
+            return
+        else:
+            player.play_until(min(upcoming, timer))
+
+
+def replay(path: str, settings: Settings, format_: Format, *, progress: bool) -> None:
+    with open_recording(path) as reader:
+        player = Player(reader, settings.catalog.ignored_annotations)
+        colour = os.isatty(1) and not os.environ.get("NO_COLOR")
+        printer = Printer(_write, format_, progress=progress, colour=colour, clock=lambda: player.now)
+        for update in updates(player, settings):
+            log_errors(update)
+            for change in update.changes:
+                printer(change)
+    if lacking := list(dict.fromkeys(map(_in_words, player.source.unanswered))):
+        log.warning(
+            "The recording lacks something that a profile asked for; causes that show only there are not reported",
+            lacks=listing(lacking, 30),
+        )
+    if reader.cut_short:
+        log.warning("The recording was cut short; it was replayed as far as it goes", until=format_time(player.now))
+
+
+def _write(line: bytes) -> None:
+    sys.stdout.buffer.write(line)
+    sys.stdout.buffer.flush()
+
+
+def _in_words(asked: Asked) -> str:
+    what = "logs" if asked.kind == LOGS else f"{asked.kind.name} objects"
+    return f"{what}{f' in namespace {asked.namespace}' if asked.namespace else ''} on cluster {asked.cluster}"
