@@ -18,6 +18,8 @@ def webhook(
     listen: Annotated[str, flag("listen", "Serve /validate, /readyz and /healthz.", metavar="HOST:PORT")] = ":8443",
     deny: Annotated[bool, flag("deny", "Reject what can never work, rather than warn of it.")] = False,
     kubeconfig: options.Kubeconfig = None,
+    profile: options.Profiles = None,
+    only: options.Only = None,
 ) -> None:
     """Check each owner's configuration as it is applied, and answer with warnings that kubectl prints."""
     # Until the loop runs there is nothing to tidy up.
@@ -31,7 +33,7 @@ def webhook(
     from eventwatch.webhook.server import serve
 
     certificate = Certificate(tls_cert, tls_key)
-    settings = Settings(options.catalog(None), check_idle=True)
+    settings = Settings(options.catalog(profile, only), check_idle=True)
     stderr = start_diagnostics()
     try:
         code = run_loop(serve(options.reach(kubeconfig, None), settings, address, certificate, deny=deny))

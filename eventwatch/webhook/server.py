@@ -34,7 +34,7 @@ def application(clusters: Clusters, settings: Settings, *, deny: bool) -> web.Ap
         return web.Response(body=review.answer(request, failed, deny=deny), content_type="application/json")
 
     async def probe(_: web.Request) -> web.Response:
-        # It is of use without the API server too: what can never work shows in the object itself.
+        # Ready even without the API server, because some checks need only the object itself.
         return verdict(not clusters.crashed.done(), "a task has crashed")
 
     # The API server compresses no request, so there is nothing to unpack.
@@ -58,7 +58,7 @@ async def _request(http: web.Request) -> review.Request:
 
 
 async def _checked(request: review.Request, clusters: Clusters, settings: Settings) -> list[Evidence]:
-    """What cannot be checked is allowed."""
+    """The checks that fail. An object that cannot be checked fails none, and so is allowed."""
     try:
         owner = request.applied()
         return await failed_checks(owner, clusters, settings) if owner else []
