@@ -21,7 +21,7 @@ class Terms:
     duration: int = 15
     """How long a standby must see the Lease unchanged, on its own clock, before it takes it."""
     deadline: float = 10
-    """How long after the start of its last good renewal a leader may still speak."""
+    """How long after the start of its last successful renewal a replica still counts as the leader."""
     renew: float = 2
     poll: float = 0.5
 
@@ -40,7 +40,7 @@ class Election:
         self.led_last = False
         """This replica leads, or did and has seen no other lead since."""
         self.other_spoke_until: float | None = None
-        """When another replica was last seen to hold the Lease: up to then, it said what there was to say."""
+        """When another replica was last seen to hold the Lease. That replica reported the findings up to then."""
         self.where = f"{namespace}/{name}"
         self._client = client
         self._terms = terms or Terms()
@@ -52,7 +52,7 @@ class Election:
 
     @property
     def leading(self) -> bool:
-        """By the clock alone, so that no hanging request can prolong it."""
+        """Decided by the clock alone, so that a request that hangs cannot prolong the lead."""
         return time.monotonic() < self._until
 
     async def run(self, on_lead: Callable[[], None]) -> None:
@@ -80,7 +80,7 @@ class Election:
         except Refused as refusal:
             if refusal.status != 404:
                 raise
-            # Its holder may not have noticed yet that it is gone.
+            # The holder of a deleted Lease may still lead, so its term has to run out first.
             if self._seen and not self._expired(self._seen[0]):
                 return False
             body = {"metadata": {"name": self._name}, "spec": mine | {"acquireTime": now, "leaseTransitions": 0}}

@@ -11,7 +11,7 @@ import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 
-from eventwatch.cluster.api.client import Client
+from eventwatch.cluster.api.client import Client, Unreachable
 from eventwatch.cluster.api.timing import Timing
 from eventwatch.cluster.auth.kubeconfig import Kubeconfig
 from eventwatch.demo.certificates import write_key
@@ -118,3 +118,30 @@ async def test_the_certificates_of_an_older_cluster_are_accepted_on_any_python(n
 
     monkeypatch.setattr(ssl, "create_default_context", as_from_python_3_13)
     assert await whoami(tmp_path / "config") == kubectl_whoami(plane, tmp_path / "config")
+
+
+async def test_a_ca_may_be_an_intermediate(new_plane, tmp_path):
+    now, issuer = datetime.now(UTC), None
+    for name in ("root", "intermediate", "server"):
+        key = write_key(tmp_path / f"{name}.key")
+        issuer_name, issuer_key = issuer or (name, key)
+        names = map(x509.Name.from_rfc4514_string, (f"CN={issuer_name}", f"CN={name}"))
+        draft = x509.CertificateBuilder(*names, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
+        draft = draft.add_extension(x509.BasicConstraints(name != "server", None), critical=True)
+        draft = draft.add_extension(x509.SubjectAlternativeName([x509.DNSName(f"{name}.example")]), critical=False)
+        pem = draft.sign(issuer_key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
+        (tmp_path / f"{name}.crt").write_bytes(pem)
+        issuer = name, key
+    plane = new_plane(crds=[], api_server_flags=[f"--tls-sni-cert-key={tmp_path}/server.crt,{tmp_path}/server.key"])
+
+    def trusting(authority: Path) -> Path:
+        config = json.loads(plane.kubeconfig.read_text())
+        cluster = {"server": plane.server, "certificate-authority": str(authority), "tls-server-name": "server.example"}
+        config["clusters"][0]["cluster"] = cluster
+        (tmp_path / "config").write_text(json.dumps(config))
+        return tmp_path / "config"
+
+    kubeconfig = trusting(tmp_path / "intermediate.crt")
+    assert await whoami(kubeconfig) == kubectl_whoami(plane, kubeconfig)
+    with pytest.raises(Unreachable, match="CERTIFICATE_VERIFY_FAILED"):
+        await whoami(trusting(plane.authority.certificate))

@@ -16,10 +16,12 @@ import msgspec
 from eventwatch.cluster.api.timing import Timing
 from eventwatch.cluster.auth.library import ApiClient, ConfigException
 from eventwatch.cluster.auth.login import Credentials, Login
+from eventwatch.cluster.auth.session import open_session, why
 from eventwatch.model.errors import UserError
 from eventwatch.model.text import clean, cut
 
 _RELOAD_EVERY = 2.0
+_READ_BUFFER = 2 << 20
 
 
 class Failure(Exception):
@@ -48,7 +50,7 @@ class _Status(msgspec.Struct):
 
 def segment(name: str) -> str:
     """A name from the cluster as one piece of a URL's path, whatever it holds."""
-    # No object has such a name, nor the name "-"; but about that one, the server answers that there is none.
+    # A name that no object can have becomes "-", for which the server answers 404 rather than 400.
     return quote(name, safe="") if name.strip(".") and "/" not in name and "%" not in name else "-"
 
 
@@ -69,7 +71,7 @@ class Client:
         """Loads the credentials, at first and again after the server has turned them down."""
         if self._stale and time.monotonic() - self._loaded_at >= _RELOAD_EVERY:
             self._loading = self._loading or asyncio.create_task(self._load())
-            # A caller that cannot wait, such as the election, must not abort a slow plugin for everybody.
+            # Shielded, so that one caller's timeout does not cancel a slow plugin that others wait for.
             await asyncio.shield(self._loading)
         if self._load_error or not self._api:
             raise NoCredentials(self._load_error)
@@ -88,17 +90,22 @@ class Client:
             self._loading, self._loaded_at = None, time.monotonic()
 
     async def _adopt(self, fresh: Login) -> None:
+        proxy = fresh.chosen_proxy()
         try:
             files = [name and Path(name).read_bytes() for name in (fresh.ssl_ca_cert, fresh.cert_file, fresh.key_file)]  # noqa: ASYNC240
-            transport = (fresh.host, fresh.verify_ssl, fresh.proxy, fresh.tls_server_name, fresh.impersonation, files)
+            transport = (fresh.host, fresh.verify_ssl, proxy, fresh.tls_server_name, fresh.impersonation, files)
             if self._api and transport == self._transport:
                 self._api.configuration = fresh
                 return
-            api = ApiClient(fresh)
+            tls, api = fresh.tls(), ApiClient(fresh)
         except (OSError, ValueError) as error:
             raise UserError(f"cannot use the certificates for {fresh.host}: {error}") from None
+        # The library's own session differs from kubectl in the proxies that it uses and the CAs that it trusts.
+        rest = api.rest_client
+        await rest.pool_manager.close()
+        rest.pool_manager, rest.proxy = open_session(tls, proxy, read_bufsize=_READ_BUFFER), ""
         # On the session, because the library keeps one header of each name.
-        api.rest_client.pool_manager.headers.extend(fresh.impersonation)
+        rest.pool_manager.headers.extend(fresh.impersonation)
         api.user_agent = f"eventwatch/{version('eventwatch')}"
         former, self._api, self._transport, self.server = self._api, api, transport, clean(str(fresh.host))
         if former:
@@ -122,7 +129,7 @@ class Client:
         content_type: str = "application/json",
         silence: float | None = None,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        """A successful response. `silence` is how long its body may pause: a half-open connection says nothing."""
+        """A successful response. `silence` is how long its body may pause before the connection counts as dead."""
         timing = self._timing
         timeout = aiohttp.ClientTimeout(connect=timing.connect, sock_read=silence or timing.answer)
         try:
@@ -150,26 +157,11 @@ class Client:
         except (aiohttp.ClientError, OSError, TimeoutError, ConfigException, UnicodeError) as error:
             # A renewed certificate or CA shows as a failed handshake.
             self._stale |= isinstance(error, aiohttp.ClientSSLError | ssl.SSLError | ConfigException)
-            raise Unreachable(_why(error)) from None
+            raise Unreachable(why(error)) from None
 
     async def call(self, method: str, path: str, query: Mapping[str, object] | None = None, **options: Any) -> bytes:
         async with self.stream(path, query, method=method, **options) as response:
             return await response.read()
-
-
-def _why(error: Exception) -> str:
-    if isinstance(error, TimeoutError):
-        return "it does not answer"
-    if isinstance(error, aiohttp.ClientPayloadError | aiohttp.ServerDisconnectedError):
-        return "the connection was lost"
-    if isinstance(error, aiohttp.ClientResponseError):
-        return cut(error.message, 300)  # Its repr holds the request's headers.
-    cause = (
-        error.os_error
-        if isinstance(error, aiohttp.ClientConnectorError) and not isinstance(error, aiohttp.ClientSSLError)
-        else error
-    )
-    return cut(clean(str(cause) or type(cause).__name__), 300)
 
 
 async def _refusal(response: aiohttp.ClientResponse) -> Failure:
@@ -180,6 +172,6 @@ async def _refusal(response: aiohttp.ClientResponse) -> Failure:
         message = body.decode(errors="replace")
     shown = cut(clean(message), 600)
     if response.status == 403 and " cannot impersonate resource " in message:
-        return NoCredentials(shown)  # No right to what was asked for would help.
+        return NoCredentials(shown)  # What is missing is the right to impersonate, not one to this resource.
     wait = response.headers.get("Retry-After", "")
     return Refused(response.status, shown, min(int(wait), 300) if wait.isdecimal() else 0)

@@ -1,4 +1,4 @@
-"""From a kind to its URL. Discovery needs no grant, so it tells an absent kind from a forbidden one."""
+"""Finds the URL of a kind. Discovery needs no rights, so it can tell an absent kind from a forbidden one."""
 
 import asyncio
 import time

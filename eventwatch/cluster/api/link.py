@@ -25,7 +25,7 @@ class Trouble(NamedTuple):
     since: float
     confirmed: float
     hidden: "tuple[Trouble, ...]" = ()
-    """Earlier ones about which this says nothing: a server that is down has not granted a missing right."""
+    """Earlier troubles that may still hold: while a server is down, a missing right cannot be checked."""
 
     @staticmethod
     def of(failure: Failure, right: str, began: float, now: float, before: "Trouble | None") -> "Trouble":
@@ -67,7 +67,7 @@ class Link:
         self.discovery = Discovery(self.client)
         self.list_turns = asyncio.Semaphore(_LISTS_AT_ONCE)
         self.cut_off: set[Callable[[], None]] = set()
-        """Those who could not reach the server, and are to be told when somebody does."""
+        """Callbacks of the watches that could not reach the server, called when any request succeeds."""
 
     def note(self, before: Trouble | None, after: Trouble | None) -> Trouble | None:
         """Counts a hurdle that has been cleared, and returns `after`."""

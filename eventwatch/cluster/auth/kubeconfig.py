@@ -7,7 +7,9 @@ from typing import Any
 import msgspec
 import yaml
 
+from eventwatch.cluster.auth import oidc
 from eventwatch.cluster.auth.login import Credentials, Login, configure, of_pod
+from eventwatch.cluster.auth.saving import locked, save_tokens
 from eventwatch.model.errors import UserError
 from eventwatch.model.objects import Json
 
@@ -67,6 +69,7 @@ class Kubeconfig:
         self.where = listed
         self.current = ""
         self._entries: dict[str, dict[str, Json]] = {"cluster": {}, "context": {}, "user": {}}
+        self._user_files: dict[str, Path] = {}
         for path in self.paths:
             file = _read(path)
             self.current = self.current or file.current_context or ""
@@ -74,6 +77,8 @@ class Kubeconfig:
                 for entry in entries or ():
                     body = _anchored(getattr(entry, part) or {}, path.absolute().parent)
                     self._entries[part].setdefault(entry.name, body)
+            for entry in file.users or ():
+                self._user_files.setdefault(entry.name, path)
 
     def _in_pod(self, context: str | None) -> bool:
         return not (context or self.current) and "KUBERNETES_SERVICE_HOST" in os.environ
@@ -122,8 +127,22 @@ class Kubeconfig:
 
         async def reload() -> Login:
             try:
-                return await configure(*Kubeconfig(self._given)._resolve(name))
+                return await Kubeconfig(self._given)._sign_in(name)
             except UserError as error:
                 raise UserError(f"context {name}: {error}") from None
 
         return reload
+
+    def _expired_provider(self, context: str) -> oidc.Provider | None:
+        provider = oidc.provider_of(self._resolve(context)[1])
+        return provider if provider and provider.expired() else None
+
+    async def _sign_in(self, context: str) -> Login:
+        if not self._expired_provider(context):
+            return await configure(*self._resolve(context))
+        user = str(self._context(context)["user"])
+        async with locked(self._user_files[user]):
+            # Read again: whoever held the lock may have spent this refresh token and saved the next.
+            if provider := Kubeconfig(self._given)._expired_provider(context):
+                await save_tokens(self._user_files[user], user, lambda: oidc.refresh(provider))
+        return await configure(*Kubeconfig(self._given)._resolve(context))

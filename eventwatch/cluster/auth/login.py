@@ -1,13 +1,18 @@
 """Turns a kubeconfig's cluster and user into a client's settings, as kubectl would where the library differs."""
 
+import ssl
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from urllib.parse import quote
 
 import msgspec
+from yarl import URL
 
 from eventwatch.cluster.auth.library import Configuration, config
+from eventwatch.cluster.auth.oidc import provider_of
 from eventwatch.cluster.auth.plugin import run_plugin
+from eventwatch.cluster.auth.proxies import proxy_for
+from eventwatch.cluster.auth.session import trusting
 from eventwatch.model.errors import UserError
 from eventwatch.model.objects import Json
 
@@ -19,9 +24,21 @@ class Login(Configuration):
         super().__init__()
         self.impersonation: list[tuple[str, str]] = []
         """Headers, whose names may repeat."""
-        self.connection_pool_maxsize = 0  # Each watch holds a connection, and the default stops at 100.
-        # From Python 3.13 on, the default refuses the certificates of older clusters, which kubectl accepts.
-        self.disable_strict_ssl_verification = True
+
+    def tls(self) -> ssl.SSLContext:
+        context = trusting(cafile=self.ssl_ca_cert)
+        if not self.verify_ssl:
+            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        if self.cert_file:
+            context.load_cert_chain(self.cert_file, self.key_file)
+        return context
+
+    def chosen_proxy(self) -> URL | None:
+        """`proxy` is only what the kubeconfig says; this takes the variables into account."""
+        try:
+            return proxy_for(URL(str(self.host)), self.proxy)
+        except ValueError:
+            raise UserError("the server's address is not of the form https://HOST:PORT") from None
 
     async def get_api_key_with_prefix(self, identifier: str, alias: str | None = None) -> str:
         """Asked for each request, since the library reads a pod's token again every minute."""
@@ -58,6 +75,7 @@ async def of_pod() -> Login:
 async def configure(cluster: Json, user: Json) -> Login:
     login, user = Login(), dict(user)
     login.impersonation = _impersonation(user)
+    _settle_auth_provider(user)
     if (plugin := user.pop("exec", None)) is not None and not _STATIC & user.keys():
         user |= await run_plugin(plugin, cluster)
     document = {
@@ -74,6 +92,21 @@ async def configure(cluster: Json, user: Json) -> Login:
     except Exception as error:  # The library lets through whatever a malformed entry causes.
         raise UserError(f"cannot load its credentials: {error}") from None
     return login
+
+
+def _settle_auth_provider(user: Json) -> None:
+    """Leaves the library only the `gcp` provider, for which it runs gcloud."""
+    entry = user.get("auth-provider")
+    name = entry.get("name") if isinstance(entry, dict) else entry
+    if name == "gcp" or entry is None:
+        return
+    if provider := provider_of(user):
+        if not provider.id_token:
+            raise UserError("its oidc provider gave no id_token; sign in again, with the scope openid")
+        user["token"] = provider.id_token
+    elif not (_STATIC | {"exec"}) & user.keys():
+        raise UserError(f"its auth-provider {name} is not supported: use an exec plugin, such as kubelogin for azure")
+    del user["auth-provider"]
 
 
 def _impersonation(user: Json) -> list[tuple[str, str]]:

@@ -5,6 +5,7 @@ import base64
 import contextlib
 import os
 import signal
+import sys
 from subprocess import DEVNULL, PIPE
 
 import msgspec
@@ -74,7 +75,7 @@ async def _output(plugin: _Plugin, cluster: Json) -> bytes:
             stdin=None if interactive else DEVNULL,
             stdout=PIPE,
             stderr=None if interactive else PIPE,
-            # A plugin is often a script, and what hangs is its child. One that prompts has to keep the terminal.
+            # In a session of its own, its children can be killed with it. A plugin that prompts needs the terminal's.
             start_new_session=not interactive,
         )
     except OSError as error:
@@ -84,7 +85,10 @@ async def _output(plugin: _Plugin, cluster: Json) -> bytes:
         output, complaint = await process.communicate()
     except asyncio.CancelledError:
         with contextlib.suppress(ProcessLookupError):
-            (os.kill if interactive else os.killpg)(process.pid, signal.SIGKILL)
+            if sys.platform == "win32" or interactive:
+                process.kill()
+            else:
+                os.killpg(process.pid, signal.SIGKILL)
         raise
     if process.returncode:
         said = " ".join((complaint or b"").decode(errors="replace").split())
