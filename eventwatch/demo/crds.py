@@ -96,6 +96,7 @@ KINDS = {
         CustomKind("velero.io/v1", "PodVolumeBackup"),
         CustomKind("velero.io/v1", "PodVolumeRestore"),
         CustomKind("velero.io/v1", "Restore"),
+        CustomKind("velero.io/v1", "Schedule"),
         CustomKind("velero.io/v2alpha1", "DataDownload"),
         CustomKind("velero.io/v2alpha1", "DataUpload"),
         CustomKind(_FORKLIFT, "Migration", status_subresource=True),

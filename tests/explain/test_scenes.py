@@ -28,14 +28,22 @@ def test_it_agrees_with_the_daemon(name, stage, explain, run_daemon):
     first, flags = scene["acts"][0], flags_of_explain(scene)
     stage.act(first)
     daemon = run_daemon(*flags)
-    for matcher in first.get("expect", ()):
-        if "eventReason" in matcher or "evidenceType" in matcher:
-            daemon.wait_for(**matcher)
+    for matcher in matching.awaited(first):
+        daemon.wait_for(**matcher)
     printed = {line["findingId"] for line in daemon.lines() if line["evidenceType"] != "blind"}
+    assert printed or first.get("silent"), "the opening must either bring a finding or ask for silence"
 
     result = explain("-A", "-o", "json", *flags)
     operations = json.loads(result.stdout)["operations"]
     findings = {finding["findingId"]: finding for operation in operations for finding in operation["findings"]}
+    if not operations:
+        # -A leaves out idle owners, so they are asked about by name: silence about nothing would show nothing.
+        idle = [each for each in first["objects"] if each["kind"].startswith("Replication")]
+        assert idle
+        for owner in idle:
+            name, namespace = owner["metadata"]["name"], owner["metadata"]["namespace"]
+            drawn = explain(f"{owner['kind']}/{name}", "-n", namespace, *flags)
+            assert (drawn.returncode, name in drawn.stdout) == (0, True)
     assert printed <= findings.keys()
     assert matching.judge({key: first.get(key, ()) for key in ("forbid", "silent")}, list(findings.values())) == []
     assert result.returncode == bool(findings)

@@ -8,7 +8,8 @@
 | `lines` | Short forms of printed lines, for assertions |
 | `stage`, `kubelet` | Acts put on a real API server, and the logs that it serves for their pods |
 | `daemon` | The real `eventwatch` as a subprocess |
-| `scenes` | The files of tests/scenes, and playing one |
+| `scenes` | The files of tests/scenes, and playing one on a virtual clock or against the daemon |
+| `served` | Acts put on a World with the API server's defaults and its rules of deletion |
 | `accounts` | ServiceAccounts with given rights, and kubeconfigs |
 | `relay` | A connection to the API server that can be cut or frozen |
 | `audit` | The requests and watches that the API server saw |

@@ -4,6 +4,7 @@ A matcher maps a line's keys to values: equal, or with a leading `~`, a regular 
 asks for an absent key, `any` stands for the whole line, and `lines: N` asks for exactly N matches. An act may have
 
     expect: matchers that each need a line printed during the act
+    first:  a matcher that the act's first line about that owner must meet; its `owner...` keys name the owner
     forbid: matchers that no such line may meet
     silent: true, if nothing at all may be printed
     hold:   seconds to keep listening after the expected lines
@@ -31,9 +32,18 @@ def has_arrived(matcher: Json, lines: list[Json]) -> bool:
     return len(select(lines, matcher)) >= matcher.get("lines", 1)
 
 
+def awaited(act: Json) -> list[Json]:
+    """The matchers for which a player waits, before it listens for `hold` seconds more."""
+    return [*act.get("expect", ()), *([act["first"]] if act.get("first") else ())]
+
+
 def judge(act: Json, lines: list[Json]) -> list[str]:
     """What is wrong with the lines printed during the act: nothing, if it held."""
     problems = []
+    if first := act.get("first"):
+        about_owner = select(lines, {key: wanted for key, wanted in first.items() if key.startswith("owner")})
+        if not (about_owner and matches(about_owner[0], first)):
+            problems.append(f"expected {json.dumps(first)} first, but got {json.dumps(about_owner[:1])}")
     for matcher in act.get("expect", ()):
         count = len(select(lines, matcher))
         if not (count == matcher["lines"] if "lines" in matcher else count):

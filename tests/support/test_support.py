@@ -9,9 +9,10 @@ import pytest
 
 from eventwatch.demo.api import Api, ApiError
 from eventwatch.demo.processes import poll
-from tests.support import acts, matching
+from tests.support import acts, matching, scenes
 from tests.support.accounts import Account, rule
 from tests.support.audit import Audit, server_watches
+from tests.support.builders import kubernetes as k
 from tests.support.daemon import parse_line
 
 NOW = datetime(2021, 4, 1, 12, tzinfo=UTC)
@@ -49,10 +50,25 @@ def open_watch(plane, port, timeout=10):
         ({"forbid": [{"any": "~keys"}]}, False),
         ({"forbid": [{"any": "~hunter2"}]}, True),
         ({"silent": True}, False),
+        ({"first": {"eventCount": 9}}, True),
+        ({"first": {"ownerName": "absent"}}, False),
     ],
 )
 def test_an_act_is_judged(act, holds):
     assert (matching.judge(act, [LINE]) == []) is holds
+
+
+def test_only_the_first_line_about_its_owner_meets_first():
+    lines = [{"ownerName": owner, "eventReason": reason} for owner, reason in ("ax", "by", "bz")]
+    verdicts = [matching.judge({"first": {"ownerName": "b", "eventReason": reason}}, lines) for reason in "xyz"]
+    assert [not problems for problems in verdicts] == [False, True, False]
+
+
+def test_a_scene_fails_on_the_virtual_clock_when_a_line_comes_too_late():
+    act = {"objects": [k.job(active=0)], "expect": [{"eventReason": "Stalled"}], "hold": 0}
+    assert scenes.simulate({"args": ["--stall-after=10s"], "acts": [act]}).lines
+    with pytest.raises(AssertionError, match="act 1: expected"):
+        scenes.simulate({"args": ["--stall-after", "20s"], "acts": [act]})
 
 
 def test_placeholders_and_the_short_form_of_an_event():
