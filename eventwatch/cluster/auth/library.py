@@ -1,7 +1,7 @@
 """The four things that eventwatch uses of kubernetes_asyncio, without the rest.
 
 Importing any of its modules runs the `__init__` of its packages, which load every generated API class and model.
-That costs about 35 MiB and 0.4 s of CPU at each start, which the daemon's 128 MiB and `explain` cannot spare. So those
+That costs about 35 MiB and 0.3 s of CPU at each start, which the daemon's 128 MiB and `explain` cannot spare. So those
 packages are registered in `sys.modules` without being run. tests/cluster/test_library.py fails if this stops working.
 """
 
