@@ -86,7 +86,7 @@ class MemorySource:
     def view(self, wake: Waker) -> TrackingView:
         return TrackingView(self, wake)
 
-    def feed(self, monitor: Monitor) -> Listener:
+    def feed(self, monitor: Monitor) -> None:
         """Gives the Monitor the local cluster's owners as a first list, and from then on each change of them."""
 
         def changed(_: Obj | None, obj: Obj, deleted: bool) -> None:
@@ -97,7 +97,6 @@ class MemorySource:
             for obj in self.local.objects(kind).cache.find(Query(LOCAL, kind, "")):
                 monitor.put(obj, at_start=True)
         self.local.listeners.append(changed)
-        return changed
 
 
 class MemoryCluster:
@@ -176,6 +175,12 @@ class MemoryCluster:
                 if where in states:
                     return states[where]
         return None
+
+    def in_demand(self) -> list[Kind]:
+        """The kinds that somebody is asking about now."""
+        asked = [(kind, bool(feed.askers)) for kind, feed in self._objects.items()]
+        asked += (EVENT, bool(self.events.store.awaited)), (LOGS, bool(self.logs.askers))
+        return [kind for kind, wanted in asked if wanted]
 
     def note(self, kind: Kind, namespace: str, unknown: Unknown | None, pod: str = "", optional: bool = False) -> None:
         asked = Asked(self.name, kind, namespace, pod, optional)
