@@ -1,5 +1,6 @@
-"""`eventwatch profile list|show|check`."""
+"""`eventwatch profile list|show|check|schema`."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
@@ -32,12 +33,26 @@ def show(name: str, profile: options.Profiles = None) -> None:
 def check(files: Annotated[list[Path], typer.Argument(metavar="FILE...")]) -> None:
     """Name the file, place and cause of each mistake."""
     from eventwatch.profiles.catalog import files_in, load
+    from eventwatch.profiles.spelling import misspelt_kinds
 
     mistakes = []
     for file in (file for path in files for file in files_in(path)):
         try:
-            typer.echo(f"{file}: profile {load(file).name} is valid")
+            loaded = load(file)
         except UserError as error:
             mistakes.append(str(error))
+            continue
+        if misspelt := list(misspelt_kinds(loaded)):
+            mistakes.append(loaded.report(misspelt))
+        else:
+            typer.echo(f"{file}: profile {loaded.name} is valid")
     if mistakes:
         raise UserError("\n".join(mistakes))
+
+
+@app.command()
+def schema() -> None:
+    """Print the format's JSON Schema, for an editor."""
+    from eventwatch.profiles.json_schema import json_schema
+
+    typer.echo(json.dumps(json_schema(), indent=2))

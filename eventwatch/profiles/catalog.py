@@ -1,6 +1,7 @@
 """The profiles in force: the built-in ones, and the user's files."""
 
-from collections.abc import Iterable, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import yaml
 
 from eventwatch.model.errors import UserError
 from eventwatch.model.objects import Kind
-from eventwatch.profiles import document
+from eventwatch.profiles import document, inheritance
 from eventwatch.profiles.compiler import OwnerProfile
 from eventwatch.profiles.schema import Profile
 
@@ -22,6 +23,17 @@ class Loaded:
     description: str
     path: Path
     owners: list[OwnerProfile]
+    source: bytes
+
+    def report(self, mistakes: Iterable[document.Mistake]) -> str:
+        return _report(self.path, self.source, mistakes)
+
+
+def _report(path: Path, source: bytes, mistakes: Iterable[document.Mistake]) -> str:
+    root, data = yaml.compose(source, yaml.CSafeLoader), document.read(source)
+    written = {(inheritance.origin(data, where), cause) for where, cause in mistakes}
+    placed = sorted((document.line_of(root, where), document.spell(where), cause) for where, cause in written)
+    return "\n".join(f"{path}:{line}: {place or 'profile'}: {cause}" for line, place, cause in placed)
 
 
 def load(path: Path) -> Loaded:
@@ -36,14 +48,13 @@ def load(path: Path) -> Loaded:
         raise UserError(f"{path}:{error.line}: {error}") from None
     if not isinstance(data, dict):
         raise UserError(f"{path}:1: a profile is a mapping with the keys version, name and owners")
-    if not (mistakes := list(document.misshapen(data, Profile))):
+    data, mistakes = inheritance.fill_in(data)
+    if not (mistakes := mistakes or list(document.misshapen(data, Profile))):
         profile = msgspec.convert(data, Profile)
         owners = [OwnerProfile(profile.name, spec, ("owners", i)) for i, spec in enumerate(profile.owners)]
         if not (mistakes := [mistake for owner in owners for mistake in owner.mistakes]):
-            return Loaded(profile.name, profile.description, path, owners)
-    root = yaml.compose(source, yaml.CSafeLoader)
-    placed = sorted((document.line_of(root, where), document.spell(where), cause) for where, cause in mistakes)
-    raise UserError("\n".join(f"{path}:{line}: {place or 'profile'}: {cause}" for line, place, cause in placed))
+            return Loaded(profile.name, profile.description, path, owners, source)
+    raise UserError(_report(path, source, mistakes))
 
 
 def files_in(path: Path) -> list[Path]:
@@ -74,3 +85,16 @@ class Catalog:
             for kind in owner.kinds:
                 self.by_kind.setdefault(kind, []).append(owner)
         self.ignored_annotations = frozenset(key for owner in self.owners for key in owner.spec.ignore_annotations)
+        self.displaced = list(self._displacements(own))
+        """A message for each kind that a user's profile takes from a built-in one of another name."""
+
+    def _displacements(self, own: Mapping[str, Loaded]) -> Iterator[str]:
+        for kind, owners in self.by_kind.items():
+            for mine, built_in in itertools.product(owners, repeat=2):
+                clash = any(built_in.spec.labels.get(key, value) != value for key, value in mine.labels)
+                if mine.name in own and built_in.name not in own and not clash:
+                    some = mine.labels or mine.spec.select is not True
+                    yield (
+                        f"The profile {mine.name} ({own[mine.name].path}) displaces the built-in profile "
+                        f"{built_in.name} for {f'each {kind.name} that it selects' if some else f'every {kind.name}'}."
+                    )

@@ -12,15 +12,16 @@ from eventwatch.model.evidence import Wait
 from eventwatch.model.objects import Kind, Obj
 from eventwatch.model.times import parse_duration
 from eventwatch.profiles.document import Mistake, Where, fields_of, required_part, spell, suggest
-from eventwatch.profiles.expressions import ExpressionError, Language
+from eventwatch.profiles.language import LOCALS, Language
+from eventwatch.profiles.reads import ExpressionError
 from eventwatch.profiles.schema import Lookup, OwnerSpec, Syntax
+from eventwatch.profiles.shorthand import Expansion
 
 _BY_NAME = {kind.name: kind for kind in KNOWN}
 GLOBALS = ("owner", "phase", "readLogs")
-_LOCALS = ("each", "item", "reason")
 _CEL_WORDS = "as break const continue else false for function if import in let loop namespace null package return"
 _CEL_TYPES = "true var void while bool bytes double dyn int list map null_type optional string type uint"
-_RESERVED = {*GLOBALS, *_LOCALS, *_CEL_WORDS.split(), *_CEL_TYPES.split()}
+_RESERVED = {*GLOBALS, *LOCALS, *_CEL_WORDS.split(), *_CEL_TYPES.split()}
 
 _LINE_KEYS = "level ts time logger msg schemaVersion resolution evidenceType phase phaseDescription waitingSeconds"
 _SHIPPERS_KEYS = (
@@ -61,7 +62,8 @@ class OwnerProfile:
 
     def __init__(self, profile: str, spec: OwnerSpec, where: Where) -> None:
         self.name = profile
-        self.spec = spec
+        self._expansion = Expansion(spec)
+        self.spec = spec = self._expansion.spec
         self.logger = spec.logger or profile
         self.kinds = [Kind(spec.api_version, k) for k in ([spec.kind] if isinstance(spec.kind, str) else spec.kind)]
         self.labels = tuple(sorted(spec.labels.items()))
@@ -72,11 +74,15 @@ class OwnerProfile:
             for name in names
         }
         valid = [name for name in self._defined if re.fullmatch("[A-Za-z]\\w*", name) and name not in _RESERVED]
-        self.language = Language([*GLOBALS, *_LOCALS, *valid])
+        self.language = Language([*GLOBALS, *LOCALS, *valid])
         self._uses: dict[Where, set[str]] = {}
         self._reaches: dict[str | bool, set[str]] = {}
         found = [*self._names(valid), *self._compile(), *self._meaning(), *self._order()]
-        self.mistakes = [Mistake((*where, *mistake.where), mistake.cause) for mistake in found]
+        self.mistakes = [Mistake(self.written_at(at), cause) for at, cause in (*self._expansion.mistakes, *found)]
+
+    def written_at(self, where: Where) -> Where:
+        """The place in the profile that a part of `spec` comes from."""
+        return (*self._where, *self._expansion.origin(where))
 
     def kind_of(self, name: str, api_version: str = "") -> Kind:
         """Without an apiVersion, a kind is one that has a module, or else one of the owner's own group."""
@@ -136,12 +142,12 @@ class OwnerProfile:
     def _compile(self) -> Iterator[Mistake]:
         for where, text, syntax in _marked(self.spec, OwnerSpec, ()):
             try:
-                names = self._uses[where] = self._compile_one(text, syntax, spell((*self._where, *where)))
+                names = self._uses[where] = self._compile_one(text, syntax, spell(self.written_at(where)))
             except (ExpressionError, ValueError, re.error) as error:
                 unknown = re.search("undeclared reference to '(\\w+)", str(error))
                 yield Mistake(where, f"{error}{suggest(unknown[1], self.language.variables) if unknown else ''}")
                 continue
-            for name in sorted(names.intersection(_LOCALS) - set(syntax.given)):
+            for name in sorted(names.intersection(LOCALS) - set(syntax.given)):
                 yield Mistake(where, f"{name} has no value here")
 
     def _compile_one(self, text: str, syntax: Syntax, place: str) -> set[str]:

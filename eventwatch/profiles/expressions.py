@@ -1,84 +1,85 @@
-"""CEL, compiled once and evaluated lazily: a variable is worked out only when an evaluation stumbles over it."""
+"""Evaluates a profile's expressions for one diagnosis.
 
-import re
-from collections.abc import Callable, Iterable, Mapping
+CEL goes from left to right and asks for a variable when it reaches it. So an expression's result, and what it looks
+up, follow from the cluster alone. A variable that cannot be had is an error to CEL, which `||`, `&&`, `all` and
+`exists` pass over if the rest decides the result.
+"""
+
+import hashlib
+import marshal
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
 
-import msgspec
-from cel_expr_python import cel
-from cel_expr_python.ext import ext_lists, ext_optional, ext_strings
-
 from eventwatch.model.times import parse_time
-from eventwatch.profiles.functions import FUNCTIONS
+from eventwatch.model.view import NotKnown, Unknown
+from eventwatch.profiles.functions import BadArgument
+from eventwatch.profiles.language import LOCALS, Language, Program
+from eventwatch.profiles.reads import ExpressionError, Get, Read
 
-_STRING = r"""r?'(?:\\.|[^'\\])*'|r?"(?:\\.|[^"\\])*\""""
-_NAME = re.compile(rf"{_STRING}|\.\??\s*\w+|(\b[A-Za-z_]\w*\b)(?!\s*\()")
-_PLACEHOLDER = re.compile(rf"\$\{{((?:{_STRING}|[^{{}}'\"])*)\}}")
-_UNBOUND = re.compile(r'No value with name "(\w+)"')
-_ERROR = cel.Type.ERROR
+__all__ = ["ExpressionError", "Variables"]
+
 _SMALL = 512
 _MOST_OUTCOMES = 4096
-
-Outcome = tuple[str, Any]
-"""The variable that an evaluation needs next, or else its value."""
+_READ_FAILED = "a read has failed"
 
 
-class ExpressionError(Exception):
-    """An expression that does not compile, or fails on the objects at hand."""
+class _Answer(NamedTuple):
+    value: Any
+    key: bytes | None
+    """Equal for equal values. None if the value cannot be part of a key."""
+    large: bool = False
+    error: Exception | None = None
 
 
-class Program(NamedTuple):
-    compiled: cel.Expression
-    names: tuple[str, ...]
-    place: str
+def _answer_of(value: Any) -> _Answer:
+    try:
+        # Unlike JSON, this tells 1 from '1' as a map's key. Version 2 does not depend on which objects are shared.
+        encoded = marshal.dumps(value, 2)
+    except ValueError:
+        return _Answer(value, None)
+    key = encoded if len(encoded) < 32 else hashlib.sha256(encoded).digest()
+    return _Answer(value, key, len(encoded) > _SMALL)
 
 
-def split_template(template: str) -> list[str]:
-    """Literal text at even positions, expressions at odd ones."""
-    pieces = _PLACEHOLDER.split(template)
-    if any("${" in literal for literal in pieces[::2]):
-        raise ExpressionError("a ${ is not closed; an expression with braces of its own belongs in a let")
-    return pieces
+def _run(program: Program, answers: dict[int, _Answer], answer: Callable[[Read], _Answer]) -> Any:
+    """Has CEL evaluate the program, and adds what it reads to `answers`, in order."""
+    held: dict[int, Any] = {}
+    handed: dict[int, int] = {}
+    again = False
 
+    def read(number: int) -> Any:
+        nonlocal again
+        if again:
+            raise ExpressionError(_READ_FAILED)
+        if number not in answers:
+            answers[number] = answer(program.reads[number])
+        value, _, large, error = answers[number]
+        handed[number] = handed.get(number, 0) + 1
+        # CEL converts a value each time it is handed one. If a loop keeps asking, start again with it converted once.
+        if large and handed[number] > 3 and number not in held:
+            held[number], again = value, True
+        if error or again:
+            raise ExpressionError(_READ_FAILED)
+        return value
 
-class Language:
-    """The expressions of one owner kind."""
-
-    def __init__(self, variables: Iterable[str]) -> None:
-        self.variables = frozenset(variables)
-        self.programs: dict[str, Program] = {}
-        self.templates: dict[str, list[str]] = {}
-        self.outcomes: dict[tuple[object, ...], Outcome] = {}
-        self.env = cel.NewEnv(
-            variables=dict.fromkeys(self.variables, cel.Type.DYN),
-            extensions=[ext_optional.ExtOptional(), ext_strings.ExtStrings(), ext_lists.ExtLists()],
-            functions=FUNCTIONS,
-        )
-
-    def compile(self, source: str, place: str) -> Program:
-        if source not in self.programs:
-            try:
-                compiled = self.env.compile(source)
-            except RuntimeError as error:
-                cause = re.sub(r"^.*?<input>:\S+ | \(in container.*| \[\w+\]$", "", str(error).splitlines()[0])
-                raise ExpressionError(cause) from None
-            names = tuple(sorted(self.variables.intersection(_NAME.findall(source))))
-            self.programs[source] = Program(compiled, names, place)
-        return self.programs[source]
-
-    def compile_template(self, template: str, place: str) -> list[Program]:
-        pieces = self.templates[template] = split_template(template)
-        return [self.compile(source, place) for source in pieces[1::2]]
-
-    def names(self, *sources: str | bool | None) -> set[str]:
-        """The variables that these expressions and templates mention."""
-        found: set[str] = set()
-        for source in sources:
-            if isinstance(source, str):
-                for piece in [source] if source in self.programs else self.templates.get(source, [])[1::2]:
-                    found.update(self.programs[piece].names if piece in self.programs else ())
-        return found
+    while True:
+        again, result, failure = False, None, None
+        try:
+            result = program.run(read, held.copy())
+        except ExpressionError as error:
+            failure = error
+        errors = [each.error for each in answers.values() if each.error]
+        if bug := next((each for each in errors if not isinstance(each, NotKnown | ExpressionError)), None):
+            raise bug
+        if again:
+            continue
+        if not failure:
+            return result
+        # What is not known might have decided the result, and what is loading may yet.
+        if unknown := [each for each in errors if isinstance(each, NotKnown)]:
+            raise next((each for each in unknown if each.why is Unknown.LOADING), unknown[0])
+        raise errors[0] if errors and _READ_FAILED in str(failure) else failure
 
 
 class Variables:
@@ -89,19 +90,32 @@ class Variables:
         self._resolve = resolve
         self.values: dict[str, Any] = {}
         self._results: dict[str, Any] = {}
-        self._encoded: dict[str, bytes] = {}
-        self._activations: dict[tuple[str, ...], cel.Activation] = {}
+        self._answers: dict[str, _Answer] = {}
+        self._failures: dict[str, Exception] = {}
+        self._depth = 0
 
     def close(self) -> None:
-        """Frees what was converted now, not at the next garbage collection: `resolve` refers back to this."""
-        self._activations.clear()
+        """Frees the values now, not at the next garbage collection: `resolve` refers back to this."""
+        self._answers.clear()
         self._results.clear()
         self.values.clear()
         del self._resolve
 
     def get(self, name: str) -> Any:
         if name not in self.values:
-            self.values[name] = self._resolve(name)
+            if name in self._failures:
+                raise self._failures[name]
+            self._depth += 1
+            try:
+                self.values[name] = self._resolve(name)
+            except (NotKnown, ExpressionError) as error:
+                self._failures[name] = error
+                raise
+            finally:
+                # A failure is kept only while the variable that met it is worked out: the phase is set later on.
+                self._depth -= 1
+                if not self._depth:
+                    self._failures.clear()
         return self.values[name]
 
     def value(self, source: str | bool, given: Mapping[str, Any] | None = None) -> Any:
@@ -110,66 +124,48 @@ class Variables:
         if source in self._results:
             return self._results[source]
         program = self._language.programs[source]
-        local = {name: given[name] for name in program.names if name in given} if given else None
-        if program.names == (source,):
-            return local[source] if local else self.get(source)
-        result = self._evaluate(program, local)
-        if not local:
+        get: Get = self.get
+        if given and program.is_local:
+            get = lambda name: given[name] if name in given else self.get(name)  # noqa: E731
+        result = _read(program, program.reads[0], get) if program.is_one_read else self._evaluate(program, get)
+        if not program.is_local:
             self._results[source] = result
         return result
 
-    def _evaluate(self, program: Program, local: Mapping[str, Any] | None) -> Any:
+    def _evaluate(self, program: Program, get: Get) -> Any:
+        """An evaluation that reads the same values as an earlier one takes the same way, so CEL is not needed."""
         outcomes = self._language.outcomes
-        while True:
-            key = None if local else self._key(program)
-            if key is None or (outcome := outcomes.get(key)) is None:
-                outcome = self._run(program, local)
-                if key is not None:
-                    if len(outcomes) >= _MOST_OUTCOMES:
-                        outcomes.clear()
-                    outcomes[key] = outcome
-            needed, value = outcome
-            if not needed:
-                return value
-            self.get(needed)
+        answers: dict[int, _Answer] = {}
+        key: tuple[object, ...] = (program,)
+        while outcome := outcomes.get(key):
+            number, result = outcome
+            if number is None:
+                return result
+            answer = answers[number] = self._answer(program, program.reads[number], get)
+            key = (*key, answer.key)
+        result = _run(program, answers, lambda read: self._answer(program, read, get))
+        if len(outcomes) >= _MOST_OUTCOMES:
+            outcomes.clear()
+        key = (program,)
+        for number, answer in answers.items():
+            outcomes[key] = number, None
+            if answer.key is None:
+                return result
+            key = (*key, answer.key)
+        if not _answer_of(result).large:
+            outcomes[key] = None, result
+        return result
 
-    def _key(self, program: Program) -> tuple[object, ...] | None:
-        """The expression and all that it can see, if that is so little that other owners may well have the same."""
-        key: list[object] = [program.compiled]
-        for name in program.names:
-            encoded = self._encoded.get(name)
-            if encoded is None and name in self.values:
-                encoded = self._encoded[name] = msgspec.json.encode(self.values[name])
-            if encoded and len(encoded) > _SMALL:
-                return None
-            key.append(encoded)
-        return tuple(key)
-
-    def _run(self, program: Program, local: Mapping[str, Any] | None) -> Outcome:
+    def _answer(self, program: Program, read: Read, get: Get) -> _Answer:
+        if answer := self._answers.get(read.text):
+            return answer
         try:
-            result = program.compiled.eval(self._activation(program, local))
-            value = result.plain_value()
-        except RuntimeError as error:
-            optional = "Unimplemented type" in str(error)
-            cause = "the result is an optional: end it with .orValue(...)" if optional else error
-            raise ExpressionError(f"{program.place}: {cause}") from None
-        # An error comes back as a string.
-        if not isinstance(value, str) or result.type() != _ERROR:
-            return "", value
-        unbound = _UNBOUND.search(value)
-        if not unbound or unbound[1] in self.values or unbound[1] not in program.names:
-            raise ExpressionError(f"{program.place}: {value}")
-        return unbound[1], None
-
-    def _activation(self, program: Program, local: Mapping[str, Any] | None) -> cel.Activation:
-        values = self.values
-        known = tuple([name for name in program.names if name in values])
-        if local:
-            return self._language.env.Activation({**{name: values[name] for name in known}, **local})
-        # An activation converts each value once, whole, and that is most of what an evaluation costs.
-        if known not in self._activations:
-            self._activations[known] = self._language.env.Activation({name: values[name] for name in known})
-        return self._activations[known]
+            answer = _answer_of(_read(program, read, get))
+        except Exception as error:  # CEL would turn any exception into text, so `_run` raises it afterwards.
+            return _Answer(None, None, error=error)
+        if read.names.isdisjoint(LOCALS):
+            self._answers[read.text] = answer
+        return answer
 
     def _typed(self, source: str | bool, given: Mapping[str, Any] | None, wanted: Any, words: str) -> Any:
         value = self.value(source, given)
@@ -197,6 +193,13 @@ class Variables:
         pieces = self._language.templates[template].copy()
         pieces[1::2] = [_spell(self.value(source, given)) for source in pieces[1::2]]
         return "".join(pieces)
+
+
+def _read(program: Program, read: Read, get: Get) -> Any:
+    try:
+        return read.value(get)
+    except BadArgument as error:
+        raise ExpressionError(f"{program.place}: {error}") from None
 
 
 def _spell(value: Any) -> str:

@@ -24,6 +24,7 @@ Duration = Annotated[str, Syntax("duration")]
 Patience = Annotated[str, Syntax("patience")]
 Pattern = Annotated[str, Syntax("pattern")]
 LookupName = Annotated[str, Syntax("lookup")]
+Word = Annotated[str, msgspec.Meta(pattern="^[A-Za-z0-9_./ -]+$")]
 Role = Literal["", "source", "destination"]
 
 
@@ -45,6 +46,7 @@ class Side(Part):
     name: ItemText
     local: ItemExpr
     discover: ClusterAccess | None = None
+    like: str = ""
 
 
 class ReasonRule(Part):
@@ -93,6 +95,7 @@ class Lookup(Part):
     tags: dict[str, ItemText] = {}
     evidence: list[ReasonRule] = []
     log: ContainerLog = msgspec.field(default_factory=ContainerLog)
+    like: str = ""
 
 
 class OperatorLog(Part):
@@ -133,6 +136,16 @@ class About(Part):
     shared: bool = False
 
 
+class FromConditions(Part):
+    """Which conditions are findings. A list that is left out matches all."""
+
+    of: str = "owner"
+    status: Literal["True", "False", "Unknown"] = "True"
+    types: list[Word] = []
+    categories: list[Word] = []
+    except_: list[Word] = msgspec.field(default_factory=list, name="except")
+
+
 class Rule(Part):
     reason: EachText
     message: EachText
@@ -151,6 +164,7 @@ class Rule(Part):
     attempt: bool = False
     summary: EachExpr = False
     tags: dict[str, EachText] = {}
+    from_conditions: FromConditions | None = None
 
 
 class Plan(Part):
@@ -224,6 +238,18 @@ class OwnerSpec(Part):
     findings: list[Rule] = []
     plans: list[Plan] = []
     conditions: list[ConditionRule] = []
+    like: str = ""
+    fields: dict[str, str] = {}
+    checks: dict[str, Rule] = {}
+
+
+class Common(Part):
+    """What every owner of the profile has, unless it has its own of the same name."""
+
+    fields: dict[str, str] = {}
+    let: dict[str, Expr] = {}
+    clusters: dict[Literal["source", "destination"], Side] = {}
+    objects: dict[str, Lookup] = {}
 
 
 class Profile(Part):
@@ -231,3 +257,4 @@ class Profile(Part):
     name: Annotated[str, msgspec.Meta(pattern="^[a-z][a-z0-9-]{0,62}$")]
     owners: Annotated[list[OwnerSpec], msgspec.Meta(min_length=1)]
     description: str = ""
+    common: Common = msgspec.field(default_factory=Common)

@@ -1,0 +1,32 @@
+"""Functions on objects of any kind."""
+
+from eventwatch.kinds.registry import from_plain, health_of
+from eventwatch.model.objects import Json
+from eventwatch.profiles.functions.plain import Functions, dig
+
+
+def healthy(obj: Json) -> bool:
+    return health_of(from_plain(obj)).ok
+
+
+def phase_of(obj: Json) -> str:
+    return str(dig(obj, "status", "phase"))
+
+
+def names(objects: list[Json]) -> list[str]:
+    return [obj["metadata"]["name"] for obj in objects]
+
+
+def owner_named(obj: Json, kinds: list[str]) -> str:
+    """The name of the object's first owner of one of these kinds, or ''."""
+    references = dig(obj, "metadata", "ownerReferences", default=[])
+    return next((reference["name"] for reference in references if reference["kind"] in kinds), "")
+
+
+def belongs_to(obj: Json, owner: Json, label: str) -> bool:
+    """Whether the object has the owner's uid in an owner reference, or in that label."""
+    uids = [reference["uid"] for reference in dig(obj, "metadata", "ownerReferences", default=[])]
+    return dig(owner, "metadata", "uid") in [*uids, dig(obj, "metadata", "labels", label)]
+
+
+FUNCTIONS: Functions = [healthy, phase_of, names, owner_named, belongs_to]

@@ -1,0 +1,96 @@
+"""Compiles the expressions and texts of one owner entry, each of them once."""
+
+import re
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
+from functools import cache, cached_property
+from typing import Any
+
+from cel_expr_python import cel
+from cel_expr_python.ext import ext_lists, ext_optional, ext_strings
+
+from eventwatch.profiles.functions import DECLARATIONS
+from eventwatch.profiles.reads import ExpressionError
+from eventwatch.profiles.syntax import parse, split_template
+
+LOCALS = ("each", "item", "reason")
+_reader: ContextVar[Callable[[int], Any]] = ContextVar("reader")
+
+
+def _environment(variables: Iterable[str], *functions: cel.FunctionDecl) -> cel.Env:
+    return cel.NewEnv(
+        variables=dict.fromkeys(variables, cel.Type.DYN),
+        extensions=[ext_optional.ExtOptional(), ext_strings.ExtStrings(), ext_lists.ExtLists()],
+        functions=[*DECLARATIONS, *functions],
+    )
+
+
+@cache
+def _runtime() -> cel.Env:
+    read = cel.Overload("read", cel.Type.DYN, [cel.Type.INT], impl=lambda number: _reader.get()(number))
+    return _environment(["_held"], cel.FunctionDecl("_read", [read]))
+
+
+class Program:
+    def __init__(self, source: str, place: str, variables: frozenset[str], env: cel.Env) -> None:
+        self.reads, to_check, self._to_run = parse(source, variables)
+        self.place = place
+        self.names = frozenset(name for read in self.reads for name in read.names)
+        self.is_one_read = not self._to_run
+        self.is_local = not self.names.isdisjoint(LOCALS)
+        try:
+            env.compile(to_check)
+        except RuntimeError as error:
+            cause = re.sub(r"^.*?<input>:\S+ | \(in container.*| \[\w+\]$", "", str(error).splitlines()[0])
+            raise ExpressionError(cause) from None
+
+    @cached_property
+    def _compiled(self) -> cel.Expression:
+        return _runtime().compile(self._to_run)
+
+    def run(self, read: Callable[[int], Any], held: dict[int, Any]) -> Any:
+        """CEL calls `read` for each read that it reaches. A loop takes those in `held` from there."""
+        token = _reader.set(read)
+        try:
+            result = self._compiled.eval(_runtime().Activation({"_held": held}))
+            value = result.plain_value()
+        except RuntimeError as error:
+            optional = "Unimplemented type" in str(error)
+            cause = "the result is an optional: end it with .orValue(...)" if optional else error
+            raise ExpressionError(f"{self.place}: {cause}") from None
+        finally:
+            _reader.reset(token)
+        # An error comes back as a string.
+        if isinstance(value, str) and result.type() == cel.Type.ERROR:
+            raise ExpressionError(f"{self.place}: {value}")
+        return value
+
+
+class Language:
+    """The expressions of one owner entry."""
+
+    def __init__(self, variables: Iterable[str]) -> None:
+        self.variables = frozenset(variables)
+        self.programs: dict[str, Program] = {}
+        self.templates: dict[str, list[str]] = {}
+        self.outcomes: dict[tuple[object, ...], tuple[int | None, Any]] = {}
+        """For a program and the values that it has read so far: the number of its next read, or else its result."""
+        self._env = _environment(self.variables)
+
+    def compile(self, source: str, place: str) -> Program:
+        if source not in self.programs:
+            self.programs[source] = Program(source, place, self.variables, self._env)
+        return self.programs[source]
+
+    def compile_template(self, template: str, place: str) -> list[Program]:
+        pieces = self.templates[template] = split_template(template)
+        return [self.compile(source, place) for source in pieces[1::2]]
+
+    def names(self, *sources: str | bool | None) -> set[str]:
+        """The variables that these expressions and templates mention."""
+        found: set[str] = set()
+        for source in sources:
+            if isinstance(source, str):
+                for piece in [source] if source in self.programs else self.templates.get(source, [])[1::2]:
+                    found.update(self.programs[piece].names if piece in self.programs else ())
+        return found

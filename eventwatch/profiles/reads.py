@@ -1,0 +1,89 @@
+"""The parts of an expression that are worked out in Python: variables, paths with a default, and plain calls.
+
+CEL asks for each of them at the moment its evaluation reaches it, and is handed no more than it will look at.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from eventwatch.profiles.functions import Function
+
+Get = Callable[[str], Any]
+"""Gives a variable's value, or raises."""
+
+
+class ExpressionError(Exception):
+    """An expression that does not compile, or fails on the objects at hand."""
+
+
+@dataclass(frozen=True)
+class Name:
+    """A variable that stands where a literal could."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A variable, cut down to the steps that follow it in the expression. CEL still takes those steps itself."""
+
+    root: str
+    steps: tuple[str | int, ...]
+    only_size: bool
+
+    def __call__(self, get: Get) -> Any:
+        return self._cut(get(self.root), 0)
+
+    def _cut(self, value: Any, depth: int) -> Any:
+        if depth == len(self.steps):
+            return [0] * len(value) if self.only_size and isinstance(value, list) else value
+        step = self.steps[depth]
+        if isinstance(value, dict) and isinstance(step, str):
+            return {step: self._cut(value[step], depth + 1)} if step in value else {}
+        if isinstance(value, list) and step == 0:
+            return [self._cut(value[0], depth + 1)] if value else []
+        return value
+
+
+@dataclass(frozen=True)
+class Paths:
+    """`a.b or c.d or default`: the first path that leads to anything but empty text."""
+
+    paths: tuple[tuple[str, tuple[str | int | Name, ...]], ...]
+    default: Any
+
+    def __call__(self, get: Get) -> Any:
+        for root, steps in self.paths:
+            value = get(root)
+            for step in steps:
+                key = get(step.name) if isinstance(step, Name) else step
+                if isinstance(value, dict) and isinstance(key, str):
+                    value = value.get(key)
+                elif isinstance(value, list) and isinstance(key, int) and -len(value) <= key < len(value):
+                    value = value[key]
+                else:
+                    value = None
+                    break
+            if value is not None and value != "":
+                return value
+        return self.default
+
+
+@dataclass(frozen=True)
+class Call:
+    """A function of variables and literals, which need not be converted for CEL and back."""
+
+    function: Function
+    arguments: tuple[Any, ...]
+
+    def __call__(self, get: Get) -> Any:
+        return self.function(*[get(each.name) if isinstance(each, Name) else each for each in self.arguments])
+
+
+@dataclass(frozen=True, eq=False)
+class Read:
+    text: str
+    """How it is spelt. Reads of the same text have the same value."""
+    names: frozenset[str]
+    value: Selection | Paths | Call
