@@ -1,0 +1,205 @@
+"""Takes a dump's files one by one, and keeps of them the objects that a profile could ask for, and the logs."""
+
+import re
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import msgspec
+
+from eventwatch.dump import layouts, logs, times
+from eventwatch.dump.coverage import Listing
+from eventwatch.dump.documents import Document, documents, holds_only_others
+from eventwatch.dump.files import File, Limits, Walk
+from eventwatch.dump.layouts import LogName, Origin
+from eventwatch.dump.logs import Log
+from eventwatch.dump.names import KindNames
+from eventwatch.kinds.registry import KNOWN, decoder
+from eventwatch.model.events import EVENT, Event
+from eventwatch.model.objects import Kind, Obj, Slim
+from eventwatch.profiles.catalog import Catalog
+
+_NEW_EVENT = Kind("events.k8s.io/v1", "Event")
+_NEW_EVENT_KEYS = {
+    "regarding": "involvedObject",
+    "note": "message",
+    "reportingController": "reportingComponent",
+    "deprecatedCount": "count",
+    "deprecatedFirstTimestamp": "firstTimestamp",
+    "deprecatedLastTimestamp": "lastTimestamp",
+    "deprecatedSource": "source",
+}
+_LEASE = Kind("coordination.k8s.io/v1", "Lease")
+"""Renewed every few seconds, and so the best sign of when a dump was taken."""
+_LOOKS_LIKE_OBJECTS = re.compile(
+    rb"""^(?:\xef\xbb\xbf)?[- \t\[{]*+["']?(?:apiVersion|kind|items)["']? *:|\A\xff\xfe""", re.M
+)
+_UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+
+
+class _Names(Slim):
+    name: str = ""
+    namespace: str = ""
+    uid: str = ""
+    resource_version: Any = ""
+    creation_timestamp: str | None = None
+
+
+class _Head(Slim):
+    api_version: str = ""
+    kind: str = ""
+    metadata: _Names | None = None
+
+
+_decode_head = msgspec.json.Decoder(_Head).decode
+_decode_event = msgspec.json.Decoder(Event).decode
+
+
+class Copy(NamedTuple):
+    rank: tuple[str, int, float]
+    """The higher is the newer."""
+    value: Obj | Event
+
+
+@dataclass
+class ClusterContents:
+    objects: dict[tuple[Kind, str, str], Copy] = field(default_factory=dict)
+    """By kind, namespace and name."""
+    listings: list[Listing] = field(default_factory=list)
+    logs: dict[LogName, Log] = field(default_factory=dict)
+
+    def keep(self, key: tuple[Kind, str, str], copy: Copy) -> None:
+        if key not in self.objects or copy.rank > self.objects[key].rank:
+            self.objects[key] = copy
+
+
+def kinds_of(catalog: Catalog) -> set[Kind]:
+    """All that a diagnosis could ask for. No profile may name Secrets."""
+    looked_up = {
+        owner.kind_of(lookup.kind, lookup.api_version)
+        for owner in catalog.owners
+        for lookup in owner.spec.objects.values()
+    }
+    return {*KNOWN, *catalog.by_kind, *looked_up, EVENT}
+
+
+class Contents:
+    def __init__(
+        self,
+        kinds: Collection[Kind],
+        ignored_annotations: Collection[str],
+        limits: Limits,
+        progress: Callable[[int, int], None],
+    ) -> None:
+        """`progress` is told how many files and bytes have been read."""
+        self.clusters: dict[str, ClusterContents] = defaultdict(ClusterContents)
+        """By the name in their paths, which is mostly empty."""
+        self.newest = 0.0
+        self.damaged: dict[str, str] = {}
+        """The cause, by path."""
+        self.foreign: list[str] = []
+        self.recognized = 0
+        """The files that hold objects or lists of any kind."""
+        self.given: set[str] = set()
+        """The paths that the user named, which are parsed whatever they look like."""
+        self.log_keeper = logs.LogKeeper()
+        self.walk = Walk(limits, self._take, self.damaged.__setitem__)
+        self._progress = progress
+        self._names = KindNames(kinds)
+        self._words = {kind.name for kind in (*kinds, _LEASE)}
+        self._latest = times.latest_possible(time.time())
+        self._decoders: dict[Kind, Callable[[bytes], Obj | Event]] = {
+            kind: _decode_event if kind == EVENT else decoder(kind, ignored_annotations) for kind in kinds
+        }
+
+    def _take(self, file: File) -> None:
+        self._progress(self.walk.files, self.walk.unpacked)
+        name = file.path.rpartition("/")[2]
+        if log_name := layouts.log_name(file.path):
+            # must-gather leaves an empty previous.insecure.log beside the real one.
+            if file.head or "insecure" not in name:
+                self._keep_log(file.path, log_name, self.log_keeper.of_file(file))
+        elif name in times.STAMP_FILES:
+            self.newest = max(self.newest, times.newest_in_stamp_file(file.head, self._latest))
+        elif (file.path in self.given or _may_hold_objects(file)) and self._read(file.path, self.walk.whole(file)):
+            self.recognized += 1
+        else:
+            self.foreign.append(file.path)
+
+    def _keep_log(self, path: str, name: LogName, log: Log | None) -> None:
+        if log is not None:
+            self.clusters[layouts.cluster_of(path)].logs[name] = log
+
+    def _read(self, path: str, data: bytes) -> bool:
+        """Whether anything in it is of Kubernetes."""
+        known = False
+        if logs.START in data:
+            for name, log in logs.sections(data):
+                known = True
+                self._keep_log(path, name, self.log_keeper.of_bytes(log))
+            data = logs.without_sections(data)
+        if holds_only_others(data, self._words):
+            return True
+        origin = layouts.origin_of(path)
+        for document in documents(data):
+            known |= self._add(path, origin, document)
+        return known
+
+    def _add(self, path: str, origin: Origin, document: Document) -> bool:
+        cluster = self.clusters[layouts.cluster_of(path)]
+        named = [kind for word in origin.kinds for kind in self._names.meant_by(word)]
+        implied = document.kind or (named[0] if len(named) == 1 and document.is_list else None)
+        kinds, spoiled, namespaces = set(), set(), set()
+        for item in document.items:
+            raw = bytes(item)
+            try:
+                head = _decode_head(raw)
+            except _UNDECODABLE:
+                continue
+            kind = Kind(head.api_version, head.kind) if head.api_version and head.kind else implied
+            if not (kind and head.metadata and head.metadata.name):
+                continue
+            namespaces.add(head.metadata.namespace)
+            try:
+                kinds.add(self._keep(cluster, kind, head.metadata, raw))
+            except _UNDECODABLE as error:
+                self.damaged[path] = f"{kind.name} {head.metadata.name}: {error}"
+                spoiled.add(kind)
+        if document.items and not namespaces:
+            return False
+
+        if document.kind:
+            kinds.add(EVENT if document.kind == _NEW_EVENT else document.kind)
+        elif len(origin.kinds) > 1 or not document.items:
+            kinds.update(named)
+        if (document.is_list or origin.collected) and not document.partial:
+            wanted = frozenset((kinds - spoiled) & self._decoders.keys())
+            cluster.listings.append(Listing(path, origin, document.is_list, wanted, frozenset(namespaces - {""})))
+        return True
+
+    def _keep(self, cluster: ClusterContents, kind: Kind, names: _Names, raw: bytes) -> Kind:
+        """Returns the kind under which it counts."""
+        if kind == _NEW_EVENT:
+            fields = msgspec.json.decode(raw, type=dict[str, msgspec.Raw])
+            kind, raw = EVENT, msgspec.json.encode({_NEW_EVENT_KEYS.get(key, key): fields[key] for key in fields})
+        if kind in self._decoders or kind == _LEASE:
+            newest = times.newest_in_object(raw, self._latest)
+            self.newest = max(self.newest, newest)
+        if kind in self._decoders:
+            value = self._decoders[kind](raw)
+            if isinstance(value, Obj) and not names.uid:
+                # Written by hand, or cleaned by a tool. Owners and their findings are told apart by uid.
+                value.metadata.uid = f"{kind.name}/{names.namespace}/{names.name}"
+            version = str(names.resource_version)
+            serial = int(version) if version.isdecimal() and len(version) < 30 else 0
+            rank = names.creation_timestamp or "", serial, newest
+            cluster.keep((kind, names.namespace, names.name), Copy(rank, value))
+        return kind
+
+
+def _may_hold_objects(file: File) -> bool:
+    named = file.path.lower().endswith((".yaml", ".yml", ".json"))
+    # macOS adds a ._NAME beside each file of an archive.
+    return "/._" not in file.path if named else bool(_LOOKS_LIKE_OBJECTS.search(file.head) or logs.START in file.head)

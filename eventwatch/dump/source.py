@@ -1,0 +1,92 @@
+"""A dump as a Source. Where the dump does not hold all of a kind, what is not in it is unreadable, never missing."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from eventwatch.dump import logs
+from eventwatch.dump.contents import ClusterContents
+from eventwatch.dump.coverage import Coverage
+from eventwatch.dump.layouts import LogName
+from eventwatch.kinds.pod import Pod
+from eventwatch.kinds.registry import rules_of
+from eventwatch.kinds.rules import NAMESPACE, POD
+from eventwatch.model.events import Event, subjects
+from eventwatch.model.objects import Json, Kind, Obj
+from eventwatch.model.view import LogQuery, Query, Unknown
+from eventwatch.store.feeds import EventSubject
+from eventwatch.store.logs import served, split_log
+from eventwatch.store.memory import Labels, MemoryCluster, MemoryEvents, MemoryLogs, MemoryObjects, MemorySource
+
+# The API's timestamps always have nine digits, which tells them from those that programs write themselves.
+_STAMPED = re.compile(r"\d{4}-\d\d-\d\dT[\d:]{8}\.\d{9}(?:Z|[+-][\d:]{5}) ")
+
+
+class DumpCluster(MemoryCluster):
+    def __init__(self, source: MemorySource, name: str, contents: ClusterContents, damaged: Collection[str]) -> None:
+        super().__init__(source, name)
+        self.given = True
+        self.lacking_logs: dict[LogName, None] = {}
+        """Those that were asked for."""
+        self.events = _Events(self)
+        self.logs = _Logs(self, contents.logs)
+        seen = {namespace for _, namespace, _ in contents.objects}
+        listed = {name for kind, _, name in contents.objects if kind == NAMESPACE}
+        self.coverage = Coverage(contents.listings, damaged, seen, listed)
+        for (kind, _, _), (_, value) in contents.objects.items():
+            if isinstance(value, Event):
+                self.events.put(value, "ADDED")
+            else:
+                self.objects(kind).cache.add(value)
+
+    def objects(self, kind: Kind) -> MemoryObjects:
+        if kind not in self._objects:
+            self._objects[kind] = _Objects(self, kind)
+        return self._objects[kind]
+
+    def state_of(self, kind: Kind, namespace: str, labels: Labels = ()) -> Unknown | None:
+        return None if self.coverage.holds_all(kind, namespace) else Unknown.UNREADABLE
+
+
+class _Objects(MemoryObjects):
+    def find(self, query: Query) -> Sequence[Obj] | Unknown:
+        # Some of the storage classes are no answer to which of them all is the default.
+        some_will_do = query.name or query.link or query.labels or rules_of(query.kind).namespaced
+        return (some_will_do and self.cache.find(query)) or super().find(query)
+
+
+class _Events(MemoryEvents):
+    def unknown(self, awaited: EventSubject) -> Unknown | None:
+        return None if any(map(self.store.summaries, subjects(*awaited))) else super().unknown(awaited)
+
+
+class _Logs(MemoryLogs):
+    def __init__(self, cluster: DumpCluster, by_name: dict[LogName, logs.Log]) -> None:
+        super().__init__(cluster)
+        self._by_name = by_name
+        self._lacking = cluster.lacking_logs
+
+    def find(self, query: LogQuery) -> Sequence[Json] | Unknown:
+        if query not in self._answers:
+            if (text := self._saved(query)) is None:
+                self._lacking[LogName(query.pod.namespace, query.pod.name, query.container, query.previous)] = None
+                return Unknown.UNREADABLE
+            text = served(split_log(text, stamped=bool(_STAMPED.match(text))), query)
+            self._answers[query] = query.reader(text) if text else ()
+        return self._answers[query]
+
+    def _saved(self, query: LogQuery) -> str | None:
+        ref = query.pod
+        pods = self._cluster.objects(POD).cache.find(Query(ref.cluster, POD, ref.namespace, ref.name))
+        statuses = [status for pod in pods if isinstance(pod, Pod) for status in pod.containers]
+        # While a container waits to be restarted, its last run is both the current and the previous one.
+        waiting = any(status.name == query.container and status.state.waiting for status in statuses)
+        text = None
+        for previous in (query.previous, not query.previous) if waiting else (query.previous,):
+            for container in (query.container, ""):
+                if log := self._by_name.get(LogName(ref.namespace, ref.name, container, previous)):
+                    try:
+                        if text := logs.text_of(log):
+                            return text
+                    except OSError:
+                        continue
+        return text
