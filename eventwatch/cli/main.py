@@ -12,6 +12,7 @@ import typer
 from eventwatch.cli import profile
 from eventwatch.cli.demo import demo
 from eventwatch.cli.explain import explain
+from eventwatch.cli.record import record
 from eventwatch.cli.replay import replay
 from eventwatch.cli.run import run
 from eventwatch.cli.webhook import webhook
@@ -21,6 +22,7 @@ from eventwatch.model.text import printable
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command()(run)
 app.command()(explain)
+app.command()(record)
 app.command()(replay)
 app.add_typer(profile.app, name="profile")
 app.command()(webhook)

@@ -44,7 +44,7 @@ class Line(_Part):
     recording: int | None = None
     kinds: list[RecordedKind] | None = None
     covers: list[Coverage] | None = None
-    """If present, it replaces what `kinds` says is known."""
+    """On START, all that is known, in place of `kinds`. On a later line, what is known from that line on."""
     # ADDED, MODIFIED and DELETED
     object: msgspec.Raw = msgspec.Raw()
     # LOG

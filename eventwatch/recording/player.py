@@ -9,14 +9,14 @@ import msgspec
 
 from eventwatch.kinds.rules import POD
 from eventwatch.model.errors import UserError
-from eventwatch.model.objects import LOCAL, Kind
-from eventwatch.model.view import LogQuery, Query, Unknown
-from eventwatch.recording.format import CHANGES, Line, decode_head
+from eventwatch.model.objects import Kind
+from eventwatch.model.view import LogQuery, Unknown
+from eventwatch.recording.format import CHANGES, Coverage, Line, decode_head
 from eventwatch.recording.reader import Entry, RecordingReader
 from eventwatch.store.logs import ContainerRun, LogLine, split_log
 from eventwatch.store.memory import LOGS, MemoryCluster, MemorySource
 
-LOG_DELAY = 3.0
+LOG_DELAY = 10.0
 """A recorder gets a log's lines up to this long after they were written, whereas a live read has them at once."""
 
 
@@ -32,9 +32,7 @@ class Player:
         self._damage: UserError | None = None
         self._clusters: dict[str, MemoryCluster] = {}
         self._early_logs: list[Line] | None = []
-        start = reader.start.line
-        for name in ("", *(part.cluster for part in start.covers or ())):
-            self._cluster(name)
+        self._apply(reader.start.line)
         self.play_until(self.now)
         # The state at the start is in no order, so a log may have come before its pod.
         early, self._early_logs = self._early_logs, None
@@ -78,7 +76,9 @@ class Player:
             cluster = self._clusters[name] = self.source.cluster(name)
             cluster.logs.unwritten = partial(self._logged_by_now, name)
             cluster.set_state(None, Unknown.UNREADABLE)
-            _open_up(cluster, name, self.reader.start.line)
+            if (start := self.reader.start.line).covers is None:
+                for kind in (LOGS, *(kind.type for kind in start.kinds or ())):
+                    cluster.set_state(kind, None)
         return self._clusters[name]
 
     def _apply(self, line: Line) -> None:
@@ -88,13 +88,13 @@ class Player:
             cluster.put_raw(Kind(head.api_version, head.kind), line.object, line.type)
         elif line.type == "LOG":
             self._add_log(line)
-        elif line.type == "START":
-            _open_up(cluster, line.cluster or "", line)
+        for part in line.covers or ():
+            make_readable(self._cluster(part.cluster), part)
 
     def _add_log(self, line: Line) -> None:
         cluster = self._cluster(line.cluster or "")
         # The last lines of a deleted pod must not become the first ones of its namesake.
-        if cluster.objects(POD).cache.find(Query(LOCAL, POD, line.namespace, line.pod)):
+        if cluster.objects(POD).cache.get(line.namespace, line.pod):
             cluster.add_log(line.namespace, line.pod, line.text, line.container, line.restart or 0, stamped=True)
         elif self._early_logs is not None:
             self._early_logs.append(line)
@@ -119,16 +119,12 @@ def _is_pod(line: Line, pod: tuple[str, str]) -> bool:
     return (head.api_version, head.kind) == POD and (head.metadata.namespace, head.metadata.name) == pod
 
 
-def _open_up(cluster: MemoryCluster, name: str, start: Line) -> None:
-    """Makes readable what a START line says was recorded."""
-    if start.covers is None:
-        for kind in (LOGS, *(kind.type for kind in start.kinds or ())):
-            cluster.set_state(kind, None)
-    for part in start.covers or ():
-        if part.cluster == name and part.labels:
-            cluster.set_readable_by_labels(Kind(part.api_version, part.kind), part.labels)
-        elif part.cluster == name:
-            cluster.set_state(Kind(part.api_version, part.kind), None, part.namespace)
+def make_readable(cluster: MemoryCluster, part: Coverage) -> None:
+    kind = Kind(part.api_version, part.kind)
+    if part.labels:
+        cluster.set_readable_by_labels(kind, part.labels)
+    else:
+        cluster.set_state(kind, None, part.namespace)
 
 
 def load(reader: RecordingReader, until: float = math.inf, ignored_annotations: Collection[str] = ()) -> Player:

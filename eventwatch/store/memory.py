@@ -45,6 +45,8 @@ class Asked(NamedTuple):
     pod: str = ""
     """For LOGS."""
     optional: bool = False
+    labels: Labels = ()
+    """Of a query across all namespaces that had no answer."""
 
 
 class MemorySource:
@@ -53,7 +55,7 @@ class MemorySource:
         self.ignored_annotations = ignored_annotations
         self.asked: dict[Asked, Unknown | None] = {}
         """What was asked, with why it had no answer if it ever had none. Of logs, only those that had none."""
-        self.local = MemoryCluster(self, LOCAL.name)
+        self.local = MemoryCluster(self, LOCAL)
         self.remotes: dict[str, MemoryCluster] = {}
         self.unconfigured: Subscriptions[str] = Subscriptions()
 
@@ -67,7 +69,7 @@ class MemorySource:
         if not name:
             return self.local
         if name not in self.remotes:
-            self.remotes[name] = MemoryCluster(self, name)
+            self.remotes[name] = MemoryCluster(self, Cluster(name))
         remote = self.remotes[name]
         if not remote.given:
             remote.given = True
@@ -79,7 +81,7 @@ class MemorySource:
         if cluster.local:
             return self.local
         if cluster.name not in self.remotes:
-            remote = self.remotes[cluster.name] = MemoryCluster(self, cluster.name)
+            remote = self.remotes[cluster.name] = MemoryCluster(self, cluster)
             remote.set_state(None, Unknown.UNREADABLE)
         return self.remotes[cluster.name]
 
@@ -100,9 +102,10 @@ class MemorySource:
 
 
 class MemoryCluster:
-    def __init__(self, source: MemorySource, name: str) -> None:
+    def __init__(self, source: MemorySource, described: Cluster) -> None:
         self.source = source
-        self.name = name
+        self.described = described
+        self.name = described.name
         self.given = False
         """Somebody has named it to fill it, and not only asked about it."""
         self.listeners: list[Listener] = []
@@ -163,6 +166,7 @@ class MemoryCluster:
     def set_readable_by_labels(self, kind: Kind, labels: Labels) -> None:
         """All the objects with these labels are here, though the kind as a whole is not."""
         self._selections.setdefault(kind, []).append(labels)
+        self.objects(kind).wake_where(lambda query: set(labels) <= set(query.labels))
 
     def state_of(self, kind: Kind, namespace: str, labels: Labels = ()) -> Unknown | None:
         if any(set(selection) <= set(labels) for selection in self._selections.get(kind, ())):
@@ -182,8 +186,16 @@ class MemoryCluster:
         asked += (EVENT, bool(self.events.store.awaited)), (LOGS, bool(self.logs.askers))
         return [kind for kind, wanted in asked if wanted]
 
-    def note(self, kind: Kind, namespace: str, unknown: Unknown | None, pod: str = "", optional: bool = False) -> None:
-        asked = Asked(self.name, kind, namespace, pod, optional)
+    def note(
+        self,
+        kind: Kind,
+        namespace: str,
+        unknown: Unknown | None,
+        pod: str = "",
+        optional: bool = False,
+        labels: Labels = (),
+    ) -> None:
+        asked = Asked(self.name, kind, namespace, pod, optional, labels)
         self.source.asked[asked] = unknown or self.source.asked.get(asked)
 
 
@@ -195,7 +207,8 @@ class MemoryObjects(ObjectFeed):
 
     def find(self, query: Query) -> Sequence[Obj] | Unknown:
         unknown = self._cluster.state_of(query.kind, query.namespace, query.labels)
-        self._cluster.note(query.kind, query.namespace, unknown, optional=query.optional)
+        labels = query.labels if unknown and not query.namespace else ()
+        self._cluster.note(query.kind, query.namespace, unknown, optional=query.optional, labels=labels)
         return unknown or self.cache.find(query)
 
     def changed(self, before: Obj | None, obj: Obj, deleted: bool) -> None:
@@ -262,12 +275,20 @@ class MemoryLogs(Subscriptions[LogQuery]):
             self._answers[query] = query.reader(text) if (text := self._text(query)) else ()
         return self._answers[query]
 
+    def run_for(self, query: LogQuery) -> tuple[ContainerRun, bool]:
+        """The run that the query means, and whether it is known to have ended."""
+        return self._logs(query).run_for(query, self._pod(query))
+
+    def _logs(self, query: LogQuery) -> PodLogs:
+        return self.by_pod.get((query.pod.namespace, query.pod.name)) or PodLogs()
+
+    def _pod(self, query: LogQuery) -> Obj | None:
+        return self._cluster.objects(POD).cache.get(query.pod.namespace, query.pod.name)
+
     def _text(self, query: LogQuery) -> str:
-        ref = query.pod
-        logs = self.by_pod.get((ref.namespace, ref.name)) or PodLogs()
-        pods = self._cluster.objects(POD).cache.find(Query(ref.cluster, POD, ref.namespace, ref.name))
-        run, ended = logs.run_for(query, pods[0] if pods else None)
-        return served(itertools.chain(logs.lines(run), self.unwritten(query, run, ended) if pods else ()), query)
+        run, ended = self.run_for(query)
+        unwritten = self.unwritten(query, run, ended) if self._pod(query) else ()
+        return served(itertools.chain(self._logs(query).lines(run), unwritten), query)
 
     def _first_asked(self, query: LogQuery) -> None:
         oldest = self._cluster.source.clock() - TOMBSTONE_SECONDS

@@ -110,8 +110,11 @@ class Cache(Index):
         self.put(obj, deleted)
         return version
 
+    def get(self, namespace: str, name: str) -> Obj | None:
+        return self.by_namespace.get(namespace, {}).get(name)
+
     def _same_name(self, obj: Obj) -> Obj | None:
-        return self.by_namespace.get(obj.metadata.namespace, {}).get(obj.metadata.name)
+        return self.get(obj.metadata.namespace, obj.metadata.name)
 
     def put(self, obj: Obj, deleted: bool) -> None:
         before = self._same_name(obj)

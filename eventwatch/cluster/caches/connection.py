@@ -15,6 +15,8 @@ class Connection:
     def __init__(self, name: str, link: Link, ignored_annotations: Collection[str]) -> None:
         self.name = name
         self.link = link
+        self.held = False
+        """It is used directly, and stays open though no View asks about it."""
         self.events = LiveEvents(link)
         self.logs = LiveLogs(link)
         self._ignored_annotations = ignored_annotations
@@ -44,7 +46,7 @@ class Connection:
 
     @property
     def idle(self) -> bool:
-        return not self.logs.readings and not any(scopes.watches for scopes in self._scopes())
+        return not self.held and not self.logs.readings and not any(scopes.watches for scopes in self._scopes())
 
     def sweep(self) -> None:
         for scopes in self._scopes():

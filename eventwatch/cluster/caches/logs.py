@@ -82,7 +82,7 @@ class LiveLogs:
     async def _fetch(self, query: LogQuery) -> str | None:
         """None if the node has failed to give it. Raises only what is the API server's doing, which will pass."""
         try:
-            text = await self._read(query)
+            text = await read_log(self._link, query)
         except Failure as failure:
             status = failure.status if isinstance(failure, Refused) else 0
             if status in (400, 404):
@@ -95,18 +95,20 @@ class LiveLogs:
             await self._link.client.call("GET", "/version")
         return text
 
-    async def _read(self, query: LogQuery) -> str:
-        limit = TAIL_BYTES if query.since is None else SINCE_BYTES
-        options: dict[str, object] = {"container": query.container, "limitBytes": limit}
-        options |= {"tailLines": TAIL_LINES} if query.since is None else {"sinceTime": format_time(query.since)}
-        options |= {"previous": "true"} if query.previous else {}
-        path = f"/api/v1/namespaces/{segment(query.pod.namespace)}/pods/{segment(query.pod.name)}/log"
-        body = bytearray()
-        try:
-            # The API server enforces no limit of its own.
-            async with asyncio.timeout(self._link.timing.log), self._link.client.stream(path, options) as response:
-                while len(body) < limit and (chunk := await response.content.read(limit - len(body))):
-                    body += chunk
-        except TimeoutError:
-            pass  # What has come is all that there will be.
-        return "" if body.startswith(_COLLECTED) else body.decode(errors="replace")
+
+async def read_log(link: Link, query: LogQuery, *, timestamps: bool = False) -> str:
+    limit = TAIL_BYTES if query.since is None else SINCE_BYTES
+    options: dict[str, object] = {"container": query.container, "limitBytes": limit}
+    options |= {"tailLines": TAIL_LINES} if query.since is None else {"sinceTime": format_time(query.since)}
+    options |= {"previous": "true"} if query.previous else {}
+    options |= {"timestamps": "true"} if timestamps else {}
+    path = f"/api/v1/namespaces/{segment(query.pod.namespace)}/pods/{segment(query.pod.name)}/log"
+    body = bytearray()
+    try:
+        # The API server enforces no limit of its own.
+        async with asyncio.timeout(link.timing.log), link.client.stream(path, options) as response:
+            while len(body) < limit and (chunk := await response.content.read(limit - len(body))):
+                body += chunk
+    except TimeoutError:
+        pass  # What has come is all that there will be.
+    return "" if body.startswith(_COLLECTED) else body.decode(errors="replace")

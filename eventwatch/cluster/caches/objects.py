@@ -21,7 +21,7 @@ def selector(labels: Sequence[tuple[str, str | None]]) -> str:
     return ",".join(key if value is None else f"{key}={value}" for key, value in labels)
 
 
-def _scope(query: Query) -> WatchScope:
+def scope_of(query: Query) -> WatchScope:
     # Within a namespace one watch serves every query. Across all of them, the server had better do the selecting.
     if query.namespace or not query.labels:
         return WatchScope(query.namespace)
@@ -46,16 +46,16 @@ class LiveObjects(ObjectFeed):
         return watch
 
     def find(self, query: Query) -> Sequence[Obj] | Unknown:
-        watch = self.scopes.serving(_scope(query))
+        watch = self.scopes.serving(scope_of(query))
         return watch if isinstance(watch, Unknown) else cast("Cache", watch.sink).find(query)
 
     def _wanted(self, query: Query) -> None:
-        self.scopes.want(_scope(query))
+        self.scopes.want(scope_of(query))
 
     def _released(self, query: Query) -> None:
-        self.scopes.release(_scope(query))
+        self.scopes.release(scope_of(query))
 
     def _state_changed(self, scope: WatchScope) -> None:
         for wake in self._on_state.get(scope, ()):
             wake()
-        self.wake_where(lambda query: scope in (WatchScope(), _scope(query)))
+        self.wake_where(lambda query: scope in (WatchScope(), scope_of(query)))

@@ -1,0 +1,111 @@
+"""Which parts of one cluster are recorded: each kind that a profile could ask for, in all or some namespaces."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import msgspec
+
+from eventwatch.cluster.api.link import Link
+from eventwatch.kinds.registry import KNOWN, rules_of
+from eventwatch.model.events import EVENT
+from eventwatch.model.objects import Json, Kind
+from eventwatch.model.view import Waker
+from eventwatch.profiles.catalog import Catalog
+from eventwatch.recording.format import Coverage, RecordedKind
+from eventwatch.recording.scrub import NEVER_RECORDED
+from eventwatch.replay.watches import PartWatch
+from eventwatch.store.memory import Asked
+
+
+def kinds_of(catalog: Catalog) -> list[Kind]:
+    looked_up = [
+        profile.kind_of(lookup.kind, lookup.api_version)
+        for profile in catalog.owners
+        for lookup in profile.spec.objects.values()
+    ]
+    kinds = dict.fromkeys([EVENT, *KNOWN, *catalog.by_kind, *looked_up])
+    return [kind for kind in kinds if kind.api_version != "v1" or kind.name not in NEVER_RECORDED]
+
+
+class ClusterParts:
+    """No object belongs to two parts, because two watches of it would not be in step."""
+
+    def __init__(
+        self,
+        name: str,
+        link: Link,
+        kinds: Sequence[Kind],
+        on_change: Callable[[PartWatch, str, msgspec.Raw], None],
+        on_state: Waker,
+    ) -> None:
+        self.name = name
+        self.link = link
+        self.watches: list[PartWatch] = []
+        self.namespaces: list[str] = []
+        """Those that are recorded whole. An empty name is all."""
+        self._kinds = kinds
+        self._on_change = on_change
+        self._on_state = on_state
+        self._selections: list[Coverage] = []
+
+    def begin(self, namespaces: Sequence[str]) -> None:
+        for kind in self._kinds:
+            if not rules_of(kind).namespaced:
+                self._open(Coverage(*kind, self.name), lambda _: True)
+        for namespace in namespaces or ("",):
+            self._add_namespace(namespace)
+        if namespaces and "default" not in namespaces:
+            # The events of Nodes and other cluster-scoped objects are posted there.
+            self._open(Coverage(*EVENT, self.name, "default"), self._about_the_cluster)
+
+    def extend(self, asked: Asked) -> None:
+        """Adds what an operation in a recorded namespace asks for outside it."""
+        if "" in self.namespaces or asked.namespace in self.namespaces:
+            return
+        if asked.namespace:
+            if (asked.kind, asked.namespace) != (EVENT, "default"):
+                self._add_namespace(asked.namespace)
+        elif asked.labels and asked.kind in self._kinds:
+            part = Coverage(*asked.kind, self.name, "", asked.labels)
+            if part not in self._selections:
+                earlier = [each for each in self._selections if (each.api_version, each.kind) == asked.kind]
+                self._selections.append(part)
+                self._open(part, partial(self._in_no_other_part, earlier))
+
+    @property
+    def sees_nothing(self) -> bool:
+        """No namespaced kind has been listed, so no operation can be in the recording."""
+        return not any(each.watch.lists and rules_of(each.kind).namespaced for each in self.watches)
+
+    def recorded_kinds(self) -> list[RecordedKind]:
+        """A kind that is not installed is listed too: none of it existed."""
+        resources = {each.kind: each.watch.resource for each in self.watches if each.recorded}
+        return [
+            RecordedKind(*kind, resource.name, resource.namespaced)
+            if resource
+            else RecordedKind(*kind, "", rules_of(kind).namespaced)
+            for kind, resource in resources.items()
+        ]
+
+    def _add_namespace(self, namespace: str) -> None:
+        self.namespaces.append(namespace)
+        for kind in self._kinds:
+            if rules_of(kind).namespaced:
+                self._open(Coverage(*kind, self.name, namespace), partial(self._in_namespace, namespace))
+
+    def _open(self, part: Coverage, wanted: Callable[[Json], bool]) -> None:
+        self.watches.append(PartWatch(self.link, part, wanted, self._on_change, self._on_state))
+
+    def _in_namespace(self, namespace: str, obj: Json) -> bool:
+        # A custom kind may turn out to be cluster-scoped, and then each namespace's watch sees all of it.
+        return "namespace" in obj["metadata"] or namespace == self.namespaces[0]
+
+    def _about_the_cluster(self, event: Json) -> bool:
+        about = event.get("involvedObject", {})
+        return "default" not in self.namespaces and (about.get("kind") == "Node" or not about.get("namespace"))
+
+    def _in_no_other_part(self, earlier: list[Coverage], obj: Json) -> bool:
+        labels = obj["metadata"].get("labels", {})
+        return obj["metadata"].get("namespace") not in self.namespaces and not any(
+            all(key in labels and value in (None, labels[key]) for key, value in part.labels) for part in earlier
+        )

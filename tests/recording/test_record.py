@@ -1,0 +1,119 @@
+"""`eventwatch record` on the real API server."""
+
+import resource
+import secrets
+
+import pytest
+
+from tests.cluster.rig import READER, crash, finish, job, pod, stick, warn
+from tests.cluster.test_remotes import FOUND, HOME, described, keep_token, migrate, transfer_pod
+from tests.recording.rig import Recording, entries, replayed
+from tests.support.accounts import Account, kubeconfig_for, merged_kubeconfig
+from tests.support.daemon import eventwatch
+
+SECRET = "hunter2-9f8e7d"
+
+
+def findings(lines):
+    keys = "findingId", "findingState", "resolution", "ownerName", "objectName", "eventReason", "eventMessage"
+    return sorted(tuple(line.get(key, "") for key in keys) for line in lines)
+
+
+def test_a_live_run_and_the_replay_of_its_recording_give_the_same_findings(plane, stage, run_daemon, cleanup, tmp_path):
+    flags = "--read-logs", "--patience", "1s"
+    stick(stage, "before")
+    stage.kubelet.logs["shop/crashes"] = f"starting\nrsync error: no space left on device, password={SECRET}\n"
+    leaky = pod("crashes")
+    container = {"name": "c", "image": "mover", "env": [{"name": "A", "value": SECRET}], "args": ["--token", SECRET]}
+    leaky["spec"] |= {"containers": [container]}
+    leaky["metadata"] |= {"annotations": {"kubectl.kubernetes.io/last-applied-configuration": SECRET}}
+    for kind, key in (("Secret", "stringData"), ("ConfigMap", "data")):
+        stage.put(
+            {"apiVersion": "v1", "kind": kind, "metadata": {"namespace": "shop", "name": "x"}, key: {"a": SECRET}}
+        )
+    recording = Recording(cleanup, tmp_path / "run.jsonl", plane.kubeconfig, "--read-logs")
+    daemon = run_daemon(*flags)
+    daemon.wait_for(ownerName="before")
+
+    stage.act(objects=[job("crashes"), leaky])
+    crash(stage, "crashes")
+    daemon.wait_for(ownerName="crashes", evidenceType="log")
+    finish(stage, "crashes", well=False)
+    daemon.wait_for(ownerName="crashes", findingState="failed")
+    stage.act(delete=["Job/shop/before"])
+    daemon.wait_for(ownerName="before", resolution="deleted")
+    recording.wait_for('"DELETED"')
+    daemon.stop()
+    stderr = recording.interrupt()
+
+    assert findings(replayed(recording.path, *flags)) == findings(daemon.lines())
+    lines, text = entries(recording.path), recording.path.read_text()
+    assert f"{len(lines)} lines" in stderr.splitlines()[-1]
+    assert [line["time"] for line in lines] == sorted(line["time"] for line in lines)
+    assert not {"Secret", "ConfigMap"} & {line.get("object", {}).get("kind") for line in lines}
+    assert SECRET not in text
+    assert "managedFields" not in text
+    assert "terminationMessagePath" in text
+    assert recording.path.stat().st_mode & 0o077 == 0
+
+
+def test_a_namespace_is_recorded_with_what_its_operations_wait_on_in_any_cluster(
+    plane, stage, new_plane, new_stage, cleanup, tmp_path
+):
+    east = new_plane(name="east-context", crds=())
+    transfer_pod(there := new_stage(east), "on the destination")
+    for each in (stage, there):
+        stick(each, "bystander", "elsewhere")
+    stick(stage, "bystander", "default")
+    keep_token(stage, east.token)
+    recording = Recording(cleanup, tmp_path / "found.jsonl", plane.kubeconfig, "-n", HOME, "--discover-clusters")
+    migrate(stage, **described(east))
+    recording.wait_for("on the destination")
+    recording.interrupt()
+    assert "bystander" not in recording.path.read_text()
+    assert east.token not in recording.path.read_text()
+
+    both = "--kubeconfig", merged_kubeconfig(plane, east), "--remote", "east=east-context"
+    assert eventwatch("record", given := tmp_path / "given.gz", *both, "--for", "1s").returncode == 0
+    for path in (recording.path, given):
+        assert [line for line in replayed(path, "--only", "mtc", "--patience", "0") if FOUND.items() <= line.items()]
+
+
+def test_no_log_is_read_without_the_flag_and_what_is_forbidden_is_named_and_unknown(stage, tmp_path):
+    stage.act(objects=[job("copy"), pod("copy")])
+    crash(stage, "copy")
+    account = Account(stage, READER, namespace="shop")
+    flags = tmp_path / "own.jsonl", "--kubeconfig", account.kubeconfig, "--only", "job", "--for", "0"
+    refused = eventwatch("record", *flags)
+    assert (refused.returncode, "name it with -n" in refused.stderr, list(tmp_path.iterdir())) == (2, True, [])
+    done = eventwatch("record", *flags, "-n", "shop")
+    assert (done.returncode, "list and watch nodes" in done.stderr) == (0, True)
+    kinds = {kind["kind"] for kind in entries(flags[0])[0]["kinds"]}
+    assert ("Pod" in kinds, "Node" in kinds) == (True, False)
+    assert not stage.kubelet.queries
+    assert "logs in namespace shop" in eventwatch("replay", flags[0], "--read-logs").stderr
+
+
+@pytest.mark.parametrize("name", ["full.jsonl", "full.jsonl.gz"])
+def test_a_file_that_can_grow_no_more_is_left_whole(plane, stage, cleanup, tmp_path, name):
+    stick(stage, "stuck")
+    recording = Recording(cleanup, tmp_path / name, plane.kubeconfig, "-n", "shop", "--only", "job")
+    limit = recording.path.stat().st_size + 2000
+    resource.prlimit(recording.process.pid, resource.RLIMIT_FSIZE, (limit, limit))
+    for _ in range(10):
+        warn(stage, "stuck", reason="Noise", type="Normal", message=secrets.token_hex(400))
+    code, stderr = recording.finish()
+    assert (code, "The recording is whole" in stderr) == (2, True)
+    assert entries(recording.path)[-1]["type"] == "END"
+    assert "FailedMount" in {line["eventReason"] for line in replayed(recording.path, "--patience", "0")}
+
+
+def test_an_existing_file_is_replaced_only_when_asked_and_only_by_a_recording(plane, tmp_path):
+    (path := tmp_path / "kept.jsonl").write_text("precious")
+    flags = "record", path, "--for", "0", "--only", "job", "--kubeconfig"
+    refused = eventwatch(*flags, plane.kubeconfig)
+    assert (refused.returncode, "--force" in refused.stderr) == (2, True)
+    assert eventwatch(*flags, kubeconfig_for(plane, "wrong"), "--force").returncode == 2
+    assert (path.read_text(), list(tmp_path.iterdir())) == ("precious", [path])
+    assert eventwatch(*flags, plane.kubeconfig, "--force").returncode == 0
+    assert entries(path)[0]["type"] == "START"
