@@ -8,6 +8,7 @@ from typing import Any
 from eventwatch.profiles.document import Mistake, Where, suggest
 
 _COMMON = ("fields", "let", "clusters", "objects")
+_PLACE = ("apiVersion", "kind", "what", "cluster", "namespace", "name")
 _FROM_CONDITION = {"reason": "${each.type}", "message": "${each.message}", "since": "each.lastTransitionTime"}
 
 
@@ -25,16 +26,20 @@ def fill_in(profile: dict[str, Any]) -> tuple[dict[str, Any], list[Mistake]]:
     by_kind: dict[str, Any] = {}
     for index, owner in enumerate(profile["owners"]):
         if isinstance(owner, dict):
-            owner = dict(_like(owner, by_kind, ("owners", index), mistakes))
+            at = ("owners", index)
+            owner = dict(_like(owner, by_kind, at, mistakes))
             for section in _COMMON:
                 if _mapping(common.get(section)) and isinstance(owner.setdefault(section, {}), dict):
                     owner[section] = common[section] | owner[section]
-            _fill_sections(owner, ("owners", index), mistakes)
+            _fill_sections(owner, at, mistakes)
             if isinstance(owner.get("findings"), list):
-                owner["findings"] = [_rule(rule) for rule in owner["findings"]]
+                owner["findings"] = [
+                    _rule(rule, owner, (*at, "findings", n), mistakes) for n, rule in enumerate(owner["findings"])
+                ]
             if _mapping(owner.get("checks")):
                 owner["checks"] = {
-                    reason: _rule(rule, reason=reason, type="check") for reason, rule in owner["checks"].items()
+                    reason: _rule(rule, owner, (*at, "checks", str(reason)), mistakes, reason=reason, type="check")
+                    for reason, rule in owner["checks"].items()
                 }
             kinds = owner.get("kind")
             by_kind |= {str(kind): owner for kind in (kinds if isinstance(kinds, list) else [kinds])}
@@ -59,9 +64,15 @@ def _like(entry: Any, earlier: dict[str, Any], where: Where, mistakes: list[Mist
     return {key: value for key, value in (_mapping(earlier.get(name)) | entry).items() if key != "like"}
 
 
-def _rule(rule: Any, **defaults: str) -> Any:
+def _rule(rule: Any, owner: dict[str, Any], where: Where, mistakes: list[Mistake], **defaults: str) -> Any:
     if not isinstance(rule, dict):
         return rule
+    if "about" in rule:
+        places = {
+            name: {key: value for key, value in _mapping(lookup).items() if key in _PLACE}
+            for name, lookup in _mapping(owner.get("objects")).items()
+        }
+        rule = rule | {"about": _like(rule["about"], places, (*where, "about"), mistakes)}
     return (_FROM_CONDITION if "fromConditions" in rule else {}) | defaults | rule
 
 

@@ -96,6 +96,8 @@ class Lookup(Part):
     evidence: list[ReasonRule] = []
     log: ContainerLog = msgspec.field(default_factory=ContainerLog)
     like: str = ""
+    namespaces: str = ""
+    patient_with: list[str] = []
 
 
 class OperatorLog(Part):
@@ -134,6 +136,7 @@ class About(Part):
     what: str = ""
     unless_owner: bool = False
     shared: bool = False
+    like: str = ""
 
 
 class FromConditions(Part):

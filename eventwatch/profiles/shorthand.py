@@ -1,9 +1,9 @@
-"""Turns an owner's `fields`, `checks` and `fromConditions` into the lets and findings that the engine knows."""
+"""Turns an owner's shorter forms into the lets, look-ups and findings that the engine knows."""
 
 from msgspec.structs import replace
 
 from eventwatch.profiles.document import Mistake, Where
-from eventwatch.profiles.schema import About, OwnerSpec, Rule
+from eventwatch.profiles.schema import About, Lookup, OwnerSpec, ReasonRule, Rule
 from eventwatch.profiles.syntax import with_default
 
 
@@ -14,7 +14,8 @@ class Expansion:
         fields = {name: self._field(name, path) for name, path in written.fields.items()}
         rules = [*written.findings, *written.checks.values()]
         findings = [self._rule(rule, ("findings", index)) for index, rule in enumerate(rules)]
-        self.spec = replace(written, let=written.let | fields, findings=findings, fields={}, checks={})
+        objects = {name: self._lookup(lookup, ("objects", name)) for name, lookup in written.objects.items()}
+        self.spec = replace(written, let=written.let | fields, objects=objects, findings=findings, fields={}, checks={})
 
     def origin(self, where: Where) -> Where:
         """Where a part of the expanded owner was written."""
@@ -22,6 +23,8 @@ class Expansion:
         match where:
             case ("let", name) if name in written.fields:
                 return ("fields", name)
+            case ("objects", str(name), "forEach") if written.objects[name].namespaces:
+                return ("objects", name, "namespaces")
             case ("findings", int(index), *rest):
                 rule = [*written.findings, *written.checks.values()][index]
                 if rule.from_conditions and not rule.for_each and rest == ["forEach"]:
@@ -37,6 +40,15 @@ class Expansion:
             cause = "a field is a path, such as owner.spec.size or 0; anything more belongs in a let"
             self.mistakes.append(Mistake(("let", name), cause))
         return expression or "''"
+
+    def _lookup(self, lookup: Lookup, where: Where) -> Lookup:
+        if lookup.patient_with:
+            lookup = replace(lookup, evidence=[*lookup.evidence, ReasonRule(lookup.patient_with, patience="default")])
+        if not lookup.namespaces:
+            return lookup
+        if lookup.for_each or lookup.namespace is not None:
+            self.mistakes.append(Mistake((*where, "namespaces"), "namespaces does not go with namespace or forEach"))
+        return replace(lookup, for_each=lookup.namespaces, namespace="${each}")
 
     def _rule(self, rule: Rule, where: Where) -> Rule:
         if not (wanted := rule.from_conditions):

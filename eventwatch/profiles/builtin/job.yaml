@@ -9,21 +9,20 @@ owners:
       # The first of each pair comes with the verdict; the second only once every pod has ended, which may be never.
       failures: "['FailureTarget', 'Failed'].filter(t, holds(owner, t))"
       successes: "['SuccessCriteriaMet', 'Complete'].filter(t, holds(owner, t))"
-      ends: "(failures + successes).map(t, condition(owner, t).lastTransitionTime)"
-    active: "ends.size() == 0"
-    failed: "failures.size() > 0"
-    start: "owner.status.?startTime.orValue('')"
-    end: "ends.reverse()[?0].orValue('')"
+      ends: (failures + successes).map(t, changedAt(owner, t))
+    active: ends.size() == 0
+    failed: failures.size() > 0
+    start: owner.status.startTime or ''
+    end: ends[-1] or ''
     phases:
-      - name: Complete
-        idle: true
+      - {name: Complete, idle: true}
       - name: Failed
-        when: "failures.size() > 0"
-        since: "ends[0]"
+        when: failures.size() > 0
+        since: ends[0]
         waitsOn: [owner]
       - name: Suspended
-        when: "owner.spec.?suspend.orValue(false)"
-        since: "holds(owner, 'Suspended') ? condition(owner, 'Suspended').lastTransitionTime : ''"
+        when: owner.spec.suspend or false
+        since: "holds(owner, 'Suspended') ? changedAt(owner, 'Suspended') : ''"
         long: true
       - name: Starting
         description: Waiting for the Job controller
@@ -32,6 +31,6 @@ owners:
         waitsFor: The Job controller has not started it. Check that kube-controller-manager is running.
       - name: Running
         description: Waiting for Job to complete
-        since: "owner.status.?startTime.orValue('')"
+        since: owner.status.startTime or ''
         waitsOn: [owner]
         long: true

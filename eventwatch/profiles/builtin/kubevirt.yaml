@@ -4,22 +4,23 @@ description: KubeVirt's live migrations
 owners:
   - apiVersion: kubevirt.io/v1
     kind: VirtualMachineInstanceMigration
+    fields:
+      step: owner.status.phase or 'Pending'
+      transitions: owner.status.phaseTransitionTimestamps or []
+      failure: owner.status.migrationState.failureReason or state.failureReason
     let:
-      step: "owner.?status.phase.orValue('') == '' ? 'Pending' : owner.status.phase"
-      transitions: "owner.?status.phaseTransitionTimestamps.orValue([])"
-      entered: "transitions.filter(t, t.?phase.orValue('') == step)[?0].phaseTransitionTimestamp.orValue('')"
+      entered: transitions.filter(t, t.?phase.orValue('') == step)[?0].phaseTransitionTimestamp.orValue('')
       # The instance's state is that of its latest migration, which may be another.
       state: >-
-        instance[?0].status.migrationState.migrationUid.orValue('') == owner.metadata.uid
-          ? instance[0].status.migrationState : owner.?status.migrationState.orValue({})
-      failure: "owner.?status.migrationState.failureReason.orValue(state.?failureReason.orValue(''))"
+        (instance[0].status.migrationState.migrationUid or '') == owner.metadata.uid
+          ? instance[0].status.migrationState : (owner.status.migrationState or {})
       hindrances: >-
         {'migrationRejectedByResourceQuota': 'A ResourceQuota leaves no room for the target pod. Raise it while the VM moves.',
          'migrationBlockedByUtilityVolumes': 'Utility volumes are attached to the VM. Detach them.',
          'migrationBlockedByBackup': 'A backup of the VM is in progress. Wait for it, or cancel it.'}
-    active: "step != 'Succeeded'"
-    failed: "step == 'Failed'"
-    start: "transitions[?0].phaseTransitionTimestamp.orValue(owner.metadata.creationTimestamp)"
+    active: step != 'Succeeded'
+    failed: step == 'Failed'
+    start: transitions[0].phaseTransitionTimestamp or owner.metadata.creationTimestamp
     end: entered
     phase: ${step}
     phaseSince: entered
@@ -27,26 +28,26 @@ owners:
     objects:
       instance:
         kind: VirtualMachineInstance
-        name: ${owner.?spec.vmiName.orValue('')}
+        name: ${owner.spec.vmiName or ''}
         missing: Start the VM, or correct spec.vmiName.
         healthy: true  # so that its Warnings count only from this migration's start
       target:  # it belongs to the instance, not to the migration
         kind: Pod
         what: target Pod
         labels: {kubevirt.io/migrationJobUID: "${owner.metadata.uid}"}
-        working: &running "item.status.?phase.orValue('') == 'Running'"
+        working: phaseOf(item) == 'Running'
       source:
         kind: Pod
         what: source Pod
-        name: ${state.?sourcePod.orValue('')}
-        working: *running
+        name: ${state.sourcePod or ''}
+        working: phaseOf(item) == 'Running'
       node:
         kind: Node
         forEach: "[?state.?sourceNode, ?state.?targetNode]"
         name: ${each}
       others:
         kind: VirtualMachineInstanceMigration
-        where: "!(item.?status.phase.orValue('') in ['', 'Pending', 'Succeeded', 'Failed'])"
+        where: "!(phaseOf(item) in ['', 'Pending', 'Succeeded', 'Failed'])"
 
     waitsOn: [instance, target]
     phases:
@@ -54,7 +55,7 @@ owners:
         description: Waiting for a free slot and a target pod
         waitsFor: >-
           KubeVirt has not created the target pod. By default it runs 5 migrations in a cluster and 2 from a node;
-          ${others.size() > 0 ? 'in this namespace it is running ' + others.map(o, o.metadata.name).join(', ')
+          ${others.size() > 0 ? 'in this namespace it is running ' + names(others).join(', ')
             : 'if none is running, check virt-controller'}.
       - own: [Scheduling]
         description: Starting the target pod
@@ -63,16 +64,14 @@ owners:
         description: Copying memory
         waitsOn: [source, node]
         long: true
-      - own: [WaitingForSync, Synchronizing]
-        long: true
+      - {own: [WaitingForSync, Synchronizing], long: true}
 
     evidence:
       - {reasons: [migrationTargetPodUnschedulable], patience: default, while: "step in ['Pending', 'Scheduling']"}
 
     findings:
-      - reason: LiveMigrationFailed
-        when: "failure != ''"
-        message: ${failure}
-      - reason: ${each.type}
-        forEach: "owner.?status.conditions.orValue([]).filter(c, c.status == 'True' && c.type in hindrances)"
-        message: "${each.?message.orValue('') != '' ? each.message : hindrances[each.type]}"
+      - {reason: LiveMigrationFailed, when: failure != '', message: "${failure}"}
+      - fromConditions: {of: owner}
+        when: each.type in hindrances
+        message: "${each.message != '' ? each.message : hindrances[each.type]}"
+        since: "''"

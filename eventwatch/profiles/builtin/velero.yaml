@@ -1,52 +1,48 @@
 version: 1
 name: velero
 description: Velero's backups and restores, and their data movers
+common:
+  fields:
+    spec: owner.spec or {}
+    status: owner.status or {}
+    step: status.phase or 'New'
+    name: owner.metadata.name
+    endTime: status.completionTimestamp
 owners:
   - apiVersion: velero.io/v1
     kind: [Backup, Restore]
     let:
-      <<: &status
-        spec: "owner.?spec.orValue({})"
-        status: "owner.?status.orValue({})"
-        step: "status.?phase.orValue('') == '' ? 'New' : status.phase"
-      backup: "owner.kind == 'Backup'"
-      name: owner.metadata.name
+      backup: owner.kind == 'Backup'
       label: "name.size() <= 63 ? name : name.substring(0, 57) + sha256(name).substring(0, 6)"
       movers: "backup ? upload + volumeBackup : download + volumeRestore"
-      failedMovers: >-
-        movers.filter(m, m.?status.phase.orValue('') in ['Failed', 'Canceled']).map(m, m.kind + ' ' + m.metadata.name)
-      uploaded: "upload.map(u, u.?spec.sourceNamespace.orValue('') + '/' + u.?spec.csiSnapshot.volumeSnapshot.orValue(''))"
+      failedMovers: movers.filter(m, phaseOf(m) in ['Failed', 'Canceled']).map(m, m.kind + ' ' + m.metadata.name)
+      uidLabel: "backup ? 'velero.io/backup-uid' : 'velero.io/restore-uid'"
+      uploaded: upload.map(u, u.?spec.sourceNamespace.orValue('') + '/' + u.?spec.csiSnapshot.volumeSnapshot.orValue(''))
       ahead: "backup ? otherBackup : otherRestore"
     active: "!(step in ['Completed', 'Deleting'])"
-    failed: "step in ['FailedValidation', 'PartiallyFailed', 'Failed']"
-    start: "status.?startTimestamp.orValue('')"
-    end: &end "status.?completionTimestamp.orValue('')"
+    failed: step in ['FailedValidation', 'PartiallyFailed', 'Failed']
+    start: status.startTimestamp or ''
+    end: endTime
     phase: ${step}
     objects:
-      restored: {kind: Backup, name: "${spec.?backupName.orValue('')}"}
+      restored: {kind: Backup, name: "${spec.backupName or ''}"}
       location:
         kind: BackupStorageLocation
-        name: "${backup ? spec.?storageLocation.orValue('') : restored[?0].spec.storageLocation.orValue('')}"
+        name: "${backup ? (spec.storageLocation or '') : (restored[0].spec.storageLocation or '')}"
       snapshot:  # in the claims' namespaces, with no owner. Once a DataUpload names it, it is for that to report
         kind: VolumeSnapshot
         when: backup
         namespace: "*"
         labels: {velero.io/backup-name: "${label}"}
-        where: "item.metadata.namespace != owner.metadata.namespace && !(item.metadata.namespace + '/' + item.metadata.name in uploaded)"
-      upload: &child
-        apiVersion: velero.io/v2alpha1
-        kind: DataUpload
-        when: backup
         where: >-
-          item.metadata.?ownerReferences.orValue([]).exists(o, o.uid == owner.metadata.uid)
-          || item.metadata.?labels[?(backup ? 'velero.io/backup-uid' : 'velero.io/restore-uid')].orValue('') == owner.metadata.uid
-      download: {<<: *child, kind: DataDownload, when: "!backup"}
-      volumeBackup: {<<: *child, apiVersion: velero.io/v1, kind: PodVolumeBackup}
-      volumeRestore: {<<: *child, apiVersion: velero.io/v1, kind: PodVolumeRestore, when: "!backup"}
-      otherBackup: &other
-        kind: Backup
-        where: "item.?status.phase.orValue('') == 'InProgress'"
-      otherRestore: {<<: *other, kind: Restore}
+          item.metadata.namespace != owner.metadata.namespace
+            && !(item.metadata.namespace + '/' + item.metadata.name in uploaded)
+      upload: {apiVersion: velero.io/v2alpha1, kind: DataUpload, when: backup, where: "belongsTo(item, owner, uidLabel)"}
+      download: {like: upload, kind: DataDownload, when: "!backup"}
+      volumeBackup: {like: upload, apiVersion: velero.io/v1, kind: PodVolumeBackup}
+      volumeRestore: {like: upload, apiVersion: velero.io/v1, kind: PodVolumeRestore, when: "!backup"}
+      otherBackup: {kind: Backup, where: phaseOf(item) == 'InProgress'}
+      otherRestore: {like: otherBackup, kind: Restore}
     phases:
       - own: [New, Queued, ReadyToStart]
         description: Waiting for Velero to take it up
@@ -55,78 +51,72 @@ owners:
             : 'Nothing is ahead of it. Check that the Velero server is running, and watches this namespace.'}
       - own: [FailedValidation]
       - own: [InProgress]
-        since: "status.?startTimestamp.orValue('')"
-        waitsOn: &work [snapshot, upload, download, volumeBackup, volumeRestore]
+        since: status.startTimestamp or ''
+        waitsOn: [snapshot, upload, download, volumeBackup, volumeRestore]
         long: true
-      - since: *end
-        waitsOn: *work
+      - since: endTime
+        waitsOn: [snapshot, upload, download, volumeBackup, volumeRestore]
         long: true
     findings:
-      - reason: ValidationFailed
-        forEach: "status.?validationErrors.orValue([])"
-        slot: ${each}
-        message: ${each}
+      - {reason: ValidationFailed, forEach: "status.validationErrors or []", slot: "${each}", message: "${each}"}
       - reason: VeleroError
-        when: "status.?failureReason.orValue('') != ''"
+        when: (status.failureReason or '') != ''
         message: ${status.failureReason}
       - reason: PartiallyFailed  # the status has only a count
-        when: "step.endsWith('PartiallyFailed')"
+        when: step.endsWith('PartiallyFailed')
         message: >-
-          Velero counts ${status.?errors.orValue(0)} errors.
+          Velero counts ${status.errors or 0} errors.
           ${failedMovers.size() > 0 ? 'See what is reported for ' + failedMovers.join(', ') + '. ' : ''}`velero
           ${owner.kind.lowerAscii()} logs ${name}` has them all.
       - reason: StorageLocationUnavailable
         forEach: location
-        when: "each.?status.phase.orValue('') == 'Unavailable'"
+        when: phaseOf(each) == 'Unavailable'
         about: {kind: BackupStorageLocation, name: "${each.metadata.name}"}
-        message: ${each.status.?message.orValue('Velero cannot reach this storage location.')}
+        message: ${each.status.message or 'Velero cannot reach this storage location.'}
 
-  - &mover
-    apiVersion: velero.io/v2alpha1
+  - apiVersion: velero.io/v2alpha1
     kind: [DataUpload, DataDownload]
     let:
-      <<: *status
       # Any node's agent takes up a data mover; only that of the pod's node takes up a pod volume.
-      agents: "agent.filter(a, a.spec.?nodeName.orValue('') == spec.?node.orValue(a.spec.?nodeName.orValue('')))"
-    active: "step != 'Completed'"
+      agents: agent.filter(a, !has(spec.node) || a.spec.?nodeName.orValue('') == spec.node)
+    active: step != 'Completed'
     failed: "step in ['Failed', 'Canceled']"  # Velero cancels one whose pod has failed or cannot be pulled
-    start: "status.?acceptedTimestamp.orValue('')"
-    end: *end
+    start: status.acceptedTimestamp or ''
+    end: endTime
     phase: ${step}
     objects:
       agent: {kind: Pod, labels: {name: node-agent}}
       idleAgent:
         kind: Pod
         what: node-agent Pod
-        when: "!agents.exists(a, healthy(a))"
+        when: "!anyHealthy(agents)"
         labels: {name: node-agent}
-        where: "agents.exists(a, a.metadata.uid == item.metadata.uid)"
+        where: agents.exists(a, a.metadata.uid == item.metadata.uid)
         required: true
       workload:  # a restore starts only once this pod's init container restore-wait runs
         kind: Pod
         what: Pod whose volume is copied
-        namespace: ${spec.?pod.namespace.orValue('')}
-        name: ${spec.?pod.name.orValue('')}
-        where: "owner.kind == 'PodVolumeRestore' && !healthy(item)"
+        namespace: ${spec.pod.namespace or ''}
+        name: ${spec.pod.name or ''}
+        where: owner.kind == 'PodVolumeRestore' && !healthy(item)
       sourceSnapshot:
         kind: VolumeSnapshot
         what: source snapshot
-        namespace: ${spec.?sourceNamespace.orValue('')}
-        name: ${spec.?csiSnapshot.volumeSnapshot.orValue('')}
+        namespace: ${spec.sourceNamespace or ''}
+        name: ${spec.csiSnapshot.volumeSnapshot or ''}
         where: "!has(item.metadata.deletionTimestamp)"
-      snapshot: {kind: VolumeSnapshot, what: mover's snapshot, when: "owner.kind == 'DataUpload'", name: "${owner.metadata.name}"}
+      snapshot: {kind: VolumeSnapshot, what: mover's snapshot, when: "owner.kind == 'DataUpload'", name: "${name}"}
       claim:
         kind: PersistentVolumeClaim
         what: mover's PVC
-        when: "owner.kind.startsWith('Data')"
-        name: ${owner.metadata.name}
-        evidence: &slowStorage
-          - {reasons: [ProvisioningFailed, FailedAttachVolume, FailedMount], patience: default}
-      pod: {kind: Pod, what: mover Pod, name: "${owner.metadata.name}", evidence: *slowStorage}
+        when: owner.kind.startsWith('Data')
+        name: ${name}
+        patientWith: [ProvisioningFailed, FailedAttachVolume, FailedMount]
+      pod: {like: claim, kind: Pod, what: mover Pod, when: true}
       target:  # Pending until the end, by design
         kind: PersistentVolumeClaim
-        namespace: ${spec.?targetVolume.namespace.orValue('')}
-        name: "${step in ['New', 'Accepted'] ? spec.?targetVolume.pvc.orValue('') : ''}"
+        namespace: ${spec.targetVolume.namespace or ''}
+        name: "${step in ['New', 'Accepted'] ? (spec.targetVolume.pvc or '') : ''}"
         missing: The restore has to create it before its data can be downloaded.
     phases:
       - own: [New]  # pod volumes queue here, for as long as the others on their node take
@@ -135,7 +125,7 @@ owners:
         long: true
       - own: [Accepted]
         description: Preparing the mover pod
-        since: "status.?acceptedTimestamp.orValue('')"
+        since: status.acceptedTimestamp or ''
         waitsOn: [pod, claim, snapshot, sourceSnapshot]
       - own: [Prepared]
         description: Waiting for its turn on the node
@@ -143,19 +133,19 @@ owners:
         long: true
       - own: [InProgress]
         description: Moving data
-        since: "status.?startTimestamp.orValue('')"
+        since: status.startTimestamp or ''
         waitsOn: [pod]
         long: true
-      - since: *end
+      - since: endTime
         waitsOn: [pod, claim, snapshot, sourceSnapshot]
     evidence:
       - {reasons: [Data-Path-Failed], normal: true}
     findings:
       - reason: DataMoverFailed
         twin: Data-Path-Failed
-        when: "step in ['Failed', 'Canceled']"
-        message: "${status.?message.orValue('') != '' ? status.message : 'It ended as ' + step + ', with no message.'}"
+        when: step in ['Failed', 'Canceled']
+        message: "${(status.message or '') != '' ? status.message : 'It ended as ' + step + ', with no message.'}"
 
-  - <<: *mover
+  - like: DataUpload
     apiVersion: velero.io/v1
     kind: [PodVolumeBackup, PodVolumeRestore]

@@ -31,16 +31,24 @@ def conditions_of(
     types: list[str] | None = None,
     status: str = "True",
 ) -> list[Json]:
-    """The conditions that match, each with all the usual fields and the `object` that it is on."""
+    """The conditions that match, each with all the usual fields and the `object` that it is on.
+
+    Conditions that this function has given can stand in place of objects, to be narrowed down.
+    """
     return [
-        _EMPTY | found | {"object": {key: dig(obj, "metadata", key) for key in ("namespace", "name")}}
+        found
         for obj in _listed(objects)
-        for found in dig(obj, "status", "conditions", default=[])
-        if dig(found, "status") == status
-        and (not categories or found.get("category") in categories)
-        and (not types or found.get("type") in types)
-        and found.get("type") not in (without or ())
+        for found in ([obj] if "object" in obj else _conditions(obj))
+        if found["status"] == status
+        and (not categories or found["category"] in categories)
+        and (not types or found["type"] in types)
+        and found["type"] not in (without or ())
     ]
+
+
+def _conditions(obj: Json) -> list[Json]:
+    on = {key: dig(obj, "metadata", key) for key in ("namespace", "name")}
+    return [_EMPTY | found | {"object": on} for found in dig(obj, "status", "conditions", default=[])]
 
 
 FUNCTIONS: Functions = [condition, holds, changed_at, conditions_of]

@@ -4,7 +4,7 @@ import re
 
 from eventwatch.model.objects import Json
 from eventwatch.profiles.functions.conditions import conditions_of
-from eventwatch.profiles.functions.objects import owner_named, phase_of
+from eventwatch.profiles.functions.objects import claim_names, owner_named, phase_of
 from eventwatch.profiles.functions.plain import Functions, dig
 
 _WORKLOADS = ["ReplicationController", "ReplicaSet", "StatefulSet", "DaemonSet", "Job"]
@@ -65,8 +65,7 @@ def mtc_must_stop(pod: Json, quiescing: Json) -> bool:
     """Whether quiescing waits for this pod to go."""
     if phase_of(pod) in ("Succeeded", "Failed", "Unknown") or not owner_named(pod, quiescing["workloads"]):
         return False
-    mounted = [dig(volume, "persistentVolumeClaim", "claimName") for volume in dig(pod, "spec", "volumes", default=[])]
-    claims = {f"{pod['metadata']['namespace']}/{name}" for name in mounted if name}
+    claims = {f"{pod['metadata']['namespace']}/{name}" for name in claim_names([pod])}
     return not quiescing["claims"] or claims <= set(quiescing["claims"])
 
 

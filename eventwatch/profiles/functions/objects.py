@@ -9,6 +9,16 @@ def healthy(obj: Json) -> bool:
     return health_of(from_plain(obj)).ok
 
 
+def any_healthy(objects: list[Json]) -> bool:
+    return any(map(healthy, objects))
+
+
+def claim_names(pods: list[Json]) -> list[str]:
+    """The claims that these pods mount."""
+    volumes = (volume for pod in pods for volume in dig(pod, "spec", "volumes", default=[]))
+    return [name for volume in volumes if (name := dig(volume, "persistentVolumeClaim", "claimName"))]
+
+
 def phase_of(obj: Json) -> str:
     return str(dig(obj, "status", "phase"))
 
@@ -29,4 +39,4 @@ def belongs_to(obj: Json, owner: Json, label: str) -> bool:
     return dig(owner, "metadata", "uid") in [*uids, dig(obj, "metadata", "labels", label)]
 
 
-FUNCTIONS: Functions = [healthy, phase_of, names, owner_named, belongs_to]
+FUNCTIONS: Functions = [healthy, any_healthy, claim_names, phase_of, names, owner_named, belongs_to]
