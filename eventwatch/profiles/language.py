@@ -9,7 +9,7 @@ from typing import Any
 from cel_expr_python import cel
 from cel_expr_python.ext import ext_lists, ext_optional, ext_strings
 
-from eventwatch.profiles.functions import DECLARATIONS
+from eventwatch.profiles.functions import DECLARATIONS, FUNCTIONS
 from eventwatch.profiles.reads import ExpressionError
 from eventwatch.profiles.syntax import parse, split_template
 
@@ -42,6 +42,10 @@ class Program:
             env.compile(to_check)
         except RuntimeError as error:
             cause = re.sub(r"^.*?<input>:\S+ | \(in container.*| \[\w+\]$", "", str(error).splitlines()[0])
+            if (
+                name := cause.removeprefix("undeclared reference to ").strip("'")
+            ) in FUNCTIONS and f"{name}(" in source:
+                cause = f"{name} does not take that number of arguments"
             raise ExpressionError(cause) from None
 
     @cached_property

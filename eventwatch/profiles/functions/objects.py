@@ -36,7 +36,8 @@ def owner_named(obj: Json, kinds: list[str]) -> str:
 def belongs_to(obj: Json, owner: Json, label: str) -> bool:
     """Whether the object has the owner's uid in an owner reference, or in that label."""
     uids = [reference["uid"] for reference in dig(obj, "metadata", "ownerReferences", default=[])]
-    return dig(owner, "metadata", "uid") in [*uids, dig(obj, "metadata", "labels", label)]
+    uid = dig(owner, "metadata", "uid")
+    return bool(uid) and uid in [*uids, dig(obj, "metadata", "labels", label)]
 
 
 FUNCTIONS: Functions = [healthy, any_healthy, claim_names, phase_of, names, owner_named, belongs_to]

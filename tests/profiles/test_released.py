@@ -1,0 +1,27 @@
+"""The profiles of the first release, kept in `released/` as a user may have stored them. Never edit those files."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.support import scenes
+from tests.support.world import catalog
+
+RELEASED = Path(__file__).parent / "released"
+
+
+def finding_ids(world):
+    return {(line["findingId"], line["eventReason"]) for line in world.lines if "findingId" in line}
+
+
+def test_each_loads_as_a_users_file_in_place_of_the_built_in_one():
+    stored = {profile.name for profile in catalog(RELEASED).profiles if profile.path.parent == RELEASED}
+    assert stored == {"cassandra", "cdi", "forklift", "job", "kubevirt", "mtc", "velero", "volsync"}
+
+
+@pytest.mark.parametrize("name", scenes.NAMES)
+def test_they_solve_each_scene_with_the_finding_ids_of_the_built_in_ones(name):
+    scene = scenes.load(name)
+    released = finding_ids(scenes.simulate(scene, profiles=[RELEASED]))
+    assert released == finding_ids(scenes.simulate(scene))
+    assert released or not any("eventReason" in line for act in scene["acts"] for line in act.get("expect", ()))
