@@ -2,72 +2,69 @@
 
 import re
 
-MASK = "***"
-CUT = " [...cut...] "
-COMBINED = "(combined from similar events): "
+from eventwatch.model.masking import MASK, mask
+from eventwatch.model.substance import COMBINED, substance
 
-_NO_SUBSTANCE = re.compile(
-    r"""
-      \b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b                       # a uuid
-    | \b[0-9a-f]{8,}\b                                                      # a hexadecimal id
-    | (?<=-)[bcdfghjklmnpqrstvwxz2456789]{5}\b                              # a generated suffix
-    | \b(?<!code\ )(?<!code:\ )(?<!exit\ status\ )\d\w*(?:[.:/,-]\d\w*)*    # a count, time or id; not an error code
-      (?:\ (?:second|minute|hour|day)s?\b)?
-    | \b(?=\w{5})[a-z]++\d++(?:[a-z]|(?<=\d{3}))\w*                         # an id; not a name such as gp3 or x509
-    """,
-    re.VERBOSE | re.ASCII | re.IGNORECASE,
+__all__ = ["COMBINED", "CUT", "MASK", "clean", "cut", "listing", "mask", "printable", "substance"]
+
+CUT = " [...cut...] "
+_MOST_MASKED = 16_000
+_MOST_SHOWN = 7_000
+_LONGEST_CREDENTIAL = 2_100
+
+_CAUSE = re.compile(
+    r"error|fatal|fail|denied|refused|forbidden|unauthorized|not found|no such|no space|timed out|timeout|exceeded"
+    r"|invalid|cannot|unable|could not|not permitted|does not exist|read-only"
 )
 
 
-def substance(message: str) -> str:
-    """The message without what changes from one repeat of the same complaint to the next."""
-    return _NO_SUBSTANCE.sub("#", message.removeprefix(COMBINED)).strip()
-
-
-_WORD = r"(?:pass(?:word|wd|phrase)|pwd|token|secret|key|psk|credentials?|signature|\bsig|\bpass|_pass)"
-_QUOTED = r"""\\"(?:(?!\\").)+\\"|"(?:\\.|[^"\\\n])+"|'[^'\n]+'"""
-_VALUE = rf"""(?:{_QUOTED}|["']?[^\s"'&,;]+)"""
-_CREDENTIALS = [
-    re.compile(pattern)
-    for pattern in (
-        r"(-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----)(?s:.*?)(?=-----END|\Z)",
-        r"(://)[^\s/@:]{0,200}:(?!\d+/)[^\s\"']{1,200}(?=@)",
-        r"(://)[^\s/@\"']{1,200}(?=@)",
-        r"(?i)(\bauthorization\\?[\"']?[:=] ?\\?[\"']?(?:basic |bearer )?|\bbearer (?=[\w.~+/=-]{16}|\S{0,16}\d))"
-        r"[^\s\"'\\]+",
-        r"()\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
-        rf"(?i)({_WORD}(?:_id)? ?= ?){_VALUE}",
-        rf"(?i)({_WORD}\\?[\"'] ?: ?){_VALUE}",
-        rf"(?i)(--[\w-]{{0,30}}{_WORD} )(?!-){_VALUE}",
-        # After a colon comes prose as often as a value: "failed to fetch token: connection refused".
-        rf"((?i:pass(?:word|wd|phrase)|[_.-]{_WORD}|(?:api|access|secret)key)|[a-z](?:Key|Token|Secret))(: ?){_VALUE}",
-        rf"(?im)({_WORD}: ?)(?:{_QUOTED}|(?=\S{{0,40}}\d)[\w.+/=~:-]{{6,}}|[\w.+/=~-]{{6,}}$)",
-    )
-]
-
-
-_HINTS = ("@", "pass", "pwd", "token", "secret", "key", "psk", "credential", "sig", "authorization", "bearer", "eyj")
-
-
-def mask(message: str) -> str:
-    """Credentials in URLs, and password, token and key values, replaced by stars."""
-    folded = message.casefold()
-    for pattern in _CREDENTIALS if any(hint in folded for hint in _HINTS) else ():
-        message = pattern.sub(lambda match: "".join(match.groups()) + MASK, message)
-    return message
-
-
 def cut(text: str, limit: int) -> str:
-    """At most `limit` characters. The middle goes: a message opens with what failed and ends with why."""
+    """At most `limit` characters. A message opens with what failed and ends with why, so the middle goes.
+
+    Where a list or a dump follows the cause, the last words that tell of an error are kept as well.
+    """
     if len(text) <= limit:
         return text
-    half = max(0, limit - len(CUT)) // 2
-    return text[:half] + CUT + text[len(text) - half :]
+    room = limit - len(CUT)
+    if room < 3:
+        return text[: max(0, limit)]
+    # A quoted log opens with its cause, so the first line stays whole if it can.
+    head = max(room // 3, text.find("\n", 0, room * 2 // 3))
+    tail = len(text) - (room - head)
+    if room >= 200 and not _CAUSE.search(text[tail:].lower()):
+        middle = text[head:tail].encode("ascii", "replace").decode().lower()
+        if last := max((found.end() for found in _CAUSE.finditer(middle)), default=0):
+            width = (room - head) * 2 // 3
+            start = max(head, head + last - width // 2)
+            rest = _from_word(text[tail + width + len(CUT) :])
+            if start == head:
+                return _to_word(text[: head + width]) + CUT + rest
+            return _to_word(text[:head]) + CUT + _to_word(_from_word(text[start : start + width])) + CUT + rest
+    return (text[:head] if text[head] == "\n" else _to_word(text[:head])) + CUT + _from_word(text[tail:])
+
+
+def _to_word(text: str) -> str:
+    """Without a short torn word at its end."""
+    space = text.rfind(" ", len(text) - min(20, len(text) // 4))
+    return text[:space] if space > 0 else text
+
+
+def _from_word(text: str) -> str:
+    """Without a short torn word at its start."""
+    return text[text.find(" ", 0, min(20, len(text) // 4)) + 1 :]
 
 
 def clean(message: str) -> str:
-    """Fit to be shown. Masking comes between two cuts: it stays quick, and never leaves half a credential."""
-    return cut(mask(cut(message, 16_000)), 7_000).strip()
+    """Fit to be shown: masked, and of a bounded length."""
+    text = cut(message, _MOST_MASKED)
+    # A cut, made here or when the message was stored, may have parted a credential from its name.
+    torn = []
+    if len(text) > _MOST_MASKED - 200:
+        marks = [found.span() for found in re.finditer(re.escape(CUT), text)]
+        # Between two cuts stands the cause, of which the middle third is kept.
+        reach = _LONGEST_CREDENTIAL if len(marks) == 1 else 1_200
+        torn = [span for start, end in marks for span in ((max(0, start - reach), start), (end, end + reach))]
+    return cut(mask(text, torn), _MOST_SHOWN).strip()
 
 
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")

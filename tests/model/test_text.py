@@ -1,3 +1,6 @@
+import random
+import string
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -21,6 +24,8 @@ seeded = settings(max_examples=200, derandomize=True, database=None, deadline=No
         ("volume vol-0f462fe4046adad48 is gone", "volume vol-fa3e71bd223f060 is gone"),
         ("RequestID: A1B2C3D4E5F6", "RequestID: 9Z8Y7X6W5V4U"),
         ("request id: deadbeefcafebabe", "request id: 0123456789abcdef"),
+        ("stack at example.com/mover/copy.go:12", "stack at example.com/mover/copy.go:97"),
+        ("waiting for pods: 250 left", "waiting for pods: 301 left"),
         ("request req-7 failed", "request req-19204 failed"),
     ],
 )
@@ -36,6 +41,19 @@ def test_ids_counts_durations_and_suffixes_are_no_substance(one, other):
         ("exited with code 1", "exited with code 137"),
         ("probe failed with statuscode: 500", "probe failed with statuscode: 503"),
         ("Insufficient cpu", "Insufficient memory"),
+        ("unexpected status: 503", "unexpected status: 401"),
+        ('{"status":503}', '{"status":401}'),
+        ("StatusCode=503", "StatusCode=401"),
+        ("expected status code 200, got 404", "expected status code 200, got 500"),
+        ("googleapi: Error 403: no", "googleapi: Error 429: no"),
+        ("HTTP/1.1 502", "HTTP/1.1 504"),
+        ("rsync returned: 12", "rsync returned: 23"),
+        ("api error InvalidAccessKeyId", "api error SignatureDoesNotMatch"),
+        ('pull image "app:1.2.3": not found', 'pull image "app:1.2.4": not found'),
+        ("pull image app:3f2a9c1d0: not found", "pull image app:77e01b2aa: not found"),
+        ("quay.io/shop/app:20260101: not found", "quay.io/shop/app:20260102: not found"),
+        ('image "10.0.0.1:5000/app:1" is gone', 'image "10.0.0.1:5000/app:2" is gone'),
+        ("reading manifest 1.2.3 in quay.io/app", "reading manifest 1.2.4 in quay.io/app"),
     ],
 )
 def test_names_and_error_codes_are_substance(one, other):
@@ -101,9 +119,64 @@ def test_a_cut_keeps_both_ends_and_is_marked(text, limit):
     if len(text) <= limit:
         assert result == text
     else:
-        half = (len(result) - len(CUT)) // 2
+        head, tail = result.split(CUT)
         assert len(result) <= limit
-        assert result == text[:half] + CUT + text[-half:]
+        assert (text[: len(head)], text[-len(tail) :]) == (head, tail)
+
+
+CHAIN = "failed to back up: " + "error in step: " * 30
+CAUSE = "open /repository/.shards: permission denied"
+VOLUMES = " volumes=[" + " ".join(f"data-{n}" for n in range(3000)) + "]"
+
+
+@pytest.mark.parametrize("limit", [300, 1000, 7000])
+@pytest.mark.parametrize(
+    "message",
+    [
+        CHAIN * 50 + CAUSE,
+        CHAIN + VOLUMES + ": " + CAUSE,
+        CHAIN + CAUSE + VOLUMES,
+        "failed to back up:" + VOLUMES + ": " + CAUSE + VOLUMES,
+        "failed to back up: " + "step: " * 20 + CAUSE + "\nerror: gave up" * 900,
+    ],
+    ids=["chain", "list before", "list after", "lists around", "first line"],
+)
+def test_the_cause_survives_a_cut(message, limit):
+    for result in (cut(message, limit), cut(clean(message), limit)):
+        assert len(result) <= limit
+        assert result.startswith("failed to back up:")
+        assert CAUSE in result
+
+
+@seeded
+@given(st.lists(st.sampled_from(["error ", "İ", "\n", "x" * 90, " "]), min_size=30).map("".join), st.integers(0, 900))
+def test_a_cut_never_passes_its_limit(text, limit):
+    assert len(cut(text, limit)) <= limit
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "UnauthorizedOperation: Encoded authorization failure message: {random} status code: 403",
+        "https response error StatusCode: 403, HostID: {random}=, api error AccessDenied",
+        '<Code>SlowDown</Code><HostId>{random}</HostId> {{"requestId":"{hex}"}}',
+        'pods "volsync-rsync-tls-src-warehouse-inventory-postgres-primary{suffix}" is forbidden',
+        'pods "web-{suffix}{suffix}-{suffix}" is forbidden',
+        "read tcp [fd00:10:244::{hex}]:41732->[fd00::1]:443: connection reset by peer",
+        "lookup db on fd00::{hex}: no such host",
+    ],
+)
+def test_one_complaint_has_one_substance_whatever_ids_are_drawn(template):
+    draw = random.Random(template)
+    messages = [
+        template.format(
+            random="".join(draw.choices(string.ascii_letters + string.digits + "+/", k=draw.choice([20, 76, 600]))),
+            suffix="".join(draw.choices("bcdfghjklmnpqrstvwxz2456789", k=5)),
+            hex=f"{draw.getrandbits(draw.choice([4, 8, 16])):x}",
+        )
+        for _ in range(200)
+    ]
+    assert len(set(map(substance, messages))) == 1
 
 
 @seeded

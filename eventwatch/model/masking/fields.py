@@ -1,0 +1,147 @@
+"""Credentials that follow their name: in assignments, JSON, YAML, Go structs, headers, flags and XML.
+
+The same words occur in causes ("failed to fetch token: Unauthorized"), so three things decide: how sure the name
+is, whether it is joined to the value as a field or as prose, and whether the value is readable.
+"""
+
+import re
+from collections.abc import Iterator
+from enum import IntEnum
+from functools import lru_cache
+
+from eventwatch.model.masking.values import Span, Values, excerpt, is_opaque, is_readable
+
+
+class _Name(IntEnum):
+    OTHER = 0
+    DOUBTFUL = 1
+    """Such as `key` or `secret`, which are followed by an object's name as often as by a credential."""
+    TOKEN = 2
+    PASSWORD = 3
+
+
+_HINT = re.compile("pass|pw|token|secret|key|psk|cred|sig|auth|cookie|bearer|basic|sas|pat\\b|salt|identified")
+_QUOTE = r"""\\{0,7}["']"""
+_NAMED = re.compile(
+    rf"""
+    (?<![\w.-])(?P<name>[\w.-]++)
+    (?: (?P<pair>(?:{_QUOTE})?,?(?:\s|\\+n){{0,40}}+(?:{_QUOTE})?[Vv]alue(?:{_QUOTE})?[:=]\ ?)   # name: X, value: Y
+      | (?P<field>(?:{_QUOTE}\]?)?[\ \t]{{0,40}}+(?:=>(?=[\ "'])|:?=)
+                 (?:(?<=\ =)[\ \t]{{1,40}}+|[\ \t]{{1,40}}+(?!\w+=))?
+                 |{_QUOTE}\ ?:\ ?|>(?=\S)(?!</?\w{3, 40}[>\ ])|:\ [|>][-+]?\r?\n\ ++)
+      | (?P<colon>\ {{0,40}}+:(?!//)[\ \t]{{0,40}}+)
+      | (?P<space>{_QUOTE},\ ?(?={_QUOTE})|\ (?:is\ |BY\ |by\ )?)
+    )
+    """,
+    re.VERBOSE | re.ASCII,
+)
+_LIST = re.compile(r"\[\]string\{|\[(?!\])")
+_SCHEME = re.compile(
+    rf"(?:{_QUOTE})?(?:(?P<known>(?i:basic|bearer|token|negotiate|ntlm|api-?key|sharedkey\w*|aws))|[A-Z][\w-]{{1,20}}) "
+)
+_SUFFIX = r"(?:[_.-]?(?:id|b64|base64|base|data|value|json|hash|str|string|old|new|prod))?[_-]?\d{0,2}$"
+_PASSWORD = re.compile(rf"(?:pass(?:word|wd|phrase|code)|pwd|psk|(?:^|[_.-]|require|ssh|store|db)(?:pass|pw)){_SUFFIX}")
+_TOKEN = re.compile(
+    r"(?:token|(?:access|secret|api|app|application|private|account|shared|master|client|encryption|signing|license"
+    r"|customer|storage|subscription|auth|sse_c)[_.-]?key|(?:client|api|app|access|shared|consumer|jwt)[_.-]?secret"
+    rf"|_secret|cookie|authorization|masterauth|^bearer|_auth|_pat|_sas){_SUFFIX}"
+)
+_DOUBTFUL = re.compile(
+    rf"(?:key|secret|credentials?|creds|signature|(?:^|[_.-])(?:sig|auth|salt|sas)|dockerconfig){_SUFFIX}"
+)
+_NO_VALUE = re.compile(
+    r"""(?i:<?(?:nil|null|none|empty|unset|set|redacted|hidden|sensitive)>?|true|false|yes|no|\*+|unauthorized|forbidden
+      |required|missing|invalid|expired|denied|eof)\Z
+    | \$[{(]?[A-Z][A-Z_]{2,40}\Z | \{\\*["'][\w.-]+\\*["'] | [{\[]+\Z | &?[\w.]*[A-Z][a-z]{2,}\{(?:[A-Z][a-z]{2}|\Z)
+    | &?\{[A-Z][a-z]{2,}\w*: | map\[ | --?[a-z][a-z-]{0,13}(?:\Z|=) | --[a-z]+-[a-z-]+(?:\Z|=) | (?:realm|error)=\\*"
+    """,
+    re.VERBOSE,
+)
+_AFTER_A_FLAG_IN_PROSE = re.compile(
+    "is|or|and|not|must|flag|option|argument|requires?|was|to|for|in|on|with|cannot|can"
+)
+_LETTERS_AND_DIGITS = re.compile(r"(?=.*\d)(?=.*[a-z])[A-Za-z\d]{6,}")
+_OBJECT_KEY = re.compile(r"[a-z][a-z.-]{2,}(?:/[a-z\d][a-z\d._-]+/|/[a-z\d._-]+\Z|-[\da-f]{8}-[\da-f]{4}-)[^+]*\Z")
+_OPENS_A_FIELD = re.compile(r"(?:\A|[\n{\[,]|\\n)[ \t-]*\Z")
+_ENDS_A_FIELD = re.compile(r"""["']|[ \t\r]{0,40}(?:\n|\\n|\Z)|[,}\]]| [A-Za-z]{1,40}:\S""")
+_SURE_KEY = re.compile(r"(?i)(?:api|access|secret|account|private|encryption) \Z")
+
+
+@lru_cache(maxsize=1024)
+def _kind_of(name: str) -> _Name:
+    folded = name.lower()
+    if _PASSWORD.search(folded):
+        return _Name.PASSWORD
+    if _TOKEN.search(folded) or (name.isupper() and name.endswith(("_KEY", "SECRET"))):
+        return _Name.TOKEN
+    return _Name.DOUBTFUL if _DOUBTFUL.search(folded) else _Name.OTHER
+
+
+def find(text: str) -> Iterator[Span]:
+    if not _HINT.search(text.lower()):
+        return
+    values, position = Values(text), 0
+    while named := _NAMED.search(text, position):
+        position = named.end("name")
+        name = named["name"][-60:]
+        if name in ("Basic", "AUTH") or (name.lower() == "identified" and named[0].lower().endswith("by ")):
+            kind = _Name.TOKEN
+        elif not (kind := _kind_of(name)):
+            continue
+        if span := _credential(text, values, named, kind):
+            yield span
+            position = span[1]
+
+
+def _credential(text: str, values: Values, named: re.Match[str], kind: _Name) -> Span | None:
+    name, join, start = named["name"], named.lastgroup, named.end()
+    before = text[max(0, named.start() - 40) : named.start()]
+    if before.endswith("</") or (join == "colon" and before.endswith("://")):
+        return None  # A closing tag, or a URL's user such as oauth2accesstoken.
+    if opening := _LIST.match(text, start):
+        start = opening.end()
+    if join != "space" and name.lower().endswith("authorization") and (scheme := _SCHEME.match(text, start)):
+        span = values.at(scheme.end())
+        value = excerpt(text, span)
+        hidden = _is_unusual(value) if scheme["known"] else is_opaque(value) and "Credential=" not in value
+        return span if hidden else None
+    # A shell's trace quotes a whole assignment: + export 'PASSWORD=two words'
+    whole = before.endswith("'") and name.isupper() and named["field"] == "=" and values.quoted(start, "'")
+    span = whole or values.at(start)
+    value = excerpt(text, span)
+    if not value or _NO_VALUE.match(value) or (value[0] == "/" and is_readable(value)):
+        return None
+    if kind is _Name.DOUBTFUL and name.lower() == "key" and _SURE_KEY.search(before) and is_opaque(value):
+        return None if _OBJECT_KEY.match(value) else span
+    if join == "space" and not name.startswith("-"):
+        sql = name.lower() in ("password", "identified") and text[start] == "'" and name.isupper()
+        bearer = name.lower() == "bearer" and _is_unusual(value)
+        return span if sql or bearer or (kind > _Name.DOUBTFUL and is_opaque(value) and _is_one_word(value)) else None
+    if kind is _Name.DOUBTFUL:
+        short = join != "colon" and (_is_unusual(value) or (name.lower() == "secret" and value.isalpha()))
+        return span if (short or is_opaque(value)) and not _OBJECT_KEY.match(value) else None
+    if join == "space":
+        return None if _AFTER_A_FLAG_IN_PROSE.fullmatch(value) else span
+    if join != "colon":
+        return span
+    if text[span[1] : span[1] + 2] == ": " and not is_opaque(value):
+        return None  # A link in a chain of errors.
+    as_field = named["colon"] == ":" or _OPENS_A_FIELD.search(before) or (kind is _Name.PASSWORD and span[0] > start)
+    if as_field and _ENDS_A_FIELD.match(text, span[1]):
+        return span
+    phrase = kind is _Name.PASSWORD and len(value) >= 16 and value.islower() and "/" not in value
+    return span if phrase or _is_unusual(value) else None
+
+
+def _is_unusual(value: str) -> bool:
+    """No word that a sentence would go on with."""
+    if len(value) < 14 and _LETTERS_AND_DIGITS.fullmatch(value):
+        return True
+    return len(value) >= 6 and not is_readable(value) and not _NO_VALUE.match(value)
+
+
+def _is_one_word(value: str) -> bool:
+    """Not a quoted sentence, nor the next field of a log line."""
+    return (
+        " " not in value and not re.match(r"\(?[a-z]{3,}(?:[A-Z][a-z]+)*=[^=]", value) and not _OBJECT_KEY.match(value)
+    )

@@ -1,0 +1,184 @@
+import json
+import random
+import string
+
+import pytest
+
+from eventwatch.model.text import clean, mask
+
+SYMBOLS = "!#$%&()*+,-./:;<=>?@[]^_{|}~"
+ALPHABETS = [
+    string.ascii_letters + string.digits,
+    string.ascii_letters + string.digits + "+/",
+    string.ascii_letters + string.digits + "-_",
+    string.ascii_letters + string.digits + SYMBOLS,
+    string.ascii_lowercase,
+    string.ascii_letters,
+    string.digits + "abcdef",
+    string.digits,
+    "пароль密码äöüß" + string.digits,
+]
+HIDDEN = r"""
+request failed: headers=map[Authorization:[Bearer §] Accept:[*/*]]
+http.Header{"Authorization":[]string{"Basic §"}, "Accept":[]string{"*/*"}}
+headers=map[X-Auth-Token:[§] Accept:[*/*]]
+error: Authorization: Token §
+Proxy-Authorization: Splunk § was refused
+{'Authorization': 'Bearer §', 'Accept': 'text/plain'}
++ curl -H 'X-Api-Key: §' https://files.example.com/x
++ curl -H "PRIVATE-TOKEN: §" https://files.example.com/x
++ curl -u admin:§ https://files.example.com/x
++ curl -fsSu 'admin:§' https://files.example.com/x
++ curl --user admin:§ https://files.example.com/x
+Command '['curl', '-u', 'admin:§', 'https://x']' returned non-zero exit status 22.
+Command '['mongodump', '--password', '§']' returned non-zero exit status 1.
+Command '['mysqldump', '-uroot', '-p§', 'shop']' returned non-zero exit status 2.
+args: ["kopia","--password","§","--bucket","b"]
++ mysqldump -h db -u root -p§ shop
++ mysql -p'§' shop
++ mongodump -u root -p § --db shop
++ redis-cli -h cache -a § --rdb dump.rdb
++ sshpass -p § ssh backup@nas
++ docker login -u me -p § registry.example.com
++ kopia repository connect s3 --secret-access-key=§ --bucket b
++ az storage blob upload --account-key § --name x
++ aws configure set aws_secret_access_key §
++ mc alias set store https://minio:9000 admin §
++ openssl enc -aes-256-cbc -pass pass:§ -in dump
++ export PGPASSWORD=§
++ export 'RESTIC_PASSWORD=§'
++ '[' -z § ']'
+declare -x B2_ACCOUNT_KEY="§"
+cannot connect to app:§@tcp(db:3306)/orders
+cannot connect to app:§@db:5432/orders
+error: https://oauth2accesstoken:§@registry.example.com/x
+Fatal: unable to open repository at rest:https://me:§@backup:8000/x: denied
+dial redis://:§@cache:6379/0 failed
+mongodb+srv://app:§@db.example.com/x?retryWrites=true
+host=db user=app password=§ dbname=orders
+Server=db;Password=§;Database=orders
+AccountName=store;AccountKey=§;EndpointSuffix=core.windows.net
+GET https://store/x?sv=1&sig=§&se=2026-01-01
+Get "https://store/x?X-Amz-Security-Token=§&X-Amz-Expires=600": EOF
+aws_secret_access_key    = §
+pass = §
+RCLONE_CONFIG_CRYPT_PASSWORD2=§
+SECRET_KEY_BASE=§
+env: [HOME=/root AZURE_CLIENT_SECRET=§ TERM=xterm]
+{"log":"HOME=/root\nDB_PASS=§\nTERM=xterm"}
+{"env":["DB_PASSWORD=§","TERM=xterm"]}
+error: {"name":"DB_PASSWORD","value":"§"}
+error: {\"name\":\"DB_PASSWORD\",\"value\":\"§\"}
+{'name': 'API_TOKEN', 'value': '§', 'value_from': None}
+&Container{Name:c,Env:[]EnvVar{EnvVar{Name:DB_PASSWORD,Value:§,ValueFrom:nil,},},} start failed in pod
+[{Name:DB_PASSWORD Value:§ ValueFrom:nil}]
+v1.EnvVar{Name:"DB_PASSWORD", Value:"§", ValueFrom:(*v1.EnvVarSource)(nil)}
+{Region:eu SecretAccessKey:§ Bucket:b}
+- name: DB_PASSWORD⏎  value: §⏎- name: TERM
+db:⏎  password: §⏎  user: app
+token: |⏎  §⏎user: app
+    client-key-data: §
+error: {"auths":{"registry.example.com":{"auth":"§"}}}
+{"type": "service_account", "private_key": "§", "client_email": "x"}
+Credentials(profile='me', secret_key='§', token=None)
+environ({'PGPASSWORD': b'§'})
+<SecretAccessKey>§</SecretAccessKey><Expiration>soon</Expiration>
+ERROR: syntax error in ALTER USER app WITH PASSWORD '§' VALID
+CREATE USER app IDENTIFIED BY '§' failed
+login failed with password: § for app
+invalid API key: §
+invalid token "§" for app
+Cookie: §
+""".strip().split("\n")
+KEPT = r"""
+MountVolume.SetUp failed for volume "creds" : references non-existent secret key: password
+references non-existent secret key: rclone.conf
+references non-existent secret key: AWS_SECRET_ACCESS_KEY
+references non-existent secret key: password2
+MountVolume.SetUp failed for volume "kube-api-access-x" : failed to fetch token: Unauthorized
+failed to fetch token: serviceaccounts "mover" not found
+failed to fetch oauth token: unexpected status: 401 Unauthorized
+failed to get token: oauth2: cannot fetch token: 400 Bad Request
+failed to get token: AADSTS7000215: Invalid client secret provided
+failed to fetch token: Post "https://10.0.0.1:443/api/v1/token": EOF
+error getting secret "cloud-credentials": not found
+error getting secret shop/csi-secret: Unauthorized
+error getting secret shop/db-password: Forbidden
+secret "sa-token" not found
+secret is missing field: RESTIC_PASSWORD
+open /certs/tls.key: no such file or directory
+open /var/run/secrets/kubernetes.io/serviceaccount/token: permission denied
+failed to refresh cached credentials: AccessDenied
+failed to retrieve credentials: NoCredentialProviders: no valid providers in chain
+failed to validate credentials: SignatureDoesNotMatch
+invalid access key: InvalidAccessKeyId
+Access denied for user 'root'@'10.0.0.4' (using password: NO)
+FATAL: password authentication failed for user "app"
+Fatal: wrong password or no key found
+run.sh: line 4: RESTIC_PASSWORD: unbound variable
+RESTIC_PASSWORD: parameter not set
+flag --password is required
+restic --password-file /run/pass backup
+StorageError: invalid object, Code: 4, Key: /registry/snapshot.storage.k8s.io/volumesnapshots/blog/posts, UID: 0
+NoSuchKey: The specified key does not exist. Key: backups/daily-20251124010012/velero-backup.json
+initializing source docker://busybox@sha256:0a1b2c: manifest unknown
+initializing source docker://busybox:1.36@sha256:0a1b2c: manifest unknown
+Head "https://registry.example.com:5000/v2/mover@sha256:ab12": denied
+ssh://git@git.example.com/repo: connection refused
+serviceAccount:velero@shop.iam.gserviceaccount.com does not have storage.objects.get access
+couldn't find key password in Secret shop/db
+{"secretKeyRef":{"name":"db","key":"password"},"secret":{"secretName":"db"},"automountServiceAccountToken":false}
+untolerated taint key=node-role.kubernetes.io/master topologyKey=kubernetes.io/hostname
+PWD=/data GOOGLE_APPLICATION_CREDENTIALS=/credentials/gcp.json DB_PASSWORD= TERM=xterm
+Www-Authenticate: Bearer realm="https://auth.example.com/token"
+invalid bearer token, token has expired
+authorization: access denied
++ psql -h db -p 5432 -U app shop
++ mysql -u root -p shop
++ mkdir -p /backup/shop
++ echo starting-the-nightly-backup
+""".strip().split("\n")
+
+
+@pytest.mark.parametrize("template", HIDDEN)
+def test_a_credential_of_any_alphabet_and_length_is_hidden_and_the_rest_stays(template):
+    draw, template = random.Random(template), template.replace("⏎", "\n")
+    for alphabet in ALPHABETS:
+        for length in (16, 40, 300, 2000):
+            secret = "".join(draw.choices(alphabet, k=length))
+            masked = clean(template.replace("§", secret))
+            assert not any(secret[i : i + 8] in masked for i in range(length - 7)), masked
+            if secret.isalnum():
+                assert masked in (template.replace("§", "***").strip(), template.replace("pass:§", "***"))
+            else:
+                assert masked.endswith(template.partition("§")[2][1:]), masked
+
+
+@pytest.mark.parametrize("levels", [1, 2, 3])
+def test_quotes_and_spaces_in_a_credential_do_not_end_it_however_often_it_is_escaped(levels):
+    def encoded(password):
+        text = {"password": password, "user": "app"}
+        for _ in range(levels):
+            text = json.dumps(text)
+        return text
+
+    assert mask(encoded('one", "two\\ three\\')) == encoded("***")
+
+
+@pytest.mark.parametrize("message", KEPT)
+def test_a_cause_that_only_mentions_a_credential_is_left_whole(message):
+    assert mask(message) == message
+
+
+@pytest.mark.parametrize("message", HIDDEN)
+def test_masking_twice_changes_nothing(message):
+    once = mask(message.replace("⏎", "\n").replace("§", "q7Zx0pL2vB9nK4mW"))
+    assert mask(once) == once
+
+
+def test_a_cut_leaves_no_half_of_a_credential():
+    draw = random.Random(1)
+    for padding in range(0, 2000, 150):
+        secrets = ["".join(draw.choices(ALPHABETS[0], k=2000)) for _ in range(12)]
+        cleaned = clean(" ".join(f"password={secret}" for secret in secrets) + " x" * padding)
+        assert not any(secret[:12] in cleaned or secret[-12:] in cleaned for secret in secrets)
