@@ -6,44 +6,50 @@ from dataclasses import dataclass
 from typing import Any
 
 from eventwatch.model.objects import Json
-from eventwatch.model.text import clean, cut, mask, substance
+from eventwatch.model.text import CUT, clean
 from eventwatch.model.times import format_time, parse_time
+from eventwatch.profiles.quoting import last_lines, latest_errors, matching_errors, quote, split_log, standing_errors
 
-_ERRORS = (
-    r"(?i)\b(?:error|fatal|fail(?:ed|ure)?|panic|denied|cannot|can't|unable|refused|timed out|no space|not found)\b"
-    r"(?!s?[=:] ?0\b)|\w(?:Error|Exception)\b"
-)
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
-_MOST_LINES = 6
 _MOST_ENTRIES = 200
+_FULL_EXCERPT = 1000  # VolSync keeps 1,024 bytes, and white space may have been trimmed from them.
+_LINE_START = re.compile(r"(?:ERROR|Error|FATAL|Fatal|fatal|panic|rsync)\b[: ]|[EF]\d{4} |\d{4}[-/]\d\d[-/]\d\d")
 
 
 @dataclass(frozen=True)
 class TextReader:
-    """The last error lines, each with `after` lines that follow it; failing those, the last lines."""
+    """The errors that the tool did not get past, the first one first; failing those, the last lines.
+
+    `errors` is a profile's own pattern for them, and `after` the number of lines that belong to each of its matches.
+    """
 
     errors: str = ""
     after: int = 0
     fall_back: bool = True
 
     def __call__(self, text: str) -> list[Json]:
-        # A private key spans lines, so it has to go before lines are picked.
-        text = re.sub(r"(?s)-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----.*?(?=-----END|\Z)", lambda m: mask(m[0]), text)
-        lines = [line for line in _COLOUR.sub("", text).splitlines() if line.strip()]
-        excerpts: dict[str, list[str]] = {}
-        for pattern in filter(None, (self.errors, _ERRORS if self.fall_back or not self.errors else "")):
-            search = re.compile(pattern).search
-            for index in reversed(range(len(lines))):
-                if len(excerpts) < _MOST_LINES and search(lines[index][:2000]):
-                    following = self.after if pattern == self.errors else 0
-                    excerpts.setdefault(substance(lines[index][:2000]), lines[index : index + 1 + following])
-            if excerpts:
-                break
-        picked = [line for excerpt in reversed(excerpts.values()) for line in excerpt]
+        lines = split_log(text)
+        picked = matching_errors(lines, self.errors, self.after) if self.errors else []
         if not picked and self.fall_back:
-            picked = lines[-_MOST_LINES:]
-        message = "\n".join(cut(clean(line), 600) for line in dict.fromkeys(picked))
-        return [{"message": message}] if message else []
+            picked = standing_errors(lines) or last_lines(lines)
+        elif not self.errors:
+            # An operator does other work after an error, so a later success says nothing about it.
+            picked = latest_errors(lines)
+        return [{"message": quote(lines, picked)}] if picked else []
+
+
+def quote_status_log(text: str) -> str:
+    """What TextReader would quote of the end of a log that an operator has put in a status.
+
+    An operator keeps a number of bytes, so the first line of a long excerpt may have lost its start. If that line
+    tells of an error, it is quoted last and marked.
+    """
+    lines = split_log(text)
+    torn = len(lines) > 1 and len(text.encode(errors="replace")) >= _FULL_EXCERPT and not _LINE_START.match(lines[0])
+    picked = standing_errors(lines) or last_lines(lines)
+    if not torn or 0 not in picked:
+        return quote(lines, picked)
+    lines[0] = CUT.lstrip() + lines[0].partition(" ")[2]
+    return quote(lines, picked[1:] + ([0] if standing_errors(lines) else []))
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,149 @@
-from eventwatch.profiles.logs import TextReader, ZapReader
+import random
+
+import pytest
+
+from eventwatch.profiles.logs import TextReader, ZapReader, quote_status_log
+
+# A line that starts with ">" is to be quoted, and no other.
+LOGS = {
+    "restic's first run": """
+Fatal: repository does not exist: unable to open config file
+Is there a repository at the following location?
+=== Initialize Dir ===
+created restic repository 2854b07aaa at s3:store/bucket
+=== Starting backup ===
+[0:10] 3 files 768.000 KiB, total 3 files 768.000 KiB, 0 errors
+>Fatal: unable to save snapshot: no space left on device
+""",
+    "a fallback that fails too": """
+INFO: Repository not connected, attempting to connect or create...
+>error connecting to repository: open /repository/.shards: permission denied
+>Connection failed, creating new repository...
+=== Creating repository ===
+>unable to get repository storage: found existing data in storage location
+>ERROR: Failed to create repository
+INFO: === Done ===
+""",
+    "klog with a stack": """
+I1227 11:09:10.400000       1 importer.go:108] Starting importer
+W1227 11:09:10.410000       1 util.go:12] cannot use direct I/O
+>E1227 11:09:10.477582       1 data-processor.go:256] A larger PVC is required
+example.com/importer.(*Processor).failOnError
+\texample.com/importer/errors.go:220
+runtime.goexit
+\truntime/asm_amd64.s:1771
+""",
+    "a shell's trace": """
++ set -o pipefail
++ trap 'echo ERROR: failed' ERR
++ curl --fail https://files.example.com/x
+>curl: (6) Could not resolve host: files.example.com
+++ echo 'ERROR: backup failed'
+>ERROR: backup failed
++ exit 1
+""",
+    "a chained traceback": """
+Traceback (most recent call last):
+  File "/app/db.py", line 3, in connect
+    raise error
+>socket.gaierror: [Errno -2] Name or service not known
+During handling of the above exception, another exception occurred:
+Traceback (most recent call last):
+  File "/app/main.py", line 9, in <module>
+    raise BackupError("no database")
+    ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
+>BackupError: no database
+""",
+    "a panic": """
+error: dial tcp: connection refused, retrying
+connected to the database
+>panic: assignment to entry in nil map
+goroutine 1 [running]:
+panic({0x4a0, 0xc00})
+\t/usr/local/go/src/runtime/panic.go:785 +0x132
+main.main()
+\t/app/main.go:12 +0x1d
+""",
+    "Java": """
+>Exception in thread "main" java.lang.IllegalStateException: no schema
+\tat com.example.ErrorHandler.fail(ErrorHandler.java:12)
+>Caused by: java.net.ConnectException: Connection refused
+\t... 3 more
+""",
+    "an error that is passed over and fails the run": """
+>tar: ./db/lock: Cannot open: Permission denied
+copied 1200 files
+>tar: Exiting with failure status due to previous errors
+""",
+    "tidying up is no success": """
+>pg_dump: error: query failed: relation "tiers" is locked
+>DETAIL: held by process 7
+temporary files removed successfully
+wrote 0 rows
+""",
+    "only a warning says why": """
+>level=warning msg="retrying: access denied to bucket b"
+>level=error msg="giving up after 5 attempts"
+""",
+    "killed after getting past its error": """
+Fatal: repository does not exist
+>created restic repository 2854b07aaa
+>=== Starting backup ===
+""",
+    "a remark long before": "I1227 11:07:42.7 1 log.go:3] error: no cache\n" + "4%\n" * 40 + ">4%\n",
+    "a usage text after the error": "\n>Error: unknown flag: --fast\nUsage\n" + "-v  say more\n" * 60,
+    "an error long before": "error: cannot set the locale\n" + "table orders\n" * 40 + ">error: disk quota reached\n",
+}
+
+
+def quoted(log):
+    return "\n".join(line[1:] for line in log.splitlines() if line.startswith(">"))
+
+
+def unmarked(log):
+    return log.replace("\n>", "\n")
+
+
+@pytest.mark.parametrize("log", LOGS.values(), ids=LOGS)
+def test_a_quote_opens_with_the_first_error_that_the_tool_did_not_get_past(log):
+    assert TextReader()(unmarked(log)) == [{"message": quoted(log)}]
+    assert TextReader()(unmarked(log).replace("\n", "\r\n")) == [{"message": quoted(log)}]
+    assert quote_status_log(unmarked(log)) == quoted(log)
+
+
+def test_whatever_came_before_a_success_does_not_change_the_quote():
+    draw, lines = random.Random(1), unmarked("".join(LOGS.values())).splitlines()
+    for _ in range(100):
+        past = "\n".join(draw.sample(lines, 20))
+        log = f"{past}\nlistening\nsnapshot 868c6200 saved\nerror: the bucket is full\n"
+        assert TextReader()(log) == [{"message": "error: the bucket is full"}]
+
+
+def test_of_many_errors_the_first_and_the_last_are_quoted():
+    log = "\n".join(f"error: cannot read {name}" for name in "ghijklmnop")
+    assert [line[-1] for line in TextReader()(log)[0]["message"].splitlines()] == list("ghijop")
+
+
+def test_a_torn_first_line_never_opens_a_quote_and_its_cause_is_not_lost():
+    rest = (
+        "\n" + "Using a setting of the repository at some length, as this tool does\n" * 15 + "ERROR: Failed to connect"
+    )
+    assert quote_status_log("ing up the repository" + rest) == "ERROR: Failed to connect"
+    assert quote_status_log("ror connecting: permission denied" + rest) == (
+        "ERROR: Failed to connect\n[...cut...] connecting: permission denied"
+    )
+    assert quote_status_log("Fatal: permission denied" + rest).startswith("Fatal: permission denied\n")
+    assert quote_status_log("") == ""
+
+
+def test_a_value_is_masked_by_the_name_on_the_line_before():
+    assert TextReader()("- name: DB_PASSWORD\n  value: hunter2") == [{"message": "- name: DB_PASSWORD\nvalue: ***"}]
+
+
+def test_an_operators_log_gives_its_latest_errors_and_nothing_else():
+    reader = TextReader(fall_back=False)
+    assert reader("error: no quota\ncreated pod a\n") == [{"message": "error: no quota"}]
+    assert reader("created pod a\n") == TextReader("boom", fall_back=False)("error: no quota") == []
 
 
 def test_only_the_error_lines_are_kept_each_substance_once():

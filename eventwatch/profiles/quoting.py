@@ -1,0 +1,206 @@
+"""Picks the lines of a tool's log that say why it failed.
+
+Healthy runs log errors too, so the log is read from its end back to the last sign that the tool got on: a success,
+or a long run of ordinary lines. The errors after that sign are those that it did not get past. Lines are picked by
+their index, and `quote` turns them into a message.
+"""
+
+import re
+from collections.abc import Iterator
+from enum import Enum, auto
+
+from eventwatch.model.masking.shapes import PRIVATE_KEY
+from eventwatch.model.text import MASK, clean, cut, mask, substance
+
+_MOST_ERRORS = 6
+_MOST_READ = 5_000
+_LONGEST_LINE = 2_000
+_ORDINARY_RUN = 25
+"""After so many ordinary lines, the tool has gone on with its work."""
+_LAST_WORDS = 200
+"""The ordinary lines that may follow the last error, such as a usage text."""
+
+
+class _Line(Enum):
+    NOISE = auto()
+    """A stack frame, a shell's trace or debug output."""
+    ORDINARY = auto()
+    SUCCESS = auto()
+    WARNING = auto()
+    """It tells of an error, but at a lower level, or as one that is ignored."""
+    VERDICT = auto()
+    """It says that the run failed, and not why."""
+    ERROR = auto()
+
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_FRAME = re.compile(
+    r"""\s+at\ \S+ | \s+\.\.\.\ \d+\ more | \s+File\ " | \s+\S+\.(?:go|s|c):\d+ | goroutine\ \d+\ \[ | \[signal\ SIG
+    | Traceback\ \(most\ recent | During\ handling\ of\ the\ above | The\ above\ exception\ was | created\ by\ \S+\.""",
+    re.VERBOSE,
+)
+_GO_PLACE = re.compile(r"\s+\S+\.(?:go|s):\d+")
+_TRACE = re.compile(r"\++ |.{0,60}?(?:\b(?:trace|debug): |\b(?:TRACE|DEBUG)\b|level\W{1,3}(?:trace|debug))")
+_LEVEL = re.compile(
+    r"""(?P<klog>[IWEF])\d{4}\ \d | .{0,80}?(?:\b(?:level|severity)"?[=:]\ ?"?(?P<named>[A-Za-z]+)
+    | \b(?P<word>INFO|NOTICE|WARN(?:ING)?|ERROR|FATAL|CRIT(?:ICAL)?|SEVERE|PANIC|(?i:warning|info|notice)(?=[:\]]))\b)""",
+    re.VERBOSE,
+)
+_NO_ERROR = re.compile(
+    r"""(?i)\b(?:0|no|without)\ (?:\w+\ )?(?:errors?|fail\w+)\b(?!\ code)
+    | \b(?:err(?:or)?s?|fail\w+)"?\ ?[=:]\ {0,20}(?:0\b|""|null|<nil>|none|false|\[\])""",
+    re.VERBOSE,
+)
+_TROUBLE = re.compile(
+    r"""(?i:(?<![\w/-])(?:error|fatal|fail(?:ed|ure|s)?|panic|denied|cannot|can't|unable|refused|timed\ out|no\ space
+      |not\ found|no\ such|could\ ?n[o']t|not\ permitted|forbidden|unauthorized|does\ not\ exist|read-only\ file
+      |unbound\ variable|segmentation\ fault|out\ of\ memory|killed|exceeded|unreachable|invalid|reset\ by\ peer
+      |broken\ pipe|exception)(?![\w/-]|\.\w))
+    | \w(?:Error|Exception)\b""",
+    re.VERBOSE,
+)
+_IGNORED = re.compile(r"(?i)\b(?:ignor(?:ed|ing)|continuing|non-fatal|harmless|falling back)\b")
+_SUCCESS = re.compile(
+    r"(?i)\b(?:created|saved|succeeded|success(?:ful(?:ly)?)?|connected|established|initiali[sz]ed|copied|uploaded"
+    r"|downloaded|restored|imported|dumped|processed|wrote|recovered|resumed|reconnected|is (?:ready|up)"
+    r"|accepting connections|new phase)\b"
+)
+# What a tool does on its way out is no sign that it got past an error.
+_NO_SUCCESS = re.compile(
+    r"(?i)\b(?:not|no|never|false|only|clean\w*|remov\w+|delet\w+|u[n]?mount\w*|clos\w+|roll\w+|releas\w+|unlock\w*"
+    r"|notif\w+|report\w*|logs?|summary|metrics?|alert\w*|e?mail|webhook|termination|last|was|will)\b"
+    r"|(?<![\w.:])0 \w|[=:] +0\b"
+)
+_VERDICT = re.compile(
+    r"(?i)\b(?:see|check) (?:the )?(?:previous|above|logs?)\b|\b(?:errors?|output) above|previous errors"
+    r"|\bat least one\b|\b(?:with|encountered|had) (?:\d+ )?errors"
+)
+_VERDICT_WORDS = re.compile(
+    r"(?i)\b(?:error|fatal|fail\w*|exit\w*|code|status|with|returned|non-zero|abort\w*|giving|gave|up|after|attempts?"
+    r"|retries|the|has|at|on|line|result|info|level|msg|time|command|backup|restore|job|script|operation|run)\b"
+)
+_EXPLAINS = re.compile(
+    r"(?i)\s+\S|(?:detail|hint|reason|cause|caused by|because|please|try|is there)\b|.{0,80}\bcan be used\b"
+)
+_KLOG_HEAD = re.compile(r"[IWEF]\d{4} [\d:.]+ +\d+ \S+\] ")
+
+
+def split_log(text: str) -> list[str]:
+    """The lines that are not blank. A private key spans lines, so it has to go before any are picked."""
+    text = PRIVATE_KEY.sub(lambda key: key[0].removesuffix(key[1]) + MASK, _COLOUR.sub("", text))
+    return [line.rstrip() for line in text.splitlines() if line.strip()]
+
+
+def standing_errors(lines: list[str]) -> list[int]:
+    """The errors that the tool did not get past, each with the lines that explain it."""
+    found: dict[_Line, list[int]] = {_Line.ERROR: [], _Line.WARNING: [], _Line.VERDICT: []}
+    ordinary, went_on = 0, False
+    for index, kind in _backwards(lines):
+        ordinary = ordinary + 1 if kind is _Line.ORDINARY else ordinary if kind is _Line.NOISE else 0
+        # A verdict alone sends the search on: tar and rsync pass over an error, and fail of it at the end.
+        only_a_verdict = found[_Line.VERDICT] and not found[_Line.ERROR]
+        went_on |= ordinary >= _ORDINARY_RUN
+        if kind in found:
+            if not (went_on and kind is _Line.WARNING):
+                found[kind].append(index)
+        elif not only_a_verdict and (
+            kind is _Line.SUCCESS or ordinary >= (_ORDINARY_RUN if found[_Line.ERROR] else _LAST_WORDS)
+        ):
+            break
+    causes = found[_Line.ERROR] or found[_Line.WARNING]
+    first = min(causes, default=0)
+    later = [index for index in (*found[_Line.VERDICT], *found[_Line.WARNING]) if index > first]
+    return _with_explanations(lines, _distinct(lines, sorted({*causes, *later})))
+
+
+def latest_errors(lines: list[str]) -> list[int]:
+    errors = [index for index, kind in _backwards(lines) if kind in (_Line.ERROR, _Line.VERDICT, _Line.WARNING)]
+    return sorted(_distinct(lines, errors, last=0))
+
+
+def matching_errors(lines: list[str], pattern: str, after: int) -> list[int]:
+    """The lines that match, back to the last success before one, each with the `after` lines that follow it."""
+    search = re.compile(pattern).search
+    matches: list[int] = []
+    for index in reversed(range(len(lines))):
+        if search(lines[index][:_LONGEST_LINE]):
+            matches.append(index)
+        elif matches and matches[-1] - index < _MOST_READ and _kind_of(lines, index) is _Line.SUCCESS:
+            break
+    picked = _distinct(lines, matches[::-1])
+    return list(dict.fromkeys(i for index in picked for i in range(index, min(len(lines), index + 1 + after))))
+
+
+def last_lines(lines: list[str]) -> list[int]:
+    """How the log ends, where no error stands. An error that the tool got past would mislead, and is left out."""
+    picked: list[int] = []
+    for index, kind in _backwards(lines):
+        if len(picked) == _MOST_ERRORS or kind is _Line.ERROR:
+            break
+        picked.append(index)
+    return picked[::-1]
+
+
+def quote(lines: list[str], picked: list[int]) -> str:
+    """The lines, masked. Only one that is longer than a screen is cut."""
+    quoted = []
+    for index in picked:
+        # In YAML, the name that shows a value to be a credential may stand on the line before.
+        line = clean(lines[index])
+        if index and len(lines[index - 1]) < 200:
+            line = mask(f"{lines[index - 1]}\n  {line}").rpartition("\n")[2].strip()
+        quoted.append(cut(line, 600 if quoted else _LONGEST_LINE))
+    return "\n".join(dict.fromkeys(quoted))
+
+
+def _backwards(lines: list[str]) -> Iterator[tuple[int, _Line]]:
+    for index in reversed(range(max(0, len(lines) - _MOST_READ), len(lines))):
+        yield index, _kind_of(lines, index)
+
+
+def _kind_of(lines: list[str], index: int) -> _Line:
+    line = lines[index][:_LONGEST_LINE]
+    in_traceback = any(before.lstrip().startswith('File "') for before in lines[max(0, index - 2) : index])
+    go_function = " " not in line.partition("(")[0] and index + 1 < len(lines) and _GO_PLACE.match(lines[index + 1])
+    if _FRAME.match(line) or go_function or (in_traceback and line[0].isspace()):
+        return _Line.NOISE
+    if in_traceback and lines[index - 1][0].isspace():
+        return _Line.ERROR  # The exception, whatever it is called.
+    level = _LEVEL.match(line)
+    initial = level[level.lastgroup or 0][0].upper() if level else ""
+    severe = bool(initial) and initial in "EFCSP"
+    if _TRACE.match(line) and (line.startswith("+") or not severe):
+        return _Line.NOISE
+    said = _NO_ERROR.sub("", line)
+    if not (severe or _TROUBLE.search(said)):
+        return _Line.SUCCESS if _SUCCESS.search(line) and not _NO_SUCCESS.search(said) else _Line.ORDINARY
+    if _VERDICT.search(line) or not re.search("[^\\W\\d]{2}", _VERDICT_WORDS.sub("", _text_of(line))):
+        return _Line.VERDICT
+    return _Line.WARNING if (initial and not severe) or _IGNORED.search(line) else _Line.ERROR
+
+
+def _text_of(line: str) -> str:
+    head = _KLOG_HEAD.match(line)
+    return line[head.end() if head else 0 : _LONGEST_LINE]
+
+
+def _distinct(lines: list[str], indexes: list[int], last: int = 2) -> list[int]:
+    """The first few that differ in substance and the `last` few, each in its latest wording."""
+    latest: dict[str, int] = {}
+    for index in indexes if len(indexes) <= 400 else indexes[:200] + indexes[-200:]:
+        said = substance(_text_of(lines[index]))
+        latest[said] = max(index, latest.get(said, 0))
+    picked = list(latest.values())
+    return picked if len(picked) <= _MOST_ERRORS else picked[: _MOST_ERRORS - last] + picked[len(picked) - last :]
+
+
+def _with_explanations(lines: list[str], errors: list[int]) -> list[int]:
+    picked = []
+    for error in errors:
+        picked.append(error)
+        for index in range(error + 1, min(len(lines), error + 3)):
+            explains = lines[index - 1].endswith(":") or _EXPLAINS.match(lines[index])
+            if not explains or _kind_of(lines, index) is _Line.NOISE:
+                break
+            picked.append(index)
+    return list(dict.fromkeys(picked))
