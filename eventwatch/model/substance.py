@@ -21,13 +21,15 @@ _IMAGE = re.compile(
     rf"""
       (?:(?<![^\s"'=(])[\w-]++(?:\.[\w-]++)++(?::\d++)?|localhost:\d++)/[\w./-]{{1,255}}+(?<!\.go){_TAG}
     | (?<=["'])[a-z][a-z\d./_-]{{0,255}}+(?::\d++/[a-z\d./_-]{{1,255}}+)?{_TAG}(?=\\?["'])
-    | (?:(?<=[Ii]mage[ =:])|(?<=[Ii]mage:\ )|(?<=docker://)|(?<=\bfor\ ))[a-z][\w./-]{{0,255}}+(?::\d++/[\w./-]++)?{_TAG}
+    | (?:(?<=[Ii]mage[ =:])|(?<=[Ii]mage:\ )|(?<=docker://)|(?<=\bfor\ ))
+      [a-z][\w./-]{{0,255}}+(?::\d++/[\w./-]++)?{_TAG}
     | (?:(?<=/manifests/)|(?<=\bmanifest\ )|(?<=\btag\ ))\w[\w.-]*+
     """,
     re.VERBOSE | re.ASCII,
 )
 _LABELLED_ID = re.compile(
-    r"""((?:(?<![a-z])(?i:id)|(?<=[a-z])I[Dd]|(?i:(?:request|host|trace)id))(?:-2)?\\?["']?[:=]\ ?\\?["']?)[\w+/=.-]++"""
+    r"((?:(?<![a-z])(?i:id)|(?<=[a-z])I[Dd]|(?i:(?:request|host|trace)id))(?:-2)?"
+    r"""\\?["']?[:=]\ ?\\?["']?)[\w+/=.-]++"""
 )
 _BASE64 = re.compile(r"[\w+/-]{8,}+(?:=++(?![\w\"]))?", re.ASCII)
 _CHANGING = re.compile(

@@ -43,7 +43,8 @@ _GO_PLACE = re.compile(r"\s+\S+\.(?:go|s):\d+")
 _TRACE = re.compile(r"\++ |.{0,60}?(?:\b(?:trace|debug): |\b(?:TRACE|DEBUG)\b|level\W{1,3}(?:trace|debug))")
 _LEVEL = re.compile(
     r"""(?P<klog>[IWEF])\d{4}\ \d | .{0,80}?(?:\b(?:level|severity)"?[=:]\ ?"?(?P<named>[A-Za-z]+)
-    | \b(?P<word>INFO|NOTICE|WARN(?:ING)?|ERROR|FATAL|CRIT(?:ICAL)?|SEVERE|PANIC|(?i:warning|info|notice)(?=[:\]]))\b)""",
+    | \b(?P<word>INFO|NOTICE|WARN(?:ING)?|ERROR|FATAL|CRIT(?:ICAL)?|SEVERE|PANIC
+        |(?i:warning|info|notice)(?=[:\]]))\b)""",
     re.VERBOSE,
 )
 _NO_ERROR = re.compile(

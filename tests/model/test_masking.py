@@ -89,6 +89,10 @@ login failed with password: § for app
 invalid API key: §
 invalid token "§" for app
 Cookie: §
+{"value":"§","name":"DB_PASSWORD"}
+Args:[]string{--password,§,--db,shop}
++ expdp app/§@db:1521/orders
+echo § | docker login --password-stdin
 """.strip().split("\n")
 KEPT = r"""
 MountVolume.SetUp failed for volume "creds" : references non-existent secret key: password
@@ -133,6 +137,12 @@ PWD=/data GOOGLE_APPLICATION_CREDENTIALS=/credentials/gcp.json DB_PASSWORD= TERM
 Www-Authenticate: Bearer realm="https://auth.example.com/token"
 invalid bearer token, token has expired
 authorization: access denied
+rpc error: desc = failed to get secret = not found
+KMS key: arn:aws:kms:us-east-1:123456789012:key/1f0c6a52-83d4-4b17-9e60-5a2c7d41b8e3 is disabled
+secret: velero-repo-credentials-7d9f8c6b5d not found
+snapshot rbd:csi-vol-1f0c6a52-83d4-4b17-9e60-5a2c7d41b8e3@csi-snap-1f0c failed
+failed to get password: "secret not found"
+User: arn:aws:sts::123456789012:assumed-role/velero/ops@example.com is not authorized
 + psql -h db -p 5432 -U app shop
 + mysql -u root -p shop
 + mkdir -p /backup/shop

@@ -28,13 +28,15 @@ _NAMED = re.compile(
     (?: (?P<pair>(?:{_QUOTE})?,?(?:\s|\\+n){{0,40}}+(?:{_QUOTE})?[Vv]alue(?:{_QUOTE})?[:=]\ ?)   # name: X, value: Y
       | (?P<field>(?:{_QUOTE}\]?)?[\ \t]{{0,40}}+(?:=>(?=[\ "'])|:?=)
                  (?:(?<=\ =)[\ \t]{{1,40}}+|[\ \t]{{1,40}}+(?!\w+=))?
-                 |{_QUOTE}\ ?:\ ?|>(?=\S)(?!</?\w{3, 40}[>\ ])|:\ [|>][-+]?\r?\n\ ++)
-      | (?P<colon>\ {{0,40}}+:(?!//)[\ \t]{{0,40}}+)
-      | (?P<space>{_QUOTE},\ ?(?={_QUOTE})|\ (?:is\ |BY\ |by\ )?)
+                 |{_QUOTE}\ ?:\ ?|>(?=\S)(?!</?\w{3, 40}[>\ ])|:\ [|>][-+]?\r?\n\ ++
+                 |%3[Dd]|&quot;:\ ?&quot;)
+      | (?P<colon>\ {{0,40}}+:(?!//)(?:(?:\n|\\n)\ {{1,40}}+(?![\w.-]{{1,80}}:\s))?[\ \t]{{0,40}}+)
+      | (?P<space>{_QUOTE},\ ?(?={_QUOTE})|\ (?:is\ |BY\ |by\ )?|,(?=\S)|\t|\\t)
     )
     """,
     re.VERBOSE | re.ASCII,
 )
+_VALUE_FIRST = re.compile(r'"value": ?"(?P<value>(?:[^"\\]|\\.)++)", ?"name": ?"(?P<name>[\w.-]{1,60})"')
 _LIST = re.compile(r"\[\]string\{|\[(?!\])")
 _SCHEME = re.compile(
     rf"(?:{_QUOTE})?(?:(?P<known>(?i:basic|bearer|token|negotiate|ntlm|api-?key|sharedkey\w*|aws))|[A-Z][\w-]{{1,20}}) "
@@ -44,7 +46,7 @@ _PASSWORD = re.compile(rf"(?:pass(?:word|wd|phrase|code)|pwd|psk|(?:^|[_.-]|requ
 _TOKEN = re.compile(
     r"(?:token|(?:access|secret|api|app|application|private|account|shared|master|client|encryption|signing|license"
     r"|customer|storage|subscription|auth|sse_c)[_.-]?key|(?:client|api|app|access|shared|consumer|jwt)[_.-]?secret"
-    rf"|_secret|cookie|authorization|masterauth|^bearer|_auth|_pat|_sas){_SUFFIX}"
+    rf"|_secret|cookie|authorization|masterauth|bearer|_auth|_pat|_sas){_SUFFIX}"
 )
 _DOUBTFUL = re.compile(
     rf"(?:key|secret|credentials?|creds|signature|(?:^|[_.-])(?:sig|auth|salt|sas)|dockerconfig){_SUFFIX}"
@@ -80,6 +82,9 @@ def _kind_of(name: str) -> _Name:
 def find(text: str) -> Iterator[Span]:
     if not _HINT.search(text.lower()):
         return
+    for pair in _VALUE_FIRST.finditer(text):
+        if _kind_of(pair["name"]) > _Name.DOUBTFUL:
+            yield pair.span("value")
     values, position = Values(text), 0
     while named := _NAMED.search(text, position):
         position = named.end("name")
@@ -118,7 +123,9 @@ def _credential(text: str, values: Values, named: re.Match[str], kind: _Name) ->
         bearer = name.lower() == "bearer" and _is_unusual(value)
         return span if sql or bearer or (kind > _Name.DOUBTFUL and is_opaque(value) and _is_one_word(value)) else None
     if kind is _Name.DOUBTFUL:
-        short = join != "colon" and (_is_unusual(value) or (name.lower() == "secret" and value.isalpha()))
+        short = join != "colon" and (
+            _is_unusual(value) or (name.lower() == "secret" and value.isalpha() and len(value) > 5)
+        )
         return span if (short or is_opaque(value)) and not _OBJECT_KEY.match(value) else None
     if join == "space":
         return None if _AFTER_A_FLAG_IN_PROSE.fullmatch(value) else span
@@ -126,10 +133,14 @@ def _credential(text: str, values: Values, named: re.Match[str], kind: _Name) ->
         return span
     if text[span[1] : span[1] + 2] == ": " and not is_opaque(value):
         return None  # A link in a chain of errors.
-    as_field = named["colon"] == ":" or _OPENS_A_FIELD.search(before) or (kind is _Name.PASSWORD and span[0] > start)
+    as_field = (
+        named["colon"] == ":"
+        or _OPENS_A_FIELD.search(before)
+        or (kind is _Name.PASSWORD and span[0] > start and " " not in value)
+    )
     if as_field and _ENDS_A_FIELD.match(text, span[1]):
         return span
-    phrase = kind is _Name.PASSWORD and len(value) >= 16 and value.islower() and "/" not in value
+    phrase = kind is _Name.PASSWORD and len(value) >= 16 and value.islower() and not {" ", "/"} & set(value)
     return span if phrase or _is_unusual(value) else None
 
 

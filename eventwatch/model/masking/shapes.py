@@ -21,6 +21,7 @@ _WORD_WITH_AT = re.compile(r"(?<!\S)[^\s@]*+@\S++")
 _JSON_BREAK = re.compile(r"""["'],\\*["'](?=[\w.-]{2,40}\\*["']?:)|,(?=[a-z]{2,12}://)""")
 _BEFORE_HOST = re.compile(r"@(?!sha\d{3}:)(?=[\w\[/(])")
 _USER = re.compile(r"(?<![\w.%+-])[\w.%+-]++:")
+_ORACLE_USER = re.compile(r"(?:jdbc:oracle:\w+:|userid=)?\w{1,30}/")
 _PLAIN_USER = re.compile(r"[a-z]{2,12}\d[a-z]{2,12}|\w{1,15}(?:%40|@|\+)[\w.-]{1,40}")
 _PORT_AND_PATH = re.compile(r"\d{2,5}(?:/[a-z\d._/-]*+(?:[?:][\w=&%.:/-]*+)?|\?[\w=&%.-]*+)")
 
@@ -45,6 +46,7 @@ _FLAG = re.compile(r"""-(?<=[\s"'\[]-)""")
 _USER_FIRST = re.compile(r"""\\*["']?[^\s:%,"']{0,200}+[:%,]""")
 _TRACED = re.compile(
     r"""(?m)^\++ (?:(?:'\['|\[\[|test) (?:! )?-[zn]|echo(?: -n)?|printf %s) |\brclone (?:obscure|reveal) """
+    r"""|\bvault login |\becho (?=\S{1,2100}+ \| [^|\n]{0,200}-stdin)"""
     r"""|\bmc (?:alias set|config host add) \S{1,80} \S{1,200} \S{1,200} |\bhtpasswd -\w*b\w* (?:\S{1,200} ){1,2}"""
 )
 
@@ -61,7 +63,7 @@ def find(text: str) -> Iterator[Span]:
                 start = end
     if _FLAG.search(text):
         yield from _in_commands(text)
-    if any(hint in text for hint in ("+ ", "rclone ", "mc ", "htpasswd ")):
+    if any(hint in text for hint in ("+ ", "rclone ", "mc ", "htpasswd ", "vault ", "-stdin")):
         yield from _in_traces(text)
 
 
@@ -80,7 +82,7 @@ def _in_address(text: str, start: int, end: int) -> Iterator[Span]:
     if not at:
         return
     if (scheme := text.find("://", start, at)) < 0 or not is_name(text[max(start, scheme - 2) : scheme]):
-        if user := _USER.search(text, start, at):
+        if user := _ORACLE_USER.match(text, start, at) or _USER.search(text, start, at):
             password = excerpt(text, (user.end(), at))
             if text.startswith(("@tcp(", "@unix(", "@("), at) or (is_opaque(password) and password[0] != '"'):
                 yield user.end(), at

@@ -8,19 +8,23 @@ from eventwatch.model.words import is_name
 
 Span = tuple[int, int]
 
-_OPENING = re.compile(r"""(?:b(?=\\*['"]))?(\\{0,7}["'`])(?=\S)""")
+_OPENING = re.compile(r"""(?:[b$](?=\\{0,7}['"]))?(\\{0,7}["'`])(?=\S)""")
 _AFTER_QUOTE = (
     r"""[,;.:)\]}>"'\\/|]{0,12}+(?:\s|\Z)|\\+[nr]|[;&,]\w{2,40}[=:]"""
     r"""|[)\]}]{0,12}+,[\[{]{0,4}\\{0,7}["'][\w./$-]{2}"""
 )
 _WORD_END = re.compile(
-    r"""\s|\Z|,ValueFrom:|\\{0,7}["'][\]}]{0,4},\{?\\{0,7}["'][\w./-]{2,60}+\\{0,7}["'=]|</\w{3,40}>"""
+    r"""\s|\Z|,ValueFrom:|,--[a-z]{2}|&quot;|%26[a-z_]{2}|\\{0,7}["'][\]}]{0,4},\{?\\{0,7}["'][\w./-]{2,60}+\\{0,7}["'=]|</\w{3,40}>"""
 )
 _FIELD = r"(?:[A-Za-z][a-z]|[A-Z]{2}|X-)[\w.-]{0,40}+"
 _NEXT_FIELD = re.compile(rf"[&;,]{_FIELD}=|,{_FIELD}:|\\{{1,8}}n{_FIELD}(?:[=:]|\Z)|;[A-Z][a-z]{{3,12}}\Z")
 _ORDINARY = re.compile(r"[\w.+/=~%:@,{}\[\]-]*+")
 _CLOSERS = ",;.:)]}>\"'`\\"
 _URL_OR_PATH = re.compile(r"[a-z][a-z\d]{1,9}://|\.{0,2}/[a-z][a-z.-]{2,}/[a-z]{2}[^+]*\Z")
+_REFERENCE = re.compile(
+    r"arn:aws[\w-]*:|SHA256:|\([a-z_, ]+\)=\("  # An ARN, a key's fingerprint, the columns of a database's key.
+    r"|(?:[a-z]{2,15}-){2,8}(?:[a-z\d]{8,10}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})\Z"  # A generated name.
+)
 
 
 @lru_cache(maxsize=32)
@@ -76,8 +80,8 @@ def excerpt(text: str, span: Span) -> str:
 
 
 def is_readable(value: str) -> bool:
-    """Words, a name, a path or a URL."""
-    return is_name(value.lstrip("([<").rstrip("!?")) or bool(_URL_OR_PATH.match(value))
+    """Words, a name, a path, a URL or another reference to something."""
+    return is_name(value.lstrip("([<").rstrip("!?")) or bool(_URL_OR_PATH.match(value) or _REFERENCE.match(value))
 
 
 def is_opaque(value: str) -> bool:
