@@ -76,7 +76,7 @@ def edits(diagnosis: Diagnosis, present: list[Json]) -> Iterator[Own | Fill]:
             seen = next((str(c.get("message", "")) for c in present if c.get("type") == rule.type), None)
             if causes and seen is not None:
                 room = max(200, _MESSAGE_LIMIT // len(causes))
-                errors = "; ".join(cut(cause_in_words(finding, owner), room) for finding in causes)
+                errors = "; ".join(cause_in_words(finding, owner, room) for finding in causes)
                 yield Fill(rule.type, seen, FILLED + errors + (f" ({seen})" if seen else ""))
 
 

@@ -10,12 +10,13 @@ from eventwatch.cluster.api.client import Client, Refused, segment
 from eventwatch.diagnosis.ledger import Change
 from eventwatch.diagnosis.state import Operation
 from eventwatch.model.events import COMPONENT, Event
-from eventwatch.model.text import cut
+from eventwatch.model.evidence import Finding
+from eventwatch.model.text import cut, printable
 from eventwatch.model.times import format_time
 from eventwatch.report.writes import Writes, cause_in_words
 
 SPACING = 5.0
-_MESSAGE_LIMIT = 1000
+_MESSAGE_BYTES = 1000
 
 
 class _Post(NamedTuple):
@@ -25,6 +26,16 @@ class _Post(NamedTuple):
     reason: str
     message: str
     time: str
+
+
+def _message(opening: str, finding: Finding, operation: Operation) -> str:
+    limit = _MESSAGE_BYTES
+    while True:
+        head = cut(opening, limit // 3)
+        message = head + cause_in_words(finding, operation.owner, limit - len(head))
+        if len(message.encode(errors="replace")) <= _MESSAGE_BYTES:
+            return message
+        limit = limit * 7 // 8
 
 
 class EventReporter:
@@ -41,22 +52,12 @@ class EventReporter:
             return
         # The name is the finding's, so that repeats, restarts and other replicas all update one Event.
         name = f"{operation.owner.name[:200].rstrip('.-')}.{finding.id}"
-        reason, message = finding.evidence.reason, cause_in_words(finding, operation.owner)
+        type_, reason = "Warning", finding.evidence.reason
+        opening = f"{operation.phase.description.rstrip('.')}: " if operation.phase else ""
         if change.resolution:
-            name, type_, reason, message = (
-                f"{name}.end",
-                "Normal",
-                "Resolved",
-                f"{reason} ({change.resolution}): {message}",
-            )
-        else:
-            type_, message = (
-                "Warning",
-                f"{operation.phase.description.rstrip('.')}: {message}" if operation.phase else message,
-            )
-        self._writes.put(
-            name, _Post(operation, name, type_, reason, cut(message, _MESSAGE_LIMIT), format_time(time.time()))
-        )
+            name, type_, reason, opening = f"{name}.end", "Normal", "Resolved", f"{reason} ({change.resolution}): "
+        message = _message(printable(opening), finding, operation)
+        self._writes.put(name, _Post(operation, name, type_, reason, message, format_time(time.time())))
 
     async def _post(self, post: _Post) -> None:
         owner = post.operation.owner

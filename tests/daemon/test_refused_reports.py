@@ -1,0 +1,105 @@
+"""Which refusals of a report are final, on the real API server."""
+
+import time
+
+import pytest
+
+from eventwatch.cluster.api.client import Refused, Unreachable
+from eventwatch.demo.api import ApiError
+from eventwatch.demo.processes import poll
+from eventwatch.report.writes import is_final
+from tests.support import scenes
+
+RETRY = 5
+
+
+def stuck_job(stage, message="no such volume"):
+    job = scenes.load("job-dedup")["acts"][0]["objects"][0]
+    job["metadata"]["name"] = "copy"
+    stage.act(objects=[job], events=[{"object": "Job/shop/copy", "reason": "FailedCreate", "message": message}])
+
+
+def refuses(stage, method, path, body):
+    try:
+        stage.api.request(method, f"{path}?dryRun=All", body)
+    except ApiError as error:
+        return error.status == 403
+    return False
+
+
+def test_an_event_in_a_terminating_namespace_is_tried_once(stage, run_daemon, audit):
+    stuck_job(stage)
+    stage.api.request("DELETE", "/api/v1/namespaces/shop")
+    probe = {"metadata": {"name": "probe"}}
+    assert poll(lambda: refuses(stage, "POST", "/api/v1/namespaces/shop/configmaps", probe), 10)
+    daemon = run_daemon("--report", "events", "--patience", "0")
+    assert poll(lambda: "being terminated" in daemon.stderr(), 20), daemon.stderr()
+    time.sleep(RETRY + 1.5)
+    assert len(audit.requests(verb="create", resource="events")) == 1
+
+
+def test_a_condition_that_a_policy_denies_is_not_asked_for_again(stage, run_daemon, audit):
+    stage.act(scenes.load("volsync-waiting-for-job")["acts"][0])
+    key = "ReplicationSource/shop/warehouse-inventory-postgres-primary-data-0"
+    resources = {"apiGroups": ["volsync.backube"], "apiVersions": ["*"], "resources": ["replicationsources/status"]}
+    policy = {
+        "matchConstraints": {"resourceRules": [resources | {"operations": ["UPDATE"]}]},
+        "validations": [{"expression": "false", "reason": "Forbidden"}],
+    }
+    binding = {"policyName": "frozen", "validationActions": ["Deny"]}
+    for kind, spec in (("ValidatingAdmissionPolicy", policy), ("ValidatingAdmissionPolicyBinding", binding)):
+        stage.put(
+            {
+                "apiVersion": "admissionregistration.k8s.io/v1",
+                "kind": kind,
+                "metadata": {"name": "frozen"},
+                "spec": spec,
+            }
+        )
+    source = stage.read(key)
+    assert poll(lambda: refuses(stage, "PUT", f"{stage.api.path(source)}/status", source), 20)
+    daemon = run_daemon("--report", "conditions", "--patience", "0")
+    assert poll(lambda: "denied request" in daemon.stderr(), 20), daemon.stderr()
+    daemon.wait_for(findingState="open")
+    time.sleep(1.5)
+    tries = len(audit.requests(verb="patch", resource="replicationsources/status"))
+    stage.patch(key, metadata={"labels": {"touched": "yes"}})
+    time.sleep(RETRY + 1)
+    assert len(audit.requests(verb="patch", resource="replicationsources/status")) == tries > 0
+
+
+@pytest.mark.parametrize(
+    ("failure", "final"),
+    [
+        (Refused(403, 'events is forbidden: User "a" cannot create resource "events"'), False),
+        (Refused(403, 'events "a" is forbidden: exceeded quota: events'), False),
+        (Refused(403, 'admission webhook "a" denied the request: no'), True),
+        (Refused(409, "the object has been modified"), False),
+        (Refused(415, "unknown format"), True),
+        (Refused(429, "slow down"), False),
+        (Refused(503, "not now"), False),
+        (Unreachable("it does not answer"), False),
+    ],
+)
+def test_only_what_cannot_pass_is_final(failure, final):
+    assert is_final(failure) is final
+
+
+def test_an_events_limit_keeps_the_cause(stage, run_daemon):
+    stuck_job(stage, "backup: " + "ошибка шага: " * 300 + "permission denied")
+    run_daemon("--report", "events", "--patience", "0")
+
+    def ours():
+        return [event["message"] for event in stage.events("shop") if event["source"].get("component") == "eventwatch"]
+
+    assert poll(ours, 20)
+    assert ours()[0].endswith("permission denied")
+    assert len(ours()[0].encode()) <= 1000
+
+
+def test_under_the_console_format_a_refusal_is_plain_text_like_all_of_stderr(stage, run_daemon):
+    stuck_job(stage)
+    stage.api.request("DELETE", "/api/v1/namespaces/shop")
+    daemon = run_daemon("--report", "events", "--patience", "0", "--format", "console")
+    assert poll(lambda: "WARN     eventwatch: Cannot write an Event\n    errorMessage: HTTP 403" in daemon.stderr(), 20)
+    assert not any(row.startswith("{") for row in daemon.stderr().splitlines())
