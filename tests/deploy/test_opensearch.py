@@ -94,7 +94,9 @@ def test_the_index_takes_its_types_from_the_template(server: OpenSearch) -> None
 
 def test_why_is_this_one_stuck(server: OpenSearch, lines: list[Json]) -> None:
     found = hits(search(server, "Why is this one stuck", size=1000))
-    assert in_any_order(found) == in_any_order(matching.select(lines, {"ownerNamespace": "shop", "ownerName": "db"}))
+    assert in_any_order(found) == in_any_order(
+        matching.select(lines, {"ownerNamespace": "shop", "ownerName": "db", "rootCause": True})
+    )
     assert [line["ts"] for line in found] == sorted((line["ts"] for line in found), reverse=True)
 
 
@@ -107,11 +109,12 @@ def test_what_is_open_now(server: OpenSearch, lines: list[Json]) -> None:
 def test_one_cause_behind_many_operations(server: OpenSearch, lines: list[Json]) -> None:
     owners = defaultdict(set)
     for line in matching.select(lines, {"findingState": "~^(open|ongoing)$"}):
-        owners[line["eventReason"]].add(line["logger"])
-    buckets = search(server, "Is one cause behind")["aggregations"]["reasons"]["buckets"]
+        owners[line["causeId"]].add(line["logger"])
+    buckets = search(server, "Is one cause behind")["aggregations"]["causes"]["buckets"]
     counts = [bucket["owners"]["value"] for bucket in buckets]
     assert counts == [len(owners[bucket["key"]]) for bucket in buckets]
     assert counts == sorted(map(len, owners.values()), reverse=True)[:10]
+    assert [hits(bucket["why"])[0]["causeId"] for bucket in buckets] == [bucket["key"] for bucket in buckets]
 
 
 def test_who_else_says_this(server: OpenSearch, lines: list[Json]) -> None:
