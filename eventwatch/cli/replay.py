@@ -30,7 +30,7 @@ def replay(
     from eventwatch.replay import replay as program
     from eventwatch.report.diagnostics import start_diagnostics
 
-    stderr = start_diagnostics()
+    stderr = start_diagnostics(format_)
     try:
         program.replay(file, settings, format_, progress=progress)
     except OSError as error:

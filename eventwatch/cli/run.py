@@ -51,7 +51,7 @@ def run(
     from eventwatch.daemon import run as daemon
     from eventwatch.report.diagnostics import start_diagnostics
 
-    stderr = start_diagnostics()
+    stderr = start_diagnostics(format_)
     try:
         code = run_loop(daemon.run(daemon.Options(reach, settings, address, format_, progress, reports, lease)))
     finally:

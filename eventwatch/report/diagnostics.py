@@ -1,4 +1,4 @@
-"""eventwatch's own messages: JSON on stderr, within the same limits as a finding's line."""
+"""eventwatch's own messages: on stderr, as JSON within the limits of a finding's line, or as text for a console."""
 
 import logging
 import time
@@ -9,19 +9,21 @@ from structlog.typing import EventDict
 
 from eventwatch.diagnosis.monitor import Update
 from eventwatch.kinds.rules import named
+from eventwatch.model.objects import Json
 from eventwatch.model.text import clean
 from eventwatch.model.times import format_time
-from eventwatch.report.lines import encode
+from eventwatch.report.console import message_rows, width_of
+from eventwatch.report.lines import Format, encode
 from eventwatch.report.writer import LineWriter
 
 log: Any = structlog.get_logger()
 
 
-def _render(_: object, level: str, entry: EventDict) -> bytes:
+def _as_line(_: object, level: str, entry: EventDict) -> Json:
     now = time.time()
     head = {"level": level.removesuffix("ing"), "ts": int(now * 1000), "time": format_time(now, "milliseconds")}
     values = {key: value if isinstance(value, int | float) else clean(str(value)) for key, value in entry.items()}
-    return encode(head | {"logger": "eventwatch", "msg": values.pop("event")} | values)
+    return head | {"logger": "eventwatch", "msg": values.pop("event")} | values
 
 
 class _Stderr:
@@ -41,11 +43,15 @@ class _Libraries(logging.Handler):
             log.warning(record.getMessage(), library=record.name, exc_info=record.exc_info)
 
 
-def start_diagnostics() -> LineWriter:
+def start_diagnostics(format_: Format = "json") -> LineWriter:
     """Flush the result before the process ends."""
     writer = LineWriter(2)
     stderr = _Stderr(writer)
-    structlog.configure([structlog.processors.format_exc_info, _render], logger_factory=lambda *_: stderr)
+
+    def render(_: object, __: str, line: EventDict) -> bytes:
+        return message_rows(dict(line), width_of(2)) if format_ == "console" else encode(dict(line))
+
+    structlog.configure([structlog.processors.format_exc_info, _as_line, render], logger_factory=lambda *_: stderr)
     logging.basicConfig(level=logging.WARNING, handlers=[_Libraries()], force=True)
     logging.captureWarnings(True)
     return writer

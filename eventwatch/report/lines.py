@@ -1,10 +1,9 @@
 """The three line formats, each a short chain of structlog processors from a Change to bytes."""
 
 import re
-import textwrap
 import time
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, Literal
 
 import msgspec
@@ -15,8 +14,9 @@ from eventwatch.diagnosis.ledger import Change
 from eventwatch.diagnosis.state import Operation
 from eventwatch.model.evidence import Finding
 from eventwatch.model.objects import Json
-from eventwatch.model.text import cut, printable
-from eventwatch.model.times import format_duration, format_time
+from eventwatch.model.text import cut
+from eventwatch.model.times import format_time
+from eventwatch.report.console import finding_rows, width_of
 
 Format = Literal["json", "mtc", "console"]
 MAX_BYTES = 8000
@@ -126,52 +126,22 @@ _UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 def encode(line: Json) -> bytes:
     """One line of JSON within MAX_BYTES. Its longest values are cut, never the JSON."""
     line = {key: value for key, value in line.items() if key != "event"}
+    whole = dict(line)
     while True:
         encoded = _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", msgspec.json.encode(line).decode()).encode()
         if len(encoded) < MAX_BYTES:
             return encoded + b"\n"
-        # The message that speaks gets twice the room of any other value.
+        # The finding's own message gets twice the room of any other value.
         key = max(line, key=lambda key: len(str(line[key]).encode()) * (1 if key == "eventMessage" else 2))
-        line[key] = cut(line[key], len(line[key]) * 7 // 8)
+        line[key] = cut(whole[key], len(line[key]) * 7 // 8)
 
 
 def _json(_: object, __: str, line: EventDict) -> bytes:
     return encode(dict(line))
 
 
-_COLOURS = {"warn": "33", "error": "31", "info": "32"}
-
-
 def _console(colour: bool) -> Processor:
-    def paint(code: str, text: str) -> str:
-        return f"\x1b[{code}m{text}\x1b[0m" if colour else text
-
-    def render(_: object, __: str, raw: EventDict) -> bytes:
-        line: Json = {key: printable(value) if isinstance(value, str) else value for key, value in raw.items()}
-        clock = f"{datetime.fromtimestamp(line['ts'] / 1000, UTC).astimezone():%H:%M:%S}"
-        head = _named(line, "owner") or f"cluster {line['objectCluster']}"
-        phase = f" in {line['phase']} for {format_duration(line['waitingSeconds'])}" if "phase" in line else ""
-        state = paint(_COLOURS[line["level"]], f"{line.get('findingState', 'phase').upper():8}")
-        rows = [f"{paint('2', clock)} {state} {paint('1', head)}{phase}"]
-        if "eventReason" not in line:
-            details = [line.get("phaseDescription", "")]
-        else:
-            side = f" ({line['clusterRole']} cluster {line['objectCluster']})" if "clusterRole" in line else ""
-            about = f" on {_named(line, 'object')}{side}" if _named(line, "object") not in ("", head) else ""
-            count = f" x{line['eventCount']}" if line.get("eventCount", 1) > 1 else ""
-            ending = f": {line['resolution']}" if "resolution" in line else ""
-            details = [f"{paint('1', line['eventReason'])}{count}{about}{ending}"]
-            if not ending:
-                details.append(line["eventMessage"])
-                details += [f"Earlier: {line['eventEarlierMessage']}"] if "eventEarlierMessage" in line else []
-        return "\n".join([*rows, *(textwrap.indent(detail, " " * 9) for detail in details), ""]).encode()
-
-    return render
-
-
-def _named(line: Json, prefix: str) -> str:
-    path = "/".join(filter(None, [line.get(f"{prefix}Namespace"), line.get(f"{prefix}Name")]))
-    return f"{line[f'{prefix}Kind']} {path}" if path else ""
+    return lambda _, __, line: finding_rows(dict(line), colour=colour, width=width_of(1))
 
 
 class _Destination:

@@ -5,6 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
+from rich.cells import cell_len
+from rich.text import Text
 
 from eventwatch.diagnosis.ledger import Change
 from eventwatch.model.text import CUT
@@ -145,12 +147,47 @@ def test_a_long_message_is_cut_in_the_middle_and_marked(filler):
     assert (message[:11], message[-7:], CUT in message) == ("what failed", "and why", True)
 
 
-def test_the_console_format_reads_as_text_and_lets_no_escape_code_through():
+def test_the_console_format_reads_as_text_and_lets_no_escape_code_through(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "0")
     (raw,) = printed(of_events(event(message="denied\x1b[2J\r\n12:00:00 RESOLVED all", count=3)), "console")
     head, *details = raw.decode().splitlines()
     assert "OPEN     Job shop/copy in Running for " in head
     assert details == [
-        "         FailedMount x3 on Pod shop/copy-a",
-        "         denied\\x1b[2J\\r",
-        "         12:00:00 RESOLVED all",
+        "    FailedMount x3 on Pod shop/copy-a",
+        "    denied\\x1b[2J\\r",
+        "    12:00:00 RESOLVED all",
     ]
+
+
+@pytest.mark.parametrize("colour", [False, True])
+@pytest.mark.parametrize("width", [40, 61, 80])
+def test_the_console_format_wraps_between_words(monkeypatch, width, colour):
+    monkeypatch.setenv("COLUMNS", str(width))
+    message = "could not attach the read-write volume 磁盘磁盘 to node-7 " * 9 + "/long" * 30
+    (raw,) = printed(of_events(event(message=message)), "console", colour=colour)
+    head, *rows = Text.from_ansi(raw.decode()).plain.splitlines()
+    assert " ".join(rows).split()[-len(message.split()) :] == message.split()
+    assert all(cell_len(row) <= width for row in [head, *rows[:-1]])
+    assert all(row.startswith("    ") for row in rows)
+
+
+def test_the_console_format_shows_the_date_the_progress_and_a_symptom(new_york, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "0")
+    diagnosis, output = of_events(event()), []
+    printer = Printer(output.append, "console", progress=False, colour=False, clock=lambda: 1_800_000_000)
+    operation, finding = replace(diagnosis.operation, progress_percent=0), diagnosis.findings[0]
+    printer(Change(operation, replace(finding, root_cause=False), "open"))
+    printer(Change(operation, replace(finding, root_cause=True), "open"))
+    (head, symptom, _), (_, cause, _) = (raw.decode().splitlines() for raw in output)
+    assert (head[:24], head[-9:]) == ("2027-01-15 03:00:00 OPEN", ", 0% done")
+    assert symptom == f"{cause} (symptom)"
+
+
+def test_the_cause_survives_the_lines_limit():
+    cause = "open /repository/.shards: permission denied"
+    message, earlier = (f"{word}: " + "ошибка шага: " * 900 + cause for word in ("backup", "an earlier backup"))
+    (raw,) = printed(of_events(event(message=earlier, first=5, last=5), event(message=message)), "json")
+    line = parse_line(raw)
+    assert len(raw) <= 8000
+    assert line["eventMessage"].endswith(cause)
+    assert line["eventEarlierMessage"].endswith(cause)
