@@ -144,7 +144,7 @@ def last_lines(lines: list[str]) -> list[int]:
 
 def quote(lines: list[str], picked: list[int]) -> str:
     """The lines, masked. Only one that is longer than a screen is cut."""
-    quoted = []
+    quoted: list[str] = []
     for index in picked:
         # In YAML, the name that shows a value to be a credential may stand on the line before.
         line = clean(lines[index])

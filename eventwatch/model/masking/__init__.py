@@ -14,7 +14,8 @@ MASK = "***"
 
 def mask(text: str, also: Iterable[Span] = ()) -> str:
     """The text with stars for each credential, and for the spans in `also`."""
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for start, end in sorted((*also, *fields.find(text), *shapes.find(text))):
         if start > done or not pieces:
             pieces += [text[done:start], MASK]
