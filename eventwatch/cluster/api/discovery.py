@@ -56,14 +56,15 @@ class Discovery:
                 if (failed := self._failed.get(version)) and failed[0] >= began:
                     raise Unreachable(*failed[1].args)
                 try:
-                    resources = await self._ask(version)
+                    resources = await self.resources(version)
                 except Unreachable as error:
                     self._failed[version] = time.monotonic(), error.with_traceback(None)
                     raise
                 self._known[version] = time.monotonic(), resources
         return resources.get(kind.name)
 
-    async def _ask(self, version: str) -> dict[str, Resource]:
+    async def resources(self, version: str) -> dict[str, Resource]:
+        """By kind, all that the server has in one apiVersion. The answer is not cached."""
         try:
             listing = msgspec.json.decode(await self._client.call("GET", _root(version)), type=_Listing)
         except Refused as refusal:

@@ -1,0 +1,96 @@
+"""Finds the kinds that a user's profile names and the cluster does not serve.
+
+Such a kind has no objects, so a misspelling would look like a healthy cluster. Built-in profiles are not checked:
+most clusters lack most of their operators.
+"""
+
+import asyncio
+import contextlib
+import difflib
+from collections.abc import Iterable
+
+import msgspec
+
+from eventwatch.cluster.api.client import Failure
+from eventwatch.cluster.api.link import Link
+from eventwatch.model.objects import Kind
+from eventwatch.profiles.catalog import BUILTIN, Catalog
+
+_HINT_TIMEOUT = 5
+
+
+class _Version(msgspec.Struct, rename="camel"):
+    group_version: str
+
+
+class _Group(msgspec.Struct):
+    versions: list[_Version] = []
+
+
+class _Groups(msgspec.Struct):
+    groups: list[_Group] = []
+
+
+async def unserved_kinds(catalog: Catalog, link: Link) -> list[str]:
+    """One sentence for each such kind. Raises a Failure if the server cannot be asked."""
+    named = _named_kinds(catalog)
+    answers = await asyncio.gather(*map(link.discovery.resource, named), return_exceptions=True)
+    errors = [answer for answer in answers if isinstance(answer, BaseException)]
+    for error in errors:
+        # One API that is down must not hide a mistake about another.
+        if len(errors) == len(answers) or not isinstance(error, Failure):
+            raise error
+    missing = [kind for kind, answer in zip(named, answers, strict=True) if answer is None]
+    served = await _served_kinds(link) if missing else []
+    sentences = []
+    for kind in missing:
+        nearest = nearest_kind(kind, served)
+        hint = f"did you mean {nearest.name} in {nearest.api_version}?" if nearest else "is its operator installed?"
+        sentences.append(f"{named[kind]} {kind.name} in {kind.api_version}, which this cluster does not serve: {hint}")
+    return sentences
+
+
+def nearest_kind(kind: Kind, served: Iterable[Kind]) -> Kind | None:
+    """The one with the most similar name; of equals, the one with the most similar apiVersion."""
+
+    def likeness(other: Kind) -> tuple[float, float]:
+        name = difflib.SequenceMatcher(None, kind.name.lower(), other.name.lower()).ratio()
+        api = difflib.SequenceMatcher(None, kind.api_version, other.api_version).ratio()
+        # Within the same apiVersion there are few candidates, so a looser match is still likely the one meant.
+        return name + (0.15 if api == 1 else 0), api
+
+    best = max(served, key=likeness, default=None)
+    return best if best and likeness(best)[0] >= 0.75 else None
+
+
+async def _served_kinds(link: Link) -> list[Kind]:
+    """As many as can be had: they only serve for a hint."""
+    versions = ["v1"]
+    with contextlib.suppress(Failure, msgspec.DecodeError):
+        groups = msgspec.json.decode(await link.client.call("GET", "/apis"), type=_Groups).groups
+        versions += [version.group_version for group in groups for version in group.versions]
+    served: list[Kind] = []
+
+    async def add(version: str) -> None:
+        with contextlib.suppress(Failure):
+            async with link.list_turns:
+                served.extend(Kind(version, name) for name in await link.discovery.resources(version))
+
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(_HINT_TIMEOUT):
+            await asyncio.gather(*map(add, versions))
+    return sorted(served)
+
+
+def _named_kinds(catalog: Catalog) -> dict[Kind, str]:
+    """Each kind that the users' profiles read on this cluster, with the words for where it is named."""
+    named: dict[Kind, str] = {}
+    for profile in catalog.profiles:
+        for owner in profile.owners if profile.path.parent != BUILTIN else ():
+            for kind in owner.kinds:
+                named.setdefault(kind, f"profile {profile.name} watches")
+            for name, lookup in owner.spec.objects.items():
+                if not lookup.cluster:
+                    kind = owner.kind_of(lookup.kind, lookup.api_version)
+                    named.setdefault(kind, f"look-up {name} of profile {profile.name} asks for")
+    return named
