@@ -2,6 +2,7 @@
 
 import os
 import signal
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -35,6 +36,18 @@ def run(
     leader_elect: Annotated[
         str | None, flag("leader-elect", "Report only while holding this Lease.", metavar="NAMESPACE/NAME")
     ] = None,
+    alertmanager: Annotated[
+        list[str] | None, repeatable("alertmanager", "Keep an alert there for each cause.", metavar="URL")
+    ] = None,
+    alertmanager_ca_file: Annotated[
+        Path | None, flag("alertmanager-ca-file", "The CA of the Alertmanagers.", metavar="PATH")
+    ] = None,
+    alertmanager_token_file: Annotated[
+        Path | None, flag("alertmanager-token-file", "A bearer token for the Alertmanagers.", metavar="PATH")
+    ] = None,
+    alert_label: Annotated[
+        list[str] | None, repeatable("alert-label", "A label for every alert.", metavar="NAME=VALUE")
+    ] = None,
 ) -> None:
     """Watch every operation, and print a line for each reason why one is stuck."""
     # Until the loop runs there is nothing to tidy up.
@@ -49,11 +62,13 @@ def run(
     reach = options.reach(kubeconfig, context, remote, discover_clusters)
 
     from eventwatch.daemon import run as daemon
+    from eventwatch.daemon.alerting import alert_options
     from eventwatch.report.diagnostics import start_diagnostics
 
+    alerts = alert_options(alertmanager or [], alertmanager_ca_file, alertmanager_token_file, alert_label or [])
     stderr = start_diagnostics(format_)
     try:
-        code = run_loop(daemon.run(daemon.Options(reach, settings, address, format_, progress, reports, lease)))
+        code = run_loop(daemon.run(daemon.Options(reach, settings, address, format_, progress, reports, lease, alerts)))
     finally:
         stderr.flush(0.5)
     raise typer.Exit(code)

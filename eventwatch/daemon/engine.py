@@ -10,21 +10,18 @@ from eventwatch.cluster.caches.objects import selector
 from eventwatch.cluster.clusters import Clusters
 from eventwatch.cluster.view import LiveSource
 from eventwatch.cluster.watching.watch import Watch, WatchScope
+from eventwatch.daemon.absent import warn_of_absent_namespaces, warn_of_unserved_kinds
 from eventwatch.daemon.leadership import LeaderGate
-from eventwatch.daemon.namespaces import warn_of_absent
 from eventwatch.diagnosis.monitor import Monitor, Update
 from eventwatch.diagnosis.settings import Settings
-from eventwatch.diagnosis.state import Diagnosis
+from eventwatch.model.evidence import Outcome
 from eventwatch.model.objects import Kind, Obj
-from eventwatch.profiles.compiler import OwnerProfile
 from eventwatch.report.diagnostics import log_errors
-
-Observer = Callable[[Obj, OwnerProfile, Diagnosis], None]
 
 _GATHER = 0.02
 """Changes come in bursts, such as the kubelet's three messages for one failed pull. They make one diagnosis."""
-_SLICE = 0.01
-_CROWD = 100
+_TIME_SLICE = 0.01
+_LARGE_BACKLOG = 100
 _WEDGED = 60
 
 
@@ -33,8 +30,9 @@ class Engine:
         self.clusters = clusters
         self.settings = settings
         self.monitor = Monitor(LiveSource(clusters), settings, self._woken)
-        self.observers: list[Observer] = []
-        self.failures: Counter[str] = Counter()
+        self.observers: list[Callable[[Update], None]] = []
+        self.outcomes: Counter[tuple[str, Outcome]] = Counter()
+        """Operations that have ended, by the owner's kind."""
         self._gate = gate
         self._congested = congested
         self._watch_of: dict[str, Watch] = {}
@@ -87,18 +85,21 @@ class Engine:
             return
         self._watch_of.pop(uid, None)
         if not owner.diagnosis and self._congested():
-            self.monitor.forget(owner)  # Nothing was said of it, and the queue must not grow while it cannot move.
+            # It has no findings to end, and the backlog must not grow while stdout is blocked.
+            self.monitor.forget(owner)
 
     def _woken(self) -> None:
         self._last_progress = time.monotonic()
         self._work.set()
 
-    def _occupied(self) -> set[str]:
+    def _namespaces_with_owners(self) -> set[str]:
         return {owner.obj.metadata.namespace for owner in self.monitor.owners.values()}
 
     async def run(self) -> None:
         monitor = self.monitor
-        self.clusters.spawn(warn_of_absent(self.clusters.local.link, self.settings.namespaces, self._occupied))
+        link = self.clusters.local.link
+        self.clusters.spawn(warn_of_absent_namespaces(link, self.settings.namespaces, self._namespaces_with_owners))
+        self.clusters.spawn(warn_of_unserved_kinds(link, self.settings.catalog))
         while True:
             due = monitor.next_wake
             with contextlib.suppress(TimeoutError):
@@ -106,8 +107,8 @@ class Engine:
                     await self._work.wait()
             await asyncio.sleep(_GATHER)
             while self._step() or monitor.backlog:
-                # Of a crowd, a few go ahead while lists load. The others would only have to be diagnosed again.
-                early = monitor.backlog > _CROWD and self.clusters.local.loading
+                # Work a large backlog slowly while lists load, as each owner is diagnosed again once they have.
+                early = monitor.backlog > _LARGE_BACKLOG and self.clusters.local.loading
                 await asyncio.sleep(0.1 if early or self._congested() else 0)
             self._work.clear()
 
@@ -118,15 +119,15 @@ class Engine:
         if self._congested():
             return True
         for update in self.monitor.step(time.time()):
-            self._pass_on(update)
-            if self._congested() or time.monotonic() - began > _SLICE:
+            self._report(update)
+            if self._congested() or time.monotonic() - began > _TIME_SLICE:
                 return True
         return False
 
-    def _pass_on(self, update: Update) -> None:
+    def _report(self, update: Update) -> None:
         log_errors(update)
-        self.failures[update.owner.kind] += update.outcome in ("failed", "partial")
-        self._gate.say(update.changes)
-        if update.diagnosis:
-            for observe in self.observers:
-                observe(update.owner, update.profile, update.diagnosis)
+        if update.outcome:
+            self.outcomes[update.owner.kind, update.outcome] += 1
+        self._gate.report(update.changes)
+        for observe in self.observers:
+            observe(update)

@@ -1,4 +1,8 @@
-"""Of several replicas one speaks. The others keep up in silence, so that they can take over mid-sentence."""
+"""Lets changes through to the reporters only on the replica that holds the Lease.
+
+A standby diagnoses everything too. When it takes over it reports the open findings afresh, but it could not work out
+how a finding ended while nobody led. So it buffers endings, and reports those that the last leader cannot have.
+"""
 
 import time
 from collections import deque
@@ -7,7 +11,7 @@ from collections.abc import Callable, Iterable
 from eventwatch.cluster.lease import Election
 from eventwatch.diagnosis.ledger import Change
 
-_MOST_UNSAID = 5000
+_MOST_BUFFERED = 5000
 _ENDINGS = ("resolved", "failed")
 
 
@@ -15,36 +19,41 @@ class LeaderGate:
     def __init__(self, election: Election | None) -> None:
         self.listeners: list[Callable[[Change], None]] = []
         self._election = election
-        # What is open can be announced afresh. How something ended cannot be worked out later.
-        self._unsaid: deque[tuple[float, Change]] = deque(maxlen=_MOST_UNSAID)
+        self._buffered: deque[tuple[float, Change]] = deque(maxlen=_MOST_BUFFERED)
 
     @property
     def leading(self) -> bool:
         return not self._election or self._election.leading
 
-    def say(self, changes: Iterable[Change]) -> None:
-        # After an outage in which nobody else led, it goes on where it stopped.
-        while self._unsaid and self.leading:
-            self.say_anyway(self._unsaid.popleft()[1])
+    @property
+    def led_last(self) -> bool:
+        """This replica leads, or has lost the Lease and seen no other take it."""
+        return not self._election or self._election.led_last
+
+    def report(self, changes: Iterable[Change]) -> None:
+        # A leader that gets its Lease back, with no other leader in between, first reports all that it held back.
+        while self._buffered and self.leading:
+            self.report_without_lease(self._buffered.popleft()[1])
         for change in changes:
             if self.leading:
-                self.say_anyway(change)
-            elif change.state in _ENDINGS or (self._election and self._election.led_last):
-                self._forget_the_said()
-                self._unsaid.append((time.monotonic(), change))
+                self.report_without_lease(change)
+            elif change.state in _ENDINGS or self.led_last:
+                self._drop_reported_by_other()
+                self._buffered.append((time.monotonic(), change))
 
-    def say_anyway(self, change: Change) -> None:
+    def report_without_lease(self, change: Change) -> None:
         for listener in self.listeners:
             listener(change)
 
     def take_over(self) -> None:
-        """Says the endings that came while nobody led."""
-        self._forget_the_said()
-        unsaid = [change for _, change in self._unsaid if change.state in _ENDINGS]
-        self._unsaid.clear()
-        self.say(unsaid)
+        """Reports the endings that came while nobody led."""
+        self._drop_reported_by_other()
+        endings = [change for _, change in self._buffered if change.state in _ENDINGS]
+        self._buffered.clear()
+        self.report(endings)
 
-    def _forget_the_said(self) -> None:
-        said_until = self._election and self._election.other_spoke_until
-        while said_until and self._unsaid and self._unsaid[0][0] < said_until:
-            self._unsaid.popleft()
+    def _drop_reported_by_other(self) -> None:
+        """Drops the changes from before another replica was last seen to hold the Lease."""
+        other_led_until = self._election and self._election.other_spoke_until
+        while other_led_until and self._buffered and self._buffered[0][0] < other_led_until:
+            self._buffered.popleft()

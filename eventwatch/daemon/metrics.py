@@ -1,9 +1,10 @@
-"""Metrics are read off the present state at each scrape, so a series goes when its subject does."""
+"""The Prometheus metrics. Each scrape reads the present state, so no series outlives its finding, owner or watch."""
 
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from importlib.metadata import version
+from typing import get_args
 
 from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -12,6 +13,7 @@ from prometheus_client.registry import Collector
 from eventwatch.daemon.engine import Engine
 from eventwatch.daemon.leadership import LeaderGate
 from eventwatch.diagnosis.state import OperationState
+from eventwatch.model.evidence import Outcome
 from eventwatch.report.writer import LineWriter
 
 _OWNER = "owner_kind owner_namespace owner_name"
@@ -33,8 +35,9 @@ def _counter(name: str, text: str, labels: str, series: Series) -> Metric:
     return _family(True, name, text, labels, series)
 
 
-class _State(Collector):
-    def __init__(self, engine: Engine, gate: LeaderGate, stdout: LineWriter) -> None:
+class _DaemonCollector(Collector):
+    def __init__(self, engine: Engine, gate: LeaderGate, stdout: LineWriter, alertmanagers: Mapping[str, bool]) -> None:
+        self._alertmanagers = alertmanagers
         self._engine = engine
         self._gate = gate
         self._stdout = stdout
@@ -44,9 +47,9 @@ class _State(Collector):
         engine = self._engine
         yield from self._operations()
         yield from self._clusters()
-        kinds = {kind.name for kind in engine.settings.catalog.by_kind}
-        failures: Series = {(kind,): engine.failures[kind] for kind in sorted(kinds)}
-        yield _counter("failed_operations", "Operations that have failed for good.", "owner_kind", failures)
+        yield from self._outcomes()
+        up: Series = {(url,): answered for url, answered in self._alertmanagers.items()}
+        yield _gauge("alertmanager_up", "0 if the last attempt to send alerts failed.", "alertmanager", up)
         broken: Series = Counter((owner.obj.kind,) for owner in engine.monitor.owners.values() if owner.errors)
         yield _gauge("undiagnosed_owners", "Owners on which a profile's expression fails.", "owner_kind", broken)
         yield _counter("diagnoses", "Times that an owner was diagnosed.", "", {(): engine.monitor.diagnoses})
@@ -54,10 +57,20 @@ class _State(Collector):
         yield _gauge("leader", "1 if this replica is the one that reports.", "", {(): self._gate.leading})
         yield _gauge("build_info", "The version of eventwatch.", "version", {(self._version,): 1})
 
+    def _outcomes(self) -> Iterator[Metric]:
+        counts = self._engine.outcomes
+        # Every series is there from the start, as increase() misses the first step of one that is not.
+        kinds = sorted({kind.name for kind in self._engine.settings.catalog.by_kind})
+        ended: Series = {(kind, outcome): counts[kind, outcome] for kind in kinds for outcome in get_args(Outcome)}
+        yield _counter("ended_operations", "Operations that have ended.", "owner_kind outcome", ended)
+        failed: Series = {(kind,): counts[kind, "failed"] + counts[kind, "partial"] for kind in kinds}
+        yield _counter("failed_operations", "Operations that have failed for good.", "owner_kind", failed)
+
     def _operations(self) -> Iterator[Metric]:
         findings: Counter[tuple[str, ...]] = Counter()
         operations: Counter[tuple[str, ...]] = Counter()
         seconds: dict[tuple[str, ...], float] = {}
+        successes: dict[tuple[str, ...], float] = {}
         now = time.time()
         # A standby has the same findings, and a sum over the replicas must count each once.
         for tracked in self._engine.monitor.owners.values() if self._gate.leading else ():
@@ -68,9 +81,14 @@ class _State(Collector):
             if diagnosis and phase and diagnosis.state is OperationState.ACTIVE:
                 operations[tracked.obj.kind, phase.name] += 1
                 seconds[owner] = max(0, round(now - phase.since))
+            if diagnosis and (diagnosis.operation.last_success or tracked.profile.spec.recurring):
+                successes[owner[:3]] = diagnosis.operation.last_success or 0
         yield _gauge("open_findings", "Findings that are open.", f"cluster {_OWNER} phase reason", findings)
         yield _gauge("operations", "Active operations.", "owner_kind phase", operations)
         yield _gauge("operation_phase_seconds", "Time in the present phase.", f"{_OWNER} phase", seconds)
+        yield _gauge(
+            "last_success_timestamp_seconds", "A recurring owner's last success; 0 if none.", _OWNER, successes
+        )
 
     def _clusters(self) -> Iterator[Metric]:
         clusters = self._engine.clusters
@@ -91,8 +109,11 @@ class _State(Collector):
         yield _counter("relists", "Lists after a watch's first.", "cluster resource", relists)
 
 
-def registry(engine: Engine, gate: LeaderGate, stdout: LineWriter) -> CollectorRegistry:
+def registry(
+    engine: Engine, gate: LeaderGate, stdout: LineWriter, alertmanagers: Mapping[str, bool]
+) -> CollectorRegistry:
+    """`alertmanagers` says by URL whether the last attempt to send succeeded."""
     metrics = CollectorRegistry()
-    metrics.register(_State(engine, gate, stdout))
+    metrics.register(_DaemonCollector(engine, gate, stdout, alertmanagers))
     ProcessCollector(registry=metrics)
     return metrics

@@ -1,4 +1,4 @@
-"""/readyz, /healthz and /metrics."""
+"""Serves /readyz, /healthz and /metrics."""
 
 from aiohttp import web
 from prometheus_client import CollectorRegistry, generate_latest

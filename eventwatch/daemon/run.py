@@ -11,11 +11,13 @@ from typing import Any
 
 from eventwatch.cluster.clusters import ClusterOptions, open_clusters
 from eventwatch.cluster.lease import Election
+from eventwatch.daemon.alerting import Alerting, AlertOptions
 from eventwatch.daemon.blindness import BlindnessReporter
 from eventwatch.daemon.engine import Engine
 from eventwatch.daemon.leadership import LeaderGate
 from eventwatch.daemon.metrics import registry
 from eventwatch.daemon.probes import probes
+from eventwatch.diagnosis.monitor import Update
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.report.conditions import ConditionReporter
 from eventwatch.report.diagnostics import log
@@ -34,6 +36,7 @@ class Options:
     progress: bool = False
     reports: frozenset[str] = frozenset()
     lease: tuple[str, str] | None = None
+    alerts: AlertOptions | None = None
 
 
 async def run(options: Options) -> int:
@@ -61,7 +64,7 @@ async def run(options: Options) -> int:
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, end, 0)
     loop.set_exception_handler(callback_crashed)
-    # The imports and the profiles live for ever, and collecting them again and again would stop the loop each time.
+    # Modules and profiles are never garbage, and scanning them would pause the loop at every collection.
     gc.freeze()
     gc.set_threshold(10_000)
     stdout = LineWriter(1, stdout_broke)
@@ -88,8 +91,14 @@ async def serve(options: Options, stdout: LineWriter) -> None:
         gate.listeners.append(Printer(stdout.write, options.format, progress=options.progress, colour=colour))
         engine = Engine(clusters, settings, gate, lambda: stdout.congested)
         blindness_reporter = BlindnessReporter(clusters, gate, election, settings.remind_every)
+        alerting = Alerting(options.alerts, engine, lambda: gate.leading) if options.alerts else None
+        if alerting:
+            engine.observers.append(alerting.observe)
+            blindness_reporter.alerts = alerting.alerts
+            clusters.spawn(alerting.run())
         if options.listen:
-            await stack.enter_async_context(serving(probes(engine, registry(engine, gate, stdout)), options.listen))
+            metrics = registry(engine, gate, stdout, alerting.up if alerting else {})
+            await stack.enter_async_context(serving(probes(engine, metrics), options.listen))
 
         def lead() -> None:
             log.info("Leading")
@@ -101,7 +110,13 @@ async def serve(options: Options, stdout: LineWriter) -> None:
             gate.listeners.append(events := EventReporter(clusters.local.link.client, lambda: gate.leading))
             clusters.spawn(events.run())
         if "conditions" in options.reports:
-            engine.observers.append(conditions := ConditionReporter(clusters.local.link, lambda: gate.leading))
+            conditions = ConditionReporter(clusters.local.link, lambda: gate.leading)
+
+            def write_conditions(update: Update) -> None:
+                if update.diagnosis:
+                    conditions(update.owner, update.profile, update.diagnosis)
+
+            engine.observers.append(write_conditions)
             clusters.spawn(conditions.run())
         clusters.spawn(engine.run())
         clusters.spawn(blindness_reporter.run(lambda: stdout.congested))
@@ -115,4 +130,6 @@ async def serve(options: Options, stdout: LineWriter) -> None:
             profiles=",".join(profile.name for profile in settings.catalog.profiles),
             namespaces=",".join(settings.namespaces) or "all",
         )
+        for message in settings.catalog.displaced:
+            log.warning(message)
         log.error("A task has crashed; ending, so as not to look healthy", exc_info=await clusters.crashed)

@@ -62,18 +62,40 @@ def helm() -> Path:
     return conda_package("kubernetes-helm=4.2.0") / "bin" / "helm"
 
 
-def promtool() -> Path:
-    """Debian's, because conda-forge's predates `keep_firing_for`. Unpacked, because installing it starts a server."""
-    if found := shutil.which("promtool"):
+def unpacked_program(name: str, package: str) -> Path:
+    """From a Debian package that is unpacked, because installing it would start a server."""
+    if found := shutil.which(name):
         return Path(found)
-    prefix = TOOLS / "prometheus"
-    program = prefix / "usr" / "bin" / "promtool"
+    prefix = TOOLS / package
+    program = prefix / "usr" / "bin" / name
     if not program.exists():
         prefix.mkdir(parents=True, exist_ok=True)
-        apt_get("download", "prometheus", cwd=prefix)
-        for package in prefix.glob("*.deb"):
-            run("dpkg-deb", "--extract", package, prefix)
+        apt_get("download", package, cwd=prefix)
+        for archive in prefix.glob("*.deb"):
+            run("dpkg-deb", "--extract", archive, prefix)
     return program
+
+
+def promtool() -> Path:
+    """Debian's, because conda-forge's predates `keep_firing_for`."""
+    return unpacked_program("promtool", "prometheus")
+
+
+def alertmanager() -> Path:
+    if found := shutil.which("alertmanager"):
+        return Path(found)
+    program = unpacked_program("prometheus-alertmanager", "prometheus-alertmanager")
+    # Debian's build reads its default templates from this folder, and has no flag for another.
+    templates = Path("/usr/share/prometheus/alertmanager")
+    if not (templates / "default.tmpl").exists():
+        templates.mkdir(parents=True, exist_ok=True)
+        for file in (program.parents[1] / templates.relative_to("/usr")).glob("*.tmpl"):
+            shutil.copy(file, templates)
+    return program
+
+
+def amtool() -> Path:
+    return unpacked_program("amtool", "prometheus-alertmanager")
 
 
 def logql_parser() -> Path:

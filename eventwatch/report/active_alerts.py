@@ -1,0 +1,185 @@
+"""Which alerts are firing, and which have just ended.
+
+Every replica keeps this up from the Monitor's updates. It does no I/O and reads no clock. A new leader also inherits
+the alerts that an Alertmanager still has, because a diagnosis made later may lack what the earlier one had seen.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from eventwatch.diagnosis.monitor import Update
+from eventwatch.diagnosis.settings import Settings
+from eventwatch.diagnosis.state import Diagnosis, Operation, OperationState
+from eventwatch.model.evidence import Finding
+from eventwatch.model.objects import LOCAL, Ref
+from eventwatch.report.alerts import FAILED, STUCK, Alert, AlertBuilder, Fingerprint, summary
+
+LIFETIME = 600.0
+"""How long Alertmanager keeps an alert that is not sent again. A restart or failover has this long."""
+LEAST_FAILURE = 600.0
+"""A failure's alert stands at least this long. One that ends within `group_wait` is never sent to anybody."""
+_RESEND_ENDED = 300.0
+_MARGIN = 10.0
+_MOST_KEPT = 20_000
+"""Of each kind of record that outlives its owner: ended alerts, deleted owners' failures, and inherited alerts."""
+_RUNNING = (OperationState.ACTIVE, OperationState.FAILING, OperationState.UNKNOWN)
+
+
+@dataclass
+class _Failure:
+    alerts: list[Alert]
+    time: float
+    until: float
+
+
+@dataclass
+class _OwnerAlerts:
+    operation: Operation
+    stuck: dict[str, Alert] = field(default_factory=dict)
+    """By cause_id."""
+    unconfirmed: dict[str, tuple[Alert, float]] = field(default_factory=dict)
+    """Inherited alerts whose finding this process has not seen yet, and until when it may take."""
+    failure: _Failure | None = None
+    deleted: bool = False
+
+
+def _continued(alert: Alert, earlier: Alert | None) -> Alert:
+    """Keeps the labels that a cause was first sent with: other labels would be another alert."""
+    return replace(alert, labels=earlier.labels, starts_at=earlier.starts_at) if earlier else alert
+
+
+class ActiveAlerts:
+    def __init__(
+        self, builder: AlertBuilder, settings: Settings, diagnosis_of: Callable[[str], Diagnosis | None]
+    ) -> None:
+        """`diagnosis_of` takes an owner's uid."""
+        self.builder = builder
+        self._settings = settings
+        self._diagnosis_of = diagnosis_of
+        self._owners: dict[str, _OwnerAlerts] = {}
+        self._last_success: dict[Ref, float] = {}
+        self._blind: dict[str, Alert] = {}
+        self._inherited: dict[str, tuple[dict[Fingerprint, Alert], float]] = {}
+        self._firing: dict[Fingerprint, Alert] = {}
+        self._ended: dict[Fingerprint, Alert] = {}
+
+    def observe(self, update: Update, now: float, *, deleted: bool) -> None:
+        uid = update.owner.metadata.uid
+        if diagnosis := update.diagnosis:
+            operation = diagnosis.operation
+            if operation.last_success:
+                self._last_success[operation.owner] = operation.last_success
+            if diagnosis.findings or uid in self._owners:
+                self._diagnosed(self._owners.setdefault(uid, _OwnerAlerts(operation)), update, diagnosis, now)
+        if deleted:
+            self._last_success.pop(update.owner.ref(LOCAL), None)
+            if owner := self._owners.get(uid):
+                owner.stuck, owner.unconfirmed, owner.deleted = {}, {}, True
+                if len(self._owners) > _MOST_KEPT:
+                    del self._owners[uid]
+
+    def _diagnosed(self, owner: _OwnerAlerts, update: Update, diagnosis: Diagnosis, now: float) -> None:
+        operation, findings = diagnosis.operation, diagnosis.findings
+        if update.outcome in ("failed", "partial") and findings:
+            time = min(operation.phase.since, now) if operation.phase else now
+            alerts = self.builder.for_operation(FAILED, operation, findings, now)
+            owner.failure = _Failure(alerts, time, max(time + self._settings.lookback, now + LEAST_FAILURE))
+        earlier = {cause: alert for cause, (alert, _) in owner.unconfirmed.items()} | owner.stuck
+        failed = diagnosis.state is OperationState.FAILED
+        stuck = [] if failed else self.builder.for_operation(STUCK, operation, findings, now)
+        owner.stuck = {(cause := alert.labels["cause_id"]): _continued(alert, earlier.get(cause)) for alert in stuck}
+        progressed = operation.progress_percent != owner.operation.progress_percent
+        owner.operation = operation
+        owner.unconfirmed = {
+            cause: (alert, until)
+            for cause, (alert, until) in owner.unconfirmed.items()
+            if cause not in owner.stuck and not progressed and _may_still_hold(alert, diagnosis)
+        }
+
+    def set_blindness(self, findings: Iterable[Finding], without_lease: Collection[Finding], now: float) -> None:
+        """All that is open. The alerts of those in `without_lease` are sent even by a replica that does not lead."""
+        self._blind = {
+            finding.id: _continued(
+                self.builder.for_blindness(finding, now, needs_lease=finding not in without_lease),
+                self._blind.get(finding.id),
+            )
+            for finding in findings
+        }
+
+    def inherit(self, alerts: Iterable[Alert], now: float) -> None:
+        """Takes what an Alertmanager has. Only those about an owner that is watched here are taken over."""
+        for alert in alerts:
+            uid = alert.annotations.get("owner_uid")
+            if uid and {"cause_id", "reason"} <= alert.labels.keys() and len(self._inherited) < _MOST_KEPT:
+                self._inherited.setdefault(uid, ({}, now + LIFETIME))[0][alert.fingerprint] = alert
+
+    def current(self, now: float) -> dict[Fingerprint, Alert]:
+        """What is to be sent: the alerts that are firing, and those that ended in the last few minutes."""
+        for uid, (alerts, until) in list(self._inherited.items()):
+            if (diagnosis := self._diagnosis_of(uid)) and not diagnosis.loading:
+                self._take_over([alert for key, alert in alerts.items() if key not in self._ended], diagnosis, now)
+            elif now < until:
+                continue
+            del self._inherited[uid]
+        self._expire(now)
+        firing = {alert.fingerprint: alert for alert in self._standing()}
+        for key in self._firing.keys() - firing.keys():
+            self._ended[key] = replace(self._firing[key], ends_at=max(now, self._firing[key].starts_at))
+        self._firing = firing
+        recent = [(key, alert) for key, alert in self._ended.items() if now < (alert.ends_at or 0) + _RESEND_ENDED]
+        self._ended = {key: alert for key, alert in recent[-_MOST_KEPT:] if key not in firing}
+        return firing | self._ended
+
+    def _take_over(self, alerts: list[Alert], diagnosis: Diagnosis, now: float) -> None:
+        settings = self._settings
+        owner = self._owners.setdefault(diagnosis.operation.uid, _OwnerAlerts(diagnosis.operation))
+        # Those that are not kept below are then ended, like any other that stops firing.
+        self._firing |= {alert.fingerprint: alert for alert in alerts}
+        if failed := [alert for alert in alerts if alert.labels.get("alertname") == FAILED]:
+            raised = max(alert.starts_at for alert in failed)
+            if not owner.failure:
+                owner.failure = _Failure(failed, raised, raised + max(settings.lookback, LEAST_FAILURE))
+            elif owner.failure.time <= raised + _MARGIN:
+                owner.failure.alerts = failed
+        for alert in alerts:
+            cause = alert.labels["cause_id"]
+            if alert.labels.get("alertname") != STUCK:
+                continue
+            if cause in owner.stuck:
+                owner.stuck[cause] = _continued(owner.stuck[cause], alert)
+            elif _may_still_hold(alert, diagnosis):
+                # Timers that the cluster has no timestamp for have started again.
+                stalls = {"ProgressFrozen": 3, "Stalled": 1}.get(alert.labels["reason"], 0)
+                owner.unconfirmed[cause] = alert, now + stalls * settings.stall_after + settings.patience + _MARGIN
+
+    def _expire(self, now: float) -> None:
+        parents = {owner.operation.owner: owner.operation.parent for owner in self._owners.values() if owner.failure}
+        for uid, owner in list(self._owners.items()):
+            if owner.unconfirmed:
+                owner.unconfirmed = {cause: kept for cause, kept in owner.unconfirmed.items() if now < kept[1]}
+            if failure := owner.failure:
+                # A DataUpload works for a Backup, which works for the Schedule that has the last success.
+                parent = owner.operation.parent
+                lineage = filter(None, (owner.operation.owner, parent, parent and parents.get(parent)))
+                if any(self._last_success.get(ref, 0) > failure.time for ref in lineage):
+                    failure.until = min(failure.until, failure.time + LEAST_FAILURE)
+                if owner.deleted:
+                    failure.until = min(failure.until, failure.alerts[0].starts_at + LEAST_FAILURE)
+                if now >= failure.until:
+                    owner.failure = None
+            if not (owner.stuck or owner.unconfirmed or owner.failure):
+                del self._owners[uid]
+
+    def _standing(self) -> Iterator[Alert]:
+        yield from self._blind.values()
+        for owner in self._owners.values():
+            yield from owner.stuck.values()
+            yield from (alert for alert, _ in owner.unconfirmed.values())
+            yield from owner.failure.alerts if owner.failure else ()
+
+
+def _may_still_hold(alert: Alert, diagnosis: Diagnosis) -> bool:
+    """The operation is still running, in the phase that the alert names."""
+    return diagnosis.state in _RUNNING and alert.annotations.get("summary") == summary(STUCK, diagnosis.operation)

@@ -1,0 +1,97 @@
+"""What an alert says: its labels, which identify it to Alertmanager, and its annotations, which people read."""
+
+import re
+import shlex
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import msgspec
+
+from eventwatch.diagnosis.state import Operation
+from eventwatch.model.errors import UserError
+from eventwatch.model.evidence import Finding
+from eventwatch.model.objects import Kind
+from eventwatch.model.text import cut, printable
+from eventwatch.report.writes import cause_in_words
+
+STUCK, FAILED, BLIND = "OperationStuck", "OperationFailed", "EventwatchBlind"
+_OWN_LABELS = ("alertname", "cause_id", "reason", "owner_kind", "namespace", "owner_name")
+_MOST_CAUSES = 10
+_LONGEST_DESCRIPTION = 1500
+
+Fingerprint = frozenset[tuple[str, str]]
+
+
+class Alert(msgspec.Struct, frozen=True):
+    labels: dict[str, str]
+    annotations: dict[str, str]
+    starts_at: float
+    """When it was raised, not when the trouble began: Alertmanager skips `group_wait` for an alert that is old."""
+    ends_at: float | None = None
+    needs_lease: bool = True
+    """False for an alert that says why there may be no leader to send it."""
+
+    @property
+    def fingerprint(self) -> Fingerprint:
+        return frozenset(self.labels.items())
+
+
+def extra_labels(pairs: Iterable[str]) -> dict[str, str]:
+    """The values of --alert-label."""
+    labels = {}
+    for pair in pairs:
+        if not (match := re.fullmatch(r"([A-Za-z_][A-Za-z0-9_]*)=(.+)", pair)) or not pair.isprintable():
+            raise UserError(f"--alert-label: {pair!r} is not of the form NAME=VALUE, such as cluster=prod")
+        if match[1] in _OWN_LABELS:
+            raise UserError(f"--alert-label: eventwatch sets the label {match[1]} itself")
+        labels[match[1]] = match[2]
+    return labels
+
+
+def summary(name: str, operation: Operation) -> str:
+    if name == FAILED:
+        return printable(f"{operation.owner} has {'partly ' if operation.outcome == 'partial' else ''}failed")
+    return printable(f"{operation.owner} is stuck{f' in {operation.phase.name}' if operation.phase else ''}")
+
+
+@dataclass(frozen=True)
+class AlertBuilder:
+    extra_labels: Mapping[str, str]
+    spell: Callable[[Kind], str]
+    """A kind as `explain` takes it."""
+
+    def for_operation(self, name: str, operation: Operation, findings: Sequence[Finding], now: float) -> list[Alert]:
+        """One alert for each cause. `findings` are ordered cause first."""
+        causes: dict[str, Finding] = {}
+        for finding in [finding for finding in findings if finding.root_cause] or findings:
+            causes.setdefault(finding.cause_id or finding.id, finding)
+        owner = operation.owner
+        scope = ["-n", owner.namespace] if owner.namespace else []
+        labels = {"owner_kind": owner.kind.name, "namespace": owner.namespace, "owner_name": owner.name}
+        annotations = {
+            "summary": summary(name, operation),
+            "command": shlex.join(["eventwatch", "explain", *scope, f"{self.spell(owner.kind)}/{owner.name}"]),
+            "owner_uid": operation.uid,
+        }
+        return [
+            Alert(
+                self._labels(name, finding, labels),
+                annotations | {"description": cut(cause_in_words(finding, owner), _LONGEST_DESCRIPTION)},
+                now,
+            )
+            for finding in list(causes.values())[:_MOST_CAUSES]
+        ]
+
+    def for_blindness(self, finding: Finding, now: float, *, needs_lease: bool) -> Alert:
+        annotations = {
+            "summary": printable(f"eventwatch is blind to {finding.place.what}"),
+            "description": cut(printable(finding.evidence.message), _LONGEST_DESCRIPTION),
+            "command": "eventwatch explain -A",
+        }
+        return Alert(self._labels(BLIND, finding, {}), annotations, now, needs_lease=needs_lease)
+
+    def _labels(self, name: str, finding: Finding, owner: Mapping[str, str]) -> dict[str, str]:
+        reason = cut(printable(finding.evidence.reason), 128)
+        own = {"alertname": name, "cause_id": finding.cause_id or finding.id, "reason": reason, **owner}
+        # Alertmanager drops empty labels, and an alert that is read back from it must equal the one that was sent.
+        return {key: value for key, value in {"severity": "warning", **self.extra_labels, **own}.items() if value}
