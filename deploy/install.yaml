@@ -33,13 +33,13 @@ rules:
     resources: [daemonsets, deployments, replicasets, statefulsets]
     verbs: [list, watch]
   - apiGroups: ["batch"]
-    resources: [jobs]
+    resources: [cronjobs, jobs]
     verbs: [list, watch]
   - apiGroups: ["cassandra.datastax.com"]
     resources: [cassandradatacenters]
     verbs: [list, watch]
   - apiGroups: ["cdi.kubevirt.io"]
-    resources: [datavolumes]
+    resources: [datasources, datavolumes]
     verbs: [list, watch]
   - apiGroups: ["control.k8ssandra.io"]
     resources: [cassandratasks]
@@ -51,7 +51,7 @@ rules:
     resources: [virtualmachineinstancemigrations, virtualmachineinstances]
     verbs: [list, watch]
   - apiGroups: ["migration.openshift.io"]
-    resources: [directimagemigrations, directvolumemigrationprogresses, directvolumemigrations, migclusters, mighooks, migmigrations, migplans]
+    resources: [directimagemigrations, directvolumemigrationprogresses, directvolumemigrations, migclusters, mighooks, migmigrations, migplans, migstorages]
     verbs: [list, watch]
   - apiGroups: ["route.openshift.io"]
     resources: [routes]
@@ -60,7 +60,7 @@ rules:
     resources: [volumesnapshots]
     verbs: [list, watch]
   - apiGroups: ["velero.io"]
-    resources: [backups, backupstoragelocations, datadownloads, datauploads, podvolumebackups, podvolumerestores, restores]
+    resources: [backups, backupstoragelocations, datadownloads, datauploads, podvolumebackups, podvolumerestores, restores, schedules]
     verbs: [list, watch]
   - apiGroups: ["volsync.backube"]
     resources: [replicationdestinations, replicationsources]
@@ -139,14 +139,13 @@ spec:
   template:
     metadata:
       labels:
-        app.kubernetes.io/name: eventwatch
-        app.kubernetes.io/instance: "eventwatch"
         app.kubernetes.io/component: daemon
+        app.kubernetes.io/instance: eventwatch
+        app.kubernetes.io/name: eventwatch
     spec:
       serviceAccountName: eventwatch
       # A Service's variables would start with EVENTWATCH_, as the flags' do.
       enableServiceLinks: false
-      # No runAsUser: the image has one, and OpenShift assigns its own.
       securityContext:
         runAsNonRoot: true
         seccompProfile:

@@ -1,10 +1,16 @@
 # A Prometheus rule file (2.42 or later). `monitoring.alerts` installs it as a PrometheusRule.
+#
+# The metrics' label `cluster` is eventwatch's name for a cluster that it reads. On an alert it would displace
+# Prometheus's external label, so the rules drop it. Where the scrape adds a `cluster` of its own, Prometheus has renamed
+# eventwatch's to `exported_cluster`, and the rules keep the real one.
 groups:
   - name: eventwatch
     rules:
       # Summed over phase and reason, because a timer per reason would start again whenever the reason changes.
       - alert: OperationStuck
-        expr: sum by (cluster, owner_kind, owner_namespace, owner_name) (eventwatch_open_findings) > 0
+        expr: |
+          sum by (cluster, owner_kind, owner_namespace, owner_name) (eventwatch_open_findings{exported_cluster!=""}) > 0
+          or sum by (owner_kind, owner_namespace, owner_name) (eventwatch_open_findings{exported_cluster=""}) > 0
         for: 15m
         keep_firing_for: 5m
         labels:
@@ -13,9 +19,14 @@ groups:
           summary: "{{ $labels.owner_kind }} {{ $labels.owner_namespace }}/{{ $labels.owner_name }} is stuck"
           description: "For the cause: eventwatch explain -n {{ $labels.owner_namespace }} {{ $labels.owner_kind }}/{{ $labels.owner_name }}"
 
-      # A failed operation has no open finding, so the alert above never sees it.
+      # A failed operation has no open finding, so the alert above never sees it. increase() needs an earlier sample,
+      # which a new pod's series lacks.
       - alert: OperationFailed
-        expr: sum by (owner_kind) (increase(eventwatch_failed_operations_total[15m])) > 0
+        expr: |
+          sum by (cluster, owner_kind) (
+            increase(eventwatch_failed_operations_total[15m]) > 0
+            or (eventwatch_failed_operations_total > 0 unless last_over_time(eventwatch_failed_operations_total[1h] offset 15m))
+          ) > 0
         labels:
           severity: warning
         annotations:
@@ -23,13 +34,44 @@ groups:
           description: "For the cause: eventwatch explain -A, or the lines whose findingState is failed."
 
       - alert: EventwatchBlind
-        expr: min by (cluster, resource) (eventwatch_watch_up) == 0
+        expr: |
+          min by (cluster, object_cluster, resource) (
+            label_replace(eventwatch_watch_up{exported_cluster!=""}, "object_cluster", "$1", "exported_cluster", "(.*)")
+          ) == 0
+          or min by (object_cluster, resource) (
+            label_replace(eventwatch_watch_up{exported_cluster=""}, "object_cluster", "$1", "cluster", "(.*)")
+          ) == 0
         for: 5m
         labels:
           severity: warning
         annotations:
-          summary: "eventwatch cannot see {{ $labels.resource }} on cluster {{ $labels.cluster }}"
+          summary: "eventwatch cannot see {{ $labels.resource }} on cluster {{ $labels.object_cluster }}"
           description: "The line whose evidenceType is blind names the missing right or cluster."
+
+      # 691200 seconds are 8d, which a weekly schedule stays within. 0 stands for no success yet.
+      - alert: LastSuccessTooOld
+        expr: |
+          time() - (max by (cluster, owner_kind, owner_namespace, owner_name) (eventwatch_last_success_timestamp_seconds) > 0) > 691200
+          or (
+            max by (cluster, owner_kind, owner_namespace, owner_name) (eventwatch_last_success_timestamp_seconds) == 0
+            and max by (cluster, owner_kind, owner_namespace, owner_name) (eventwatch_last_success_timestamp_seconds offset 8d) == 0
+          )
+        for: 5m
+        keep_firing_for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.owner_kind }} {{ $labels.owner_namespace }}/{{ $labels.owner_name }} has not succeeded for 8d"
+          description: "For the cause: eventwatch explain -n {{ $labels.owner_namespace }} {{ $labels.owner_kind }}/{{ $labels.owner_name }}"
+
+      - alert: EventwatchCannotAlert
+        expr: max by (cluster, alertmanager) (eventwatch_alertmanager_up) == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "eventwatch cannot send alerts to {{ $labels.alertmanager }}"
+          description: Its stderr says why.
 
       # A healthy daemon prints nothing, so the logs cannot reveal either of these two.
       - alert: EventwatchDown
@@ -41,7 +83,7 @@ groups:
           summary: eventwatch is not running, or is not scraped
 
       - alert: EventwatchWithoutLeader
-        expr: max by (namespace, service) (eventwatch_leader) == 0
+        expr: max by (cluster, namespace, service) (eventwatch_leader) == 0
         for: 5m
         labels:
           severity: warning

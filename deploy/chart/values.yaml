@@ -4,6 +4,7 @@
 image:
   repository: eventwatch
   tag: ""  # the chart's appVersion
+  digest: ""  # sha256:..., in place of the tag
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
@@ -28,6 +29,18 @@ remotes:
 discoverClusters:
   secretNamespaces: []
 
+# A recurring owner is overdue when its last success is older than this, such as 26h. Empty: no limit.
+maxAge: ""
+
+# Send an alert for each stuck or failed operation: see docs/alerts.md.
+alertmanager:
+  urls: []  # every member, such as http://alertmanager-main-0.alertmanager-operated.monitoring:9093
+  labels: {}  # for every alert, such as cluster: prod
+  caConfigMap: ""
+  caKey: ca.crt
+  tokenSecret: ""  # a Secret whose key `token` is a bearer token
+  serviceAccountToken: false  # or send the pod's own
+
 # More than one elect a leader, and the others stand by.
 replicas: 1
 
@@ -37,17 +50,21 @@ profiles: {}
 extraRules: []
 # Further flags of `eventwatch run`, such as --patience=2m.
 extraArgs: []
+# Variables for the daemon, as in a container's `env`.
+extraEnv: []
 
 # Warn about a misconfigured ReplicationSource or ReplicationDestination as it is applied.
 webhook:
   enabled: false
   deny: false  # reject what can never work
   certManager: false  # have cert-manager issue the certificate, instead of Helm
+  extraRules: []  # admission rules for the owner kinds of your own profiles
 
 # For the Prometheus Operator.
 monitoring:
   serviceMonitor: false
   alerts: false
+  staleAfter: 8d  # the age of a last success at which LastSuccessTooOld fires, in hours or days
   labels: {}  # what your Prometheus selects these two by
 
 # The request holds 1,000 waiting operations and the limit 10,000: see docs/performance.md.
@@ -58,7 +75,15 @@ resources:
   limits:
     memory: 512Mi
 
+# No runAsUser: the image has one, and OpenShift assigns its own. Up to OpenShift 4.10, set seccompProfile to null.
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile:
+    type: RuntimeDefault
+
+podLabels: {}
 podAnnotations: {}
+priorityClassName: ""
 nodeSelector: {}
 tolerations: []
 affinity: {}

@@ -13,7 +13,7 @@ tests:
       - alertname: OperationStuck
         eval_time: 16m
         exp_alerts: &stuck
-          - exp_labels: {severity: warning, cluster: host, owner_kind: Job, owner_namespace: shop, owner_name: db}
+          - exp_labels: {severity: warning, owner_kind: Job, owner_namespace: shop, owner_name: db}
             exp_annotations:
               summary: Job shop/db is stuck
               description: "For the cause: eventwatch explain -n shop Job/db"
@@ -23,18 +23,85 @@ tests:
   - name: a failure alerts for a while, and an old one does not
     interval: 1m
     input_series:
-      - {series: 'eventwatch_failed_operations_total{owner_kind="CassandraTask"}', values: 0x9 1x30}
-      - {series: 'eventwatch_failed_operations_total{owner_kind="Job"}', values: 4x40}
+      - {series: 'eventwatch_failed_operations_total{owner_kind="CassandraTask"}', values: 0x29 1x30}
+      - {series: 'eventwatch_failed_operations_total{owner_kind="Job"}', values: 4x19 stale _x9 4x30}
     alert_rule_test:
-      - {alertname: OperationFailed, eval_time: 9m}
+      - {alertname: OperationFailed, eval_time: 29m}
       - alertname: OperationFailed
-        eval_time: 11m
-        exp_alerts:
+        eval_time: 31m
+        exp_alerts: &failed
           - exp_labels: {severity: warning, owner_kind: CassandraTask}
             exp_annotations:
               summary: A CassandraTask has failed
               description: "For the cause: eventwatch explain -A, or the lines whose findingState is failed."
-      - {alertname: OperationFailed, eval_time: 30m}
+      - {alertname: OperationFailed, eval_time: 40m, exp_alerts: *failed}
+      - {alertname: OperationFailed, eval_time: 50m}
+
+  - name: a failure alerts though it came before the first scrape of a new pod
+    interval: 1m
+    input_series:
+      - {series: 'eventwatch_failed_operations_total{owner_kind="CassandraTask",pod="a"}', values: 0x19 stale}
+      - {series: 'eventwatch_failed_operations_total{owner_kind="CassandraTask",pod="b"}', values: _x21 1x30}
+      - {series: 'eventwatch_failed_operations_total{owner_kind="Job",pod="b"}', values: _x21 0x30}
+    alert_rule_test:
+      - {alertname: OperationFailed, eval_time: 19m}
+      - {alertname: OperationFailed, eval_time: 22m, exp_alerts: *failed}
+      - {alertname: OperationFailed, eval_time: 40m}
+
+  - name: a cluster label that the scrape adds is kept
+    interval: 1m
+    input_series:
+      - series: eventwatch_open_findings{cluster="prod",exported_cluster="host",owner_kind="Job",owner_namespace="shop",owner_name="db"}
+        values: 1x20
+      - {series: 'eventwatch_watch_up{cluster="prod",exported_cluster="east",resource="pods"}', values: 0x20}
+    alert_rule_test:
+      - alertname: OperationStuck
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: prod, owner_kind: Job, owner_namespace: shop, owner_name: db}
+            exp_annotations:
+              summary: Job shop/db is stuck
+              description: "For the cause: eventwatch explain -n shop Job/db"
+      - alertname: EventwatchBlind
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: prod, object_cluster: east, resource: pods}
+            exp_annotations:
+              summary: eventwatch cannot see pods on cluster east
+              description: The line whose evidenceType is blind names the missing right or cluster.
+
+  - name: an old success alerts, and so does none for as long; a recent one and a new owner do not
+    interval: 4m
+    input_series:
+      - {series: 'eventwatch_last_success_timestamp_seconds{owner_kind="CronJob",owner_namespace="shop",owner_name="old"}', values: 60x2900}
+      - {series: 'eventwatch_last_success_timestamp_seconds{owner_kind="CronJob",owner_namespace="shop",owner_name="never"}', values: 0x2900}
+      - {series: 'eventwatch_last_success_timestamp_seconds{owner_kind="CronJob",owner_namespace="shop",owner_name="weekly"}', values: 0x2520 604800x380}
+      - {series: 'eventwatch_last_success_timestamp_seconds{owner_kind="CronJob",owner_namespace="shop",owner_name="new"}', values: _x2500 0x400}
+    alert_rule_test:
+      - {alertname: LastSuccessTooOld, eval_time: 7d23h}
+      - alertname: LastSuccessTooOld
+        eval_time: 8d1h
+        exp_alerts:
+          - exp_labels: {severity: warning, owner_kind: CronJob, owner_namespace: shop, owner_name: old}
+            exp_annotations:
+              summary: CronJob shop/old has not succeeded for 8d
+              description: "For the cause: eventwatch explain -n shop CronJob/old"
+          - exp_labels: {severity: warning, owner_kind: CronJob, owner_namespace: shop, owner_name: never}
+            exp_annotations:
+              summary: CronJob shop/never has not succeeded for 8d
+              description: "For the cause: eventwatch explain -n shop CronJob/never"
+
+  - name: an Alertmanager that stays down alerts, and one that restarts does not
+    interval: 1m
+    input_series:
+      - {series: 'eventwatch_alertmanager_up{alertmanager="http://a:9093"}', values: 1 0x10}
+      - {series: 'eventwatch_alertmanager_up{alertmanager="http://b:9093"}', values: 1 0 0 1x8}
+    alert_rule_test:
+      - alertname: EventwatchCannotAlert
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {severity: warning, alertmanager: "http://a:9093"}
+            exp_annotations: {summary: "eventwatch cannot send alerts to http://a:9093", description: Its stderr says why.}
 
   - name: a watch that stays down alerts, and one that reconnects does not
     interval: 1m
@@ -46,7 +113,7 @@ tests:
       - alertname: EventwatchBlind
         eval_time: 7m
         exp_alerts:
-          - exp_labels: {severity: warning, cluster: east, resource: pods}
+          - exp_labels: {severity: warning, object_cluster: east, resource: pods}
             exp_annotations:
               summary: eventwatch cannot see pods on cluster east
               description: The line whose evidenceType is blind names the missing right or cluster.

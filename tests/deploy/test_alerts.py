@@ -1,5 +1,6 @@
 """The alert rules, and the real daemon's metrics that they read."""
 
+import contextlib
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -8,7 +9,9 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
+from tests.cluster.rig import eventually
 from tests.deploy import chart, tools
+from tests.deploy.alertmanager import http_server
 from tests.support import scenes
 from tests.support.daemon import Daemon
 from tests.support.stage import Stage
@@ -17,7 +20,7 @@ pytestmark = pytest.mark.heavy
 
 RULES = chart.CHART / "alerts.yaml"
 # Prometheus adds these to what it scrapes.
-TARGET_LABELS = {"namespace", "service"}
+TARGET_LABELS = {"cluster", "namespace", "service"}
 
 
 def rules() -> list[dict]:
@@ -33,10 +36,14 @@ def test_each_alert_fires_when_it_should() -> None:
 
 
 def test_the_metrics_are_well_formed_and_have_what_the_alerts_read(
-    stage: Stage, run_daemon: Callable[..., Daemon]
+    stage: Stage, run_daemon: Callable[..., Daemon], cleanup: contextlib.ExitStack
 ) -> None:
     stage.act(scenes.load("job-dedup")["acts"][0])
-    daemon = run_daemon()
+    source = {"apiVersion": "volsync.backube/v1alpha1", "kind": "ReplicationSource"}
+    stage.put(source | {"metadata": {"namespace": "shop", "name": "orders"}, "spec": {"paused": True}})
+    port = cleanup.enter_context(http_server(lambda *_: (503, b"")))
+    daemon = run_daemon("--alertmanager", f"http://127.0.0.1:{port}")
+    eventually(lambda: "Cannot send alerts" in daemon.stderr())
     daemon.wait_for(eventReason="FailedMount")
     status, metrics = daemon.get("/metrics")
     assert status == 200
@@ -47,6 +54,6 @@ def test_the_metrics_are_well_formed_and_have_what_the_alerts_read(
         each.name: set(each.labels) for family in text_string_to_metric_families(metrics) for each in family.samples
     }
     for rule in rules():
-        for grouping, metric in re.findall(r"by \((.*?)\).*?(eventwatch_\w+)", rule["expr"]):
+        for grouping, metric in re.findall(r"by \((.*?)\).*?(eventwatch_\w+)", rule["expr"], re.DOTALL):
             assert metric in labels, rule["alert"]
-            assert set(grouping.split(", ")) <= labels[metric] | TARGET_LABELS, rule["alert"]
+            assert set(grouping.split(", ")) <= labels[metric] | TARGET_LABELS | {"object_cluster"}, rule["alert"]

@@ -12,6 +12,7 @@ from cryptography import x509
 from eventwatch.demo.api import Json
 from tests.deploy import chart, tools
 from tests.deploy.chart import EVERYWHERE, Grant
+from tests.support.accounts import rule
 
 pytestmark = pytest.mark.heavy
 
@@ -50,6 +51,23 @@ POWERS = {
         {"profiles": {"own": "a: 1"}, "extraRules": [{"apiGroups": ["x"], "resources": ["ys"], "verbs": ["list"]}]},
         ["--profile=/etc/eventwatch/profiles/own.yaml"],
         {Grant(EVERYWHERE, "x", "ys", "list")},
+    ),
+    "max-age": ({"maxAge": "26h"}, ["--max-age=26h"], set()),
+    "alertmanager": (
+        {
+            "alertmanager": {
+                "urls": ["https://a", "https://b"],
+                "labels": {"cluster": "prod"},
+                "serviceAccountToken": True,
+            }
+        },
+        [
+            "--alertmanager=https://a",
+            "--alertmanager=https://b",
+            "--alert-label=cluster=prod",
+            "--alertmanager-token-file=/var/run/secrets/kubernetes.io/serviceaccount/token",
+        ],
+        set(),
     ),
     "webhook": ({"webhook": {"enabled": True}}, [], set()),
     "monitoring": ({"monitoring": {"serviceMonitor": True, "alerts": True}}, [], set()),
@@ -133,6 +151,58 @@ def test_the_webhook_gets_none_of_the_powers() -> None:
     assert chart.grants(chart.render(values), "eventwatch-webhook") == chart.grants(chart.render())
 
 
+def test_the_webhook_gets_the_users_profiles_and_may_only_watch_their_kinds() -> None:
+    owners = {"apiGroups": ["x"], "apiVersions": ["v1"], "resources": ["ys"]}
+    rules = [rule("list watch patch", "ys", "x"), rule("list watch", "secrets"), rule("get", "pods/log")]
+    values = {"profiles": {"own": "a: 1"}, "extraRules": rules, "webhook": {"enabled": True, "extraRules": [owners]}}
+    manifests = chart.render(values)
+    pod, daemon = template(manifests, "eventwatch-webhook"), template(manifests)
+    (container,) = pod["spec"]["containers"]
+    assert container["args"][-1] == arguments(manifests)[-1] == "--profile=/etc/eventwatch/profiles/own.yaml"
+    assert container["volumeMounts"][-1] == daemon["spec"]["containers"][0]["volumeMounts"][-1]
+    assert pod["spec"]["volumes"][-1] == daemon["spec"]["volumes"][-1]
+    assert pod["metadata"]["annotations"] == daemon["metadata"]["annotations"]
+    added = chart.grants(manifests, "eventwatch-webhook") - chart.grants(chart.render())
+    assert added == {Grant(EVERYWHERE, "x", "ys", "list"), Grant(EVERYWHERE, "x", "ys", "watch")}
+    registered = chart.one(manifests, "ValidatingWebhookConfiguration")["webhooks"][0]["rules"]
+    assert registered[1:] == [owners | {"operations": ["CREATE", "UPDATE"]}]
+
+
+@pytest.mark.parametrize("name", ["eventwatch", "eventwatch-webhook"])
+def test_what_a_platform_asks_of_every_pod(name: str) -> None:
+    digest = "sha256:" + "ab" * 32
+    values = {
+        "webhook": {"enabled": True},
+        "image": {"digest": digest},
+        "podLabels": {"team": "storage", "app.kubernetes.io/component": "mine"},
+        "priorityClassName": "high",
+        "podSecurityContext": {"seccompProfile": None},
+        "extraEnv": [{"name": "TZ", "value": "UTC"}],
+    }
+    deployment = chart.one(manifests := chart.render(values), "Deployment", name)["spec"]
+    pod = deployment["template"]
+    assert pod["metadata"]["labels"] == deployment["selector"]["matchLabels"] | {"team": "storage"}
+    assert pod["spec"]["priorityClassName"] == "high"
+    assert pod["spec"]["securityContext"] == {"runAsNonRoot": True}
+    assert pod["spec"]["containers"][0]["image"] == f"eventwatch@{digest}"
+    assert template(manifests)["spec"]["containers"][0]["env"] == values["extraEnv"]
+
+
+def test_an_upgrade_that_reuses_the_values_of_an_older_chart_renders_the_same() -> None:
+    on = {"webhook": {"enabled": True, "certManager": True}, "monitoring": {"alerts": True}}
+    lacking = dict.fromkeys(["alertmanager", "maxAge", "extraEnv", "podSecurityContext", "podLabels"])
+    assert chart.render(on | lacking | {"monitoring": {"alerts": True, "staleAfter": None}}) == chart.render(on)
+
+
+def test_the_rules_follow_the_values() -> None:
+    values = {"monitoring": {"alerts": True, "staleAfter": "26h"}, "alertmanager": {"urls": ["http://a"]}}
+    (group,) = chart.one(chart.render(values), "PrometheusRule")["spec"]["groups"]
+    rules = {each["alert"]: each for each in group["rules"]}
+    assert set(rules) == {"LastSuccessTooOld", "EventwatchCannotAlert", "EventwatchDown", "EventwatchWithoutLeader"}
+    assert f"> {26 * 3600}\n" in rules["LastSuccessTooOld"]["expr"]
+    assert "offset 26h" in rules["LastSuccessTooOld"]["expr"]
+
+
 def test_cert_manager_is_asked_for_what_helm_would_have_made() -> None:
     by_helm = chart.render({"webhook": {"enabled": True}})
     manifests = chart.render({"webhook": {"enabled": True, "certManager": True}})
@@ -189,6 +259,9 @@ def test_a_changed_profile_restarts_the_pod() -> None:
         ({"webhook": {"enable": True}}, "enable"),
         ({"namespaces": "shop"}, "namespaces"),
         ({"profiles": {"../own": "a: 1"}}, r"\.\./own"),
+        ({"maxAge": "a day"}, "maxAge"),
+        ({"alertmanager": {"urls": ["alertmanager:9093"]}}, "urls"),
+        ({"alertmanager": {"tokenSecret": "t", "serviceAccountToken": True}}, "only one of"),
         ({"readClusterScoped": False}, "set namespaces too"),
         ({"remotes": {"contexts": {"east": "east"}}}, "needs remotes.kubeconfigSecret"),
     ],

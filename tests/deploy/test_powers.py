@@ -1,12 +1,15 @@
 """The daemon does its job with the chart's arguments and its account's token, and is refused nothing."""
 
 import contextlib
+import ssl
 from collections.abc import Callable
 from concurrent.futures import Future
 
 import pytest
 
 from eventwatch.demo.api import Json
+from tests.cluster.rig import eventually
+from tests.deploy.alertmanager import http_server
 from tests.deploy.performances import Performance
 from tests.deploy.pod import Pod
 from tests.support import matching, scenes
@@ -67,6 +70,21 @@ def test_report_conditions_on_a_cassandra_task(stage: Stage, install: Install, a
     install({"reportConditions": True, "readLogs": True}).play(scene, stage)
     assert "Keyspace ALL does not exist" in conditions(stage, "CassandraTask/ledger/tidy")["Failed"]["message"]
     assert audit.requests(code=403) == []
+
+
+def test_alerts_are_sent_with_the_mounted_ca_and_token(
+    stage: Stage, install: Install, cleanup: contextlib.ExitStack
+) -> None:
+    tls, keys = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH), stage.plane.authority.issue("proxy")
+    tls.load_cert_chain(keys.certificate, keys.key)
+    seen = []
+    port = cleanup.enter_context(http_server(lambda request, _: seen.append(request.headers) or (200, b"[]"), tls))
+    named = {"apiVersion": "v1", "metadata": {"namespace": "eventwatch", "name": "proxy"}}
+    stage.put(named | {"kind": "ConfigMap", "data": {"service-ca.crt": stage.plane.authority.certificate.read_text()}})
+    stage.put(named | {"kind": "Secret", "stringData": {"token": "t0ken"}})
+    files = {"caConfigMap": "proxy", "caKey": "service-ca.crt", "tokenSecret": "proxy"}
+    with install({"alertmanager": {"urls": [f"https://127.0.0.1:{port}"], **files}}).daemon():
+        assert eventually(lambda: seen)[0]["Authorization"] == "Bearer t0ken"
 
 
 def test_one_of_two_replicas_speaks_and_the_other_takes_over(

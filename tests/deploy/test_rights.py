@@ -42,7 +42,9 @@ def watching(kinds: Iterable[Kind]) -> set[Grant]:
 
 def test_the_default_install() -> None:
     # Every kind with a module, so that a user's profile needs extra rules only for its operator's kinds.
-    assert chart.grants(chart.read("install.yaml")) == watching({EVENT, *KNOWN, *looked_up(Catalog())})
+    granted, needed = chart.grants(chart.read("install.yaml")), watching({EVENT, *KNOWN, *looked_up(Catalog())})
+    assert not needed - granted, "add these to deploy/chart/templates/_rbac.tpl, and run make manifests"
+    assert {grant.resource for grant in granted - needed} <= {"cronjobs", "datasources", "migstorages", "schedules"}
 
 
 def test_cluster_scoped_kinds_have_a_role_of_their_own() -> None:

@@ -2,16 +2,16 @@
 {{- define "eventwatch.namespacedKinds" -}}
 "": [events, persistentvolumeclaims, pods, serviceaccounts, services]
 apps: [daemonsets, deployments, replicasets, statefulsets]
-batch: [jobs]
+batch: [cronjobs, jobs]
 cassandra.datastax.com: [cassandradatacenters]
-cdi.kubevirt.io: [datavolumes]
+cdi.kubevirt.io: [datasources, datavolumes]
 control.k8ssandra.io: [cassandratasks]
 forklift.konveyor.io: [migrations, plans, providers]
 kubevirt.io: [virtualmachineinstancemigrations, virtualmachineinstances]
-migration.openshift.io: [directimagemigrations, directvolumemigrationprogresses, directvolumemigrations, migclusters, mighooks, migmigrations, migplans]
+migration.openshift.io: [directimagemigrations, directvolumemigrationprogresses, directvolumemigrations, migclusters, mighooks, migmigrations, migplans, migstorages]
 route.openshift.io: [routes]
 snapshot.storage.k8s.io: [volumesnapshots]
-velero.io: [backups, backupstoragelocations, datadownloads, datauploads, podvolumebackups, podvolumerestores, restores]
+velero.io: [backups, backupstoragelocations, datadownloads, datauploads, podvolumebackups, podvolumerestores, restores, schedules]
 volsync.backube: [replicationdestinations, replicationsources]
 {{- end }}
 

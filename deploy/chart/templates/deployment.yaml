@@ -1,4 +1,8 @@
 {{- $name := include "eventwatch.name" . -}}
+{{- $alertmanager := .Values.alertmanager | default dict -}}
+{{- if and $alertmanager.tokenSecret $alertmanager.serviceAccountToken }}
+{{- fail "set only one of alertmanager.tokenSecret and alertmanager.serviceAccountToken" }}
+{{- end -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -11,18 +15,7 @@ spec:
       app.kubernetes.io/component: daemon
   template:
     metadata:
-      labels:
-        {{- include "eventwatch.labels" . | nindent 8 }}
-        app.kubernetes.io/component: daemon
-      {{- $annotations := deepCopy (.Values.podAnnotations | default dict) }}
-      {{- with .Values.profiles }}
-      {{- /* Profiles are read at start, so a change must restart the pod. */}}
-      {{- $_ := set $annotations "checksum/profiles" (toJson . | sha256sum) }}
-      {{- end }}
-      {{- with $annotations }}
-      annotations:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
+      {{- include "eventwatch.podMetadata" (list . "daemon") | nindent 6 }}
     spec:
       serviceAccountName: {{ $name }}
       {{- include "eventwatch.pod" . | nindent 6 }}
@@ -52,6 +45,23 @@ spec:
             {{- if .Values.discoverClusters.secretNamespaces }}
             - --discover-clusters
             {{- end }}
+            {{- with .Values.maxAge }}
+            - --max-age={{ . }}
+            {{- end }}
+            {{- range $alertmanager.urls }}
+            - {{ printf "--alertmanager=%s" . | quote }}
+            {{- end }}
+            {{- range $label, $value := $alertmanager.labels }}
+            - {{ printf "--alert-label=%s=%s" $label $value | quote }}
+            {{- end }}
+            {{- if $alertmanager.caConfigMap }}
+            - --alertmanager-ca-file=/etc/eventwatch/alertmanager-ca/{{ $alertmanager.caKey | default "ca.crt" }}
+            {{- end }}
+            {{- if $alertmanager.tokenSecret }}
+            - --alertmanager-token-file=/etc/eventwatch/alertmanager-token/token
+            {{- else if $alertmanager.serviceAccountToken }}
+            - --alertmanager-token-file=/var/run/secrets/kubernetes.io/serviceaccount/token
+            {{- end }}
             {{- if gt (int .Values.replicas) 1 }}
             - --leader-elect={{ .Release.Namespace }}/{{ $name }}
             {{- end }}
@@ -61,6 +71,10 @@ spec:
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
+          {{- with .Values.extraEnv }}
+          env:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
           ports:
             - {name: http, containerPort: 8080}
           {{- include "eventwatch.container" . | nindent 10 }}
@@ -72,6 +86,12 @@ spec:
             {{- end }}
             {{- if .Values.profiles }}
             - {name: profiles, mountPath: /etc/eventwatch/profiles, readOnly: true}
+            {{- end }}
+            {{- if $alertmanager.caConfigMap }}
+            - {name: alertmanager-ca, mountPath: /etc/eventwatch/alertmanager-ca, readOnly: true}
+            {{- end }}
+            {{- if $alertmanager.tokenSecret }}
+            - {name: alertmanager-token, mountPath: /etc/eventwatch/alertmanager-token, readOnly: true}
             {{- end }}
       volumes:
         # The client library passes other clusters' certificates and keys through files.
@@ -86,4 +106,14 @@ spec:
         - name: profiles
           configMap:
             name: {{ $name }}-profiles
+        {{- end }}
+        {{- with $alertmanager.caConfigMap }}
+        - name: alertmanager-ca
+          configMap:
+            name: {{ quote . }}
+        {{- end }}
+        {{- with $alertmanager.tokenSecret }}
+        - name: alertmanager-token
+          secret:
+            secretName: {{ quote . }}
         {{- end }}

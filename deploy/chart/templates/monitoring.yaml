@@ -40,5 +40,20 @@ metadata:
     {{- toYaml . | nindent 4 }}
     {{- end }}
 spec:
-  {{- .Files.Get "alerts.yaml" | fromYaml | toYaml | nindent 2 }}
+  {{- $stale := .Values.monitoring.staleAfter | default "8d" }}
+  {{- $seconds := mul (regexFind "[0-9]+" $stale) (hasSuffix "d" $stale | ternary 86400 3600) }}
+  {{- $file := .Files.Get "alerts.yaml" | replace "8d" $stale | replace "691200" (toString $seconds) | fromYaml }}
+  {{- if (.Values.alertmanager).urls }}
+  {{- /* eventwatch sends these itself, with their causes. */}}
+  {{- range $group := $file.groups }}
+  {{- $kept := list }}
+  {{- range $group.rules }}
+  {{- if not (has .alert (list "OperationStuck" "OperationFailed" "EventwatchBlind")) }}
+  {{- $kept = append $kept . }}
+  {{- end }}
+  {{- end }}
+  {{- $_ := set $group "rules" $kept }}
+  {{- end }}
+  {{- end }}
+  {{- toYaml $file | nindent 2 }}
 {{- end }}

@@ -24,6 +24,19 @@ metadata:
 {{- include "eventwatch.grant" (dict "root" $ "suffix" "powers" "namespaces" $watched "rules" .) }}
 {{- end }}
 
+{{- if and .Values.webhook.enabled .Values.profiles }}
+{{- /* The webhook runs the checks of the user's profiles, for which it gets only the watching part of extraRules. */}}
+{{- $rules := list }}
+{{- range .Values.extraRules }}
+{{- if and (or (and (has "list" .verbs) (has "watch" .verbs)) (has "*" .verbs)) (not (has "secrets" .resources)) }}
+{{- $rules = append $rules (set (deepCopy .) "verbs" (list "list" "watch")) }}
+{{- end }}
+{{- end }}
+{{- if $rules }}
+{{- include "eventwatch.grant" (dict "root" . "suffix" "read-profiles" "namespaces" $watched "rules" (toYaml $rules) "shared" true) }}
+{{- end }}
+{{- end }}
+
 {{- with .Values.discoverClusters.secretNamespaces }}
 {{- $rules := `- {apiGroups: [""], resources: [secrets], verbs: [get]}` }}
 {{- include "eventwatch.grant" (dict "root" $ "suffix" "discover-clusters" "namespaces" . "rules" $rules) }}

@@ -72,4 +72,7 @@ webhooks:
         apiVersions: [v1alpha1]
         resources: [replicationsources, replicationdestinations]
         operations: [CREATE, UPDATE]
+      {{- range .Values.webhook.extraRules }}
+      - {{ merge (deepCopy .) (dict "operations" (list "CREATE" "UPDATE")) | toJson }}
+      {{- end }}
 {{- end }}

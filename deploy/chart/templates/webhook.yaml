@@ -29,13 +29,7 @@ spec:
       app.kubernetes.io/component: webhook
   template:
     metadata:
-      labels:
-        {{- include "eventwatch.labels" . | nindent 8 }}
-        app.kubernetes.io/component: webhook
-      {{- with .Values.podAnnotations }}
-      annotations:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
+      {{- include "eventwatch.podMetadata" (list . "webhook") | nindent 6 }}
     spec:
       serviceAccountName: {{ $name }}
       {{- include "eventwatch.pod" . | nindent 6 }}
@@ -49,14 +43,25 @@ spec:
             {{- if .Values.webhook.deny }}
             - --deny
             {{- end }}
+            {{- range $profile, $_ := .Values.profiles }}
+            - --profile=/etc/eventwatch/profiles/{{ $profile }}.yaml
+            {{- end }}
           ports:
             - {name: https, containerPort: 8443}
           {{- include "eventwatch.container" . | nindent 10 }}
           {{- include "eventwatch.probes" "https" | nindent 10 }}
           volumeMounts:
             - {name: tls, mountPath: /etc/eventwatch/tls, readOnly: true}
+            {{- if .Values.profiles }}
+            - {name: profiles, mountPath: /etc/eventwatch/profiles, readOnly: true}
+            {{- end }}
       volumes:
         - name: tls
           secret:
             secretName: {{ $name }}
+        {{- if .Values.profiles }}
+        - name: profiles
+          configMap:
+            name: {{ include "eventwatch.name" . }}-profiles
+        {{- end }}
 {{- end }}
