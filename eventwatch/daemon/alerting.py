@@ -1,6 +1,7 @@
 """Keeps every Alertmanager up to date with the active alerts, each in a task of its own so that none delays another."""
 
 import asyncio
+import contextlib
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from eventwatch.diagnosis.state import Diagnosis
 from eventwatch.explain.owners import spelled
 from eventwatch.model.errors import UserError
 from eventwatch.report.active_alerts import ActiveAlerts
-from eventwatch.report.alertmanager import Alertmanager, AlertmanagerError, AlertmanagerRefused, Endpoint, endpoints
+from eventwatch.report.alertmanager import Alertmanager, AlertmanagerError, Endpoint, endpoints
 from eventwatch.report.alerts import Alert, AlertBuilder, Fingerprint, extra_labels
 from eventwatch.report.diagnostics import log
 
@@ -57,7 +58,7 @@ class Alerting:
         return owner.diagnosis if owner else None
 
     def observe(self, update: Update) -> None:
-        self.alerts.observe(update, time.time(), deleted=update.owner.metadata.uid not in self._monitor.owners)
+        self.alerts.observe(update, time.time(), monitored=update.owner.metadata.uid in self._monitor.owners)
 
     async def run(self) -> None:
         headers = {"User-Agent": f"eventwatch/{version('eventwatch')}"}
@@ -68,40 +69,39 @@ class Alerting:
     async def _keep_up(self, alertmanager: Alertmanager) -> None:
         url = alertmanager.endpoint.url
         sent: dict[Fingerprint, Alert] = {}
-        resend_at, must_inherit = 0.0, True
+        resend_at, has_sent_as_leader = 0.0, False
         while True:
             await asyncio.sleep(_CHECK_EVERY)
             leading = self._leading()
+            if leading and not has_sent_as_leader:
+                await self._inherit(alertmanager)
+                resend_at = 0
+            has_sent_as_leader &= leading
+            current = self.alerts.current(time.time())
+            current = {key: alert for key, alert in current.items() if leading or not alert.needs_lease}
+            if not (leading or current):
+                self.up.pop(url, None)
+                continue
+            resend = time.monotonic() >= resend_at
+            due = [alert for key, alert in current.items() if resend or alert != sent.get(key)]
+            if not (due or resend):
+                continue
             try:
-                if leading and must_inherit:
-                    await self._inherit(alertmanager)
-                    resend_at = 0
-                must_inherit = not leading
-                current = self.alerts.current(time.time())
-                current = {key: alert for key, alert in current.items() if leading or not alert.needs_lease}
-                if not (leading or current):
-                    self.up.pop(url, None)
-                    continue
-                resend = time.monotonic() >= resend_at
-                due = [alert for key, alert in current.items() if resend or alert != sent.get(key)]
-                if due or resend:
-                    await self._post(alertmanager, due)
-                    self._note(url, None)
-                sent = current
-                if resend:
-                    resend_at = time.monotonic() + _RESEND_EVERY
+                await self._post(alertmanager, due)
             except AlertmanagerError as error:
                 self._note(url, error)
-                # It may come back empty: Alertmanager does not store alerts.
-                resend_at = 0
-                self.alerts.current(time.time())  # Drops what has ended, however long the outage lasts.
+                resend_at = 0  # Alertmanager does not store alerts, so it may come back without any.
                 await asyncio.sleep(_RETRY_AFTER)
+            else:
+                self._note(url, None)
+                sent, has_sent_as_leader = current, leading
+                if resend:
+                    resend_at = time.monotonic() + _RESEND_EVERY
 
     async def _inherit(self, alertmanager: Alertmanager) -> None:
-        try:
+        # A proxy may allow nothing but POST. The last leader's alerts then end when their endsAt passes.
+        with contextlib.suppress(AlertmanagerError):
             self.alerts.inherit(await alertmanager.firing(self.alerts.builder.extra_labels), time.time())
-        except AlertmanagerRefused:
-            return  # A proxy may allow nothing but POST. The last leader's alerts then end when their endsAt passes.
 
     async def _post(self, alertmanager: Alertmanager, alerts: list[Alert]) -> None:
         # With no alerts an empty list is sent, so that a wrong URL or token shows before the first alert is lost.

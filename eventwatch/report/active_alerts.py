@@ -65,7 +65,8 @@ class ActiveAlerts:
         self._firing: dict[Fingerprint, Alert] = {}
         self._ended: dict[Fingerprint, Alert] = {}
 
-    def observe(self, update: Update, now: float, *, deleted: bool) -> None:
+    def observe(self, update: Update, now: float, *, monitored: bool) -> None:
+        """`monitored` is False if this is the owner's last update."""
         uid = update.owner.metadata.uid
         if diagnosis := update.diagnosis:
             operation = diagnosis.operation
@@ -73,21 +74,23 @@ class ActiveAlerts:
                 self._last_success[operation.owner] = operation.last_success
             if diagnosis.findings or uid in self._owners:
                 self._diagnosed(self._owners.setdefault(uid, _OwnerAlerts(operation)), update, diagnosis, now)
-        if deleted:
+        if not monitored:
             self._last_success.pop(update.owner.ref(LOCAL), None)
             if owner := self._owners.get(uid):
-                owner.stuck, owner.unconfirmed, owner.deleted = {}, {}, True
+                owner.stuck, owner.unconfirmed = {}, {}
+                # The Monitor also lets go of a schedule's earlier run, which still exists.
+                owner.deleted = not diagnosis or diagnosis.state is OperationState.DELETED or bool(update.outcome)
                 if len(self._owners) > _MOST_KEPT:
                     del self._owners[uid]
 
     def _diagnosed(self, owner: _OwnerAlerts, update: Update, diagnosis: Diagnosis, now: float) -> None:
         operation, findings = diagnosis.operation, diagnosis.findings
-        if update.outcome in ("failed", "partial") and findings:
+        failed = diagnosis.state is OperationState.FAILED
+        if failed and update.outcome and findings:
             time = min(operation.phase.since, now) if operation.phase else now
             alerts = self.builder.for_operation(FAILED, operation, findings, now)
             owner.failure = _Failure(alerts, time, max(time + self._settings.lookback, now + LEAST_FAILURE))
         earlier = {cause: alert for cause, (alert, _) in owner.unconfirmed.items()} | owner.stuck
-        failed = diagnosis.state is OperationState.FAILED
         stuck = [] if failed else self.builder.for_operation(STUCK, operation, findings, now)
         owner.stuck = {(cause := alert.labels["cause_id"]): _continued(alert, earlier.get(cause)) for alert in stuck}
         progressed = operation.progress_percent != owner.operation.progress_percent

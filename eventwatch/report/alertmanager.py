@@ -25,10 +25,6 @@ class AlertmanagerError(Exception):
     """A request that did not succeed."""
 
 
-class AlertmanagerRefused(AlertmanagerError):
-    """It answered, but not as was hoped."""
-
-
 @dataclass(frozen=True)
 class Endpoint:
     url: str
@@ -124,7 +120,7 @@ class Alertmanager:
         try:
             stored = msgspec.json.decode(answer, type=list[_Stored])
         except (msgspec.DecodeError, UnicodeDecodeError):
-            raise AlertmanagerRefused("its answer is not a list of alerts") from None
+            raise AlertmanagerError("its answer is not a list of alerts") from None
         return [
             Alert(each.labels, each.annotations, starts_at)
             for each in stored
@@ -148,7 +144,7 @@ class Alertmanager:
                 async for chunk in response.content.iter_any():
                     answer += chunk
                     if len(answer) > _LARGEST_ANSWER:
-                        raise AlertmanagerRefused(f"its answer is over {_LARGEST_ANSWER >> 20} MiB")
+                        raise AlertmanagerError(f"its answer is over {_LARGEST_ANSWER >> 20} MiB")
         except TimeoutError:
             raise AlertmanagerError(f"it does not answer within {_TIMEOUT} s") from None
         except aiohttp.ClientResponseError as error:
@@ -157,9 +153,7 @@ class Alertmanager:
             raise AlertmanagerError(cut(clean(str(error) or type(error).__name__), 300)) from None
         if not 200 <= response.status < 300:
             words = cut(clean(answer[:4096].decode(errors="replace")), 300) or response.reason
-            raise (AlertmanagerRefused if response.status < 500 else AlertmanagerError)(
-                f"HTTP {response.status}: {words}"
-            )
+            raise AlertmanagerError(f"HTTP {response.status}: {words}")
         return answer
 
     def _authorization(self) -> dict[str, str]:

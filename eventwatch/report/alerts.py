@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import msgspec
 
@@ -22,7 +23,7 @@ _LONGEST_DESCRIPTION = 1500
 Fingerprint = frozenset[tuple[str, str]]
 
 
-class Alert(msgspec.Struct, frozen=True):
+class Alert(msgspec.Struct, frozen=True, dict=True):
     labels: dict[str, str]
     annotations: dict[str, str]
     starts_at: float
@@ -31,7 +32,7 @@ class Alert(msgspec.Struct, frozen=True):
     needs_lease: bool = True
     """False for an alert that says why there may be no leader to send it."""
 
-    @property
+    @cached_property
     def fingerprint(self) -> Fingerprint:
         return frozenset(self.labels.items())
 

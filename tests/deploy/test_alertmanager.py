@@ -89,6 +89,47 @@ def test_an_alert_says_why_and_ends_with_its_finding(stage, start, alertmanager)
     assert alertmanager.alerts() == []
 
 
+def test_a_dead_node_under_30_operations_is_one_notification(stage, start, tmp_path, cleanup):
+    def node(status, reason, since):
+        condition = {"type": "Ready", "status": status, "reason": reason, "lastTransitionTime": f"$ago({since})"}
+        return {
+            "apiVersion": "v1",
+            "kind": "Node",
+            "metadata": {"name": "node-7"},
+            "status": {"conditions": [condition]},
+        }
+
+    alertmanager = Alertmanager(tmp_path, cleanup, group_wait=8).start()
+    stage.put(node("True", "KubeletReady", 900))
+    owners = [(f"sync-{number}", f"team-{number % 10}") for number in range(30)]
+    for owner in owners:
+        waiting = pod(*owner)
+        stage.act(objects=[job(*owner), waiting | {"spec": waiting["spec"] | {"nodeName": "node-7"}}])
+    stage.put(node("Unknown", "NodeStatusUnknown", 120))
+    stick(stage, "own-fault")
+    daemon = start(alertmanager.url)
+
+    eventually(lambda: len(alertmanager.slack) >= 2)
+    own, shared = sorted(alertmanager.slack, key=lambda message: message["title"])
+    assert own["title"] == "FailedMount: Job shop/own-fault is stuck in Running"
+    assert "no such volume" in own["text"]
+    assert shared["title"] == "NodeNotReady: 30 operations"
+    assert "Node node-7 is not Ready" in shared["text"]
+    assert shared["text"].count("•") == 5
+
+    # With the daemon stopped, the 31 operations end together however slow the staging is.
+    daemon.signal(signal.SIGSTOP)
+    stage.put(node("True", "KubeletReady", 0))
+    for owner in [*owners, ("own-fault", "shop")]:
+        heal(stage, *owner)
+    daemon.signal(signal.SIGCONT)
+    eventually(lambda: sum(message["title"].startswith("Ended") for message in alertmanager.slack) == 2)
+    assert alertmanager.alerts() == []
+    eventually(lambda: len(alertmanager.notifications) >= 4)
+    names = sorted(name for name, _ in owners)
+    assert told(alertmanager) == [(state, *who) for state in ("firing", "resolved") for who in (["own-fault"], names)]
+
+
 def test_a_failure_is_heard_of_though_its_job_is_deleted_at_once(stage, start, alertmanager):
     stage.act(objects=[job("copy"), pod("copy")])
     daemon = start(alertmanager.url)
@@ -221,6 +262,16 @@ def test_a_password_in_the_url_is_sent_and_never_shown(start, cleanup):
     assert "HTTP 302" in eventually(lambda: complaints(daemon))[0]["errorMessage"]
     assert set(seen) == {("/prefix/api/v2/alerts", f"Basic {base64.b64encode(b'me:hunter/2').decode()}")}
     assert "hunter" not in daemon.stderr() + daemon.get("/metrics")[1]
+
+
+def test_alerts_are_sent_where_they_cannot_be_read_back(stage, start, alertmanager, cleanup):
+    def post_only(request, body):
+        return (200, alertmanager.request("POST", request.path, body)) if request.command == "POST" else (503, b"")
+
+    stick(stage, "copy")
+    daemon = start(f"http://127.0.0.1:{cleanup.enter_context(http_server(post_only))}")
+    eventually(alertmanager.alerts)
+    assert complaints(daemon) == []
 
 
 def test_a_missing_right_is_an_alert(stage, start, alertmanager):

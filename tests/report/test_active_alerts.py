@@ -37,15 +37,15 @@ class Replica:
         builder = AlertBuilder({}, lambda kind: kind.name.lower())
         self.alerts = ActiveAlerts(builder, Settings(None, **settings), self.diagnoses.get)
 
-    def see(self, time, *findings, name="copy", state="active", phase="Running", since=0, deleted=False, **fields):
+    def see(self, time, *findings, name="copy", state="active", phase="Running", since=0, last=False, **fields):
         operation = Operation(ref(name), name, "job", "job", Phase(phase, "", START + since), {}, **fields)
-        unused = dict.fromkeys(set(Diagnosis.__struct_fields__) & {"memory"})
+        unused = dict.fromkeys(set(Diagnosis.__struct_fields__) & {"memory", "history"})
         diagnosis = Diagnosis(operation=operation, state=OperationState(state), findings=list(findings), **unused)
         first_failure = state == "failed" and getattr(self.diagnoses.get(name), "state", "") != "failed"
         self.diagnoses[name] = diagnosis
         owner = Obj(*JOB, Meta(name, "shop", name))
         update = Update(owner, None, diagnosis, [], outcome="failed" if first_failure else None)
-        self.alerts.observe(update, START + time, deleted=deleted)
+        self.alerts.observe(update, START + time, monitored=not last)
 
     def sent(self, time):
         return list(self.alerts.current(START + time).values())
@@ -93,7 +93,8 @@ def test_an_ending_is_sent_for_five_minutes():
     [
         ({"state": "failed"}, 3600),
         ({"state": "active"}, 3600),
-        ({"state": "deleted", "deleted": True}, 600),
+        ({"state": "deleted", "last": True}, 600),
+        ({"state": "failed", "last": True}, 3600),
         ({"state": "idle", "last_success": START + 30}, 600),
         ({"state": "idle", "name": "nightly", "last_success": START + 30}, 600),
         ({"state": "idle", "name": "nightly", "last_success": START - 30}, 3600),
@@ -171,7 +172,7 @@ def test_a_successor_sends_the_same_alerts_and_nothing_outlives_its_owner(seed):
         new.see(50, *(findings if state == "active" else [finding("Other", "other")]), name=name, state=state)
     assert {a.fingerprint for a in new.sent(50)} == {a.fingerprint for a in old.sent(50)}
     for name in last:
-        new.see(60, name=name, state="deleted", deleted=True)
+        new.see(60, name=name, state="deleted", last=True)
     assert new.firing(700) == new.sent(1000) == []
     assert not any(held for held in vars(new.alerts).values() if isinstance(held, dict))
 
