@@ -7,8 +7,8 @@ READY := .venv/.installed
 demo: $(READY)
 	@$(BIN)/eventwatch demo
 
-test: $(READY)
-	$(BIN)/pytest -q
+test: bytecode
+	$(BIN)/pytest -q -n $(WORKERS)
 
 package-test: $(READY)
 	$(BIN)/pytest -q -m heavy tests/cli

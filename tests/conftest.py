@@ -24,6 +24,8 @@ from tests.support.daemon import Daemon
 from tests.support.relay import Relay
 from tests.support.stage import Stage
 
+pytest_plugins = ["tests.support.scheduling"]
+
 # A shell starts a background job with Ctrl-C ignored, and the programs under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -1,20 +1,11 @@
-"""Plays every scene against the real daemon. One or two per system run by default; `-m heavy` plays the rest."""
+"""Plays every scene against the real daemon. Three run by default, and `-m heavy` plays the rest."""
 
 import pytest
 
 from tests.support import scenes
 from tests.support.stage import Stage
 
-QUICK = {
-    "job-dedup",
-    "mtc-rsync-transfer-pod",
-    "volsync-two-default-snapshot-classes",
-    "cassandra-error-only-in-log",
-    "velero-snapshot-limit",
-    "forklift-conversion-error-in-log",
-    "cdi-no-access-mode",
-    "kubevirt-target-unschedulable",
-}
+QUICK = {"job-dedup", "mtc-rsync-transfer-pod", "cassandra-error-only-in-log"}
 
 
 @pytest.mark.parametrize(

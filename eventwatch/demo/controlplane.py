@@ -20,6 +20,7 @@ from typing import Self
 from eventwatch.demo import binaries
 from eventwatch.demo.api import Api, Json
 from eventwatch.demo.errors import DemoError
+from eventwatch.demo.keepalive import KeepAliveApi
 from eventwatch.demo.processes import ProcessGroup, free_ports, poll
 
 START_SECONDS = 120
@@ -77,7 +78,8 @@ class ControlPlane:
         self._stack.close()
 
     def client(self, token: str) -> Api:
-        return Api(self.server, ssl.create_default_context(cafile=self.authority.certificate), f"Bearer {token}")
+        tls = ssl.create_default_context(cafile=self.authority.certificate)
+        return KeepAliveApi(self.server, tls, f"Bearer {token}")
 
     def write_kubeconfig(self, path: Path, *, user: Json | None = None, port: int | None = None) -> Path:
         """`user` is a kubeconfig's user entry, by default the administrator's; `port` is that of a relay."""

@@ -60,7 +60,8 @@ def free_ports(count: int) -> list[int]:
 
 def poll(probe: Callable[[], T], seconds: float) -> T:
     """The first true answer of `probe`, or its last one when the time is up."""
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.02
     while not (answer := probe()) and time.monotonic() < deadline:
-        time.sleep(0.05)
+        time.sleep(pause)
+        pause = min(pause * 1.2, 0.15)
     return answer

@@ -14,6 +14,7 @@ from tests.support.audit import Audit
 BLIND = {"evidenceType": "blind", "eventReason": "ClusterUnreachable", "objectCluster": "host"}
 
 
+@pytest.mark.heavy
 def test_api_server_is_down_at_the_start_then_killed_and_restarted(new_plane, new_stage, launch):
     plane = new_plane(crds=["ReplicationSource"])
     stage = new_stage(plane)
@@ -77,6 +78,7 @@ def test_all_that_happens_during_an_outage_is_told_afterwards(plane, stage, new_
     }
 
 
+@pytest.mark.heavy
 def test_etcd_is_restored_from_a_backup(new_plane, new_stage, launch, tmp_path):
     """Resource versions go back, and what was deleted returns with its uid."""
     plane = new_plane(crds=[])
@@ -161,6 +163,7 @@ def test_sigterm_does_not_wait_for_a_server_that_hangs(plane, stage, new_relay, 
     stage.api.request("DELETE", "/apis/coordination.k8s.io/v1/namespaces/shop/leases/lease")
 
 
+@pytest.mark.heavy
 def test_history_that_the_server_has_dropped_is_routine(new_plane, new_stage, launch):
     """410, first in a watch and then between two pages."""
     flags = ["--etcd-compaction-interval=1s", "--watch-cache=false"]

@@ -32,6 +32,7 @@ def test_kubectl_verifies_the_server_and_a_client_without_the_ca_does_not(plane)
         Api(plane.server, ssl.create_default_context()).request("GET", "/readyz")
 
 
+@pytest.mark.heavy
 def test_a_restarted_api_server_has_its_objects_and_an_exception_ends_it_all():
     with pytest.raises(ZeroDivisionError), ControlPlane() as plane:
         before = plane.api.create(NOTE)

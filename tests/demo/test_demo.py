@@ -120,6 +120,7 @@ def test_it_plays_to_its_end_whatever_the_variables_say(run_demo):
     assert parse_line(raw.encode())["eventReason"] == "FailedAttachVolume"
 
 
+@pytest.mark.heavy
 def test_sigterm_in_the_middle_leaves_nothing(run_demo):
     demo = run_demo()
     demo.wait_for("are staged")
@@ -138,6 +139,7 @@ def test_keep_leaves_a_cluster_to_explore_until_ctrl_c(run_demo):
     demo.finish()
 
 
+@pytest.mark.heavy
 def test_on_a_named_cluster_it_keeps_to_itself_and_removes_what_it_made(run_demo, cluster, kind_kubeconfig):
     before, audit = inventory(cluster.api), Audit(cluster)
     demo = run_demo("--context", "kind-dev", KUBECONFIG=str(kind_kubeconfig))

@@ -26,7 +26,7 @@ from typing import Any, NoReturn, Self
 import jsonschema
 
 from eventwatch.demo.processes import ProcessGroup, free_ports, poll
-from tests.support import matching
+from tests.support import forked, matching
 from tests.support.matching import Json
 
 COMMAND = (sys.executable, "-m", "eventwatch")
@@ -47,9 +47,11 @@ def clean_environment(extra: dict[str, str] | None = None) -> dict[str, str]:
 def eventwatch(
     *args: str | Path, env: dict[str, str] | None = None, timeout: float = 60
 ) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(
-        [*COMMAND, *args], env=clean_environment(env), capture_output=True, text=True, timeout=timeout
-    )
+    if any(name.startswith(("PYTHON", "LC_", "LANG", "TZ", "SSL_")) for name in env or ()):
+        # These are read when the interpreter or a library starts.
+        command = [*COMMAND, *args]
+        return subprocess.run(command, env=clean_environment(env), capture_output=True, text=True, timeout=timeout)
+    return forked.run(args, clean_environment(env), timeout)
 
 
 def parse_line(raw: bytes, *, schema: bool = True) -> Json:
