@@ -1,6 +1,6 @@
-"""Runs an `eventwatch` command to its end in a new process, forked from one that has imported the slow libraries.
+"""Runs an `eventwatch` command to its end in a new process, forked from one that has done the slow part of starting.
 
-The process imports eventwatch itself, so only the libraries' start-up is saved: about half of a short command's time.
+That is importing the libraries and compiling the built-in profiles, which is most of a short command's time.
 """
 
 import atexit
@@ -13,18 +13,9 @@ import tempfile
 from pathlib import Path
 
 _CONTEXT = multiprocessing.get_context("forkserver")
-_LIBRARIES = [
-    "aiohttp.web",
-    "cel_expr_python.cel",
-    "msgspec",
-    "prometheus_client",
-    "structlog",
-    "typer",
-    "urllib3",
-    "yaml",
-]
+_LIBRARIES = ["aiohttp.web", "prometheus_client", "structlog", "typer", "urllib3"]
 # Each new process imports the main module, which is pytest's.
-_CONTEXT.set_forkserver_preload([__name__, "pytest", *_LIBRARIES])
+_CONTEXT.set_forkserver_preload([__name__, "tests.support.preloaded", "pytest", *_LIBRARIES])
 
 
 def run(args, environment, timeout):
