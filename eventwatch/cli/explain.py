@@ -62,6 +62,7 @@ def explain(
     patience: options.Patience = "60s",
     stall_after: options.StallAfter = "10m",
     lookback: Annotated[str, flag("lookback", "How old a failure may be to be listed.", metavar="DURATION")] = "1h",
+    max_age: options.MaxAge = None,
 ) -> None:
     """Say why one operation is stuck, or list all that are going on.
 
@@ -73,13 +74,15 @@ def explain(
     # Most of the wait for an answer is imports, and what they make is never garbage.
     gc.disable()
     from eventwatch.diagnosis.settings import Settings
-    from eventwatch.explain.survey import Question, survey
+    from eventwatch.explain.answer import Question
+    from eventwatch.explain.survey import survey
 
     settings = Settings(
         options.catalog(profile, only),
         patience=options.duration("patience", patience),
         stall_after=options.duration("stall-after", stall_after),
         lookback=options.duration("lookback", lookback),
+        max_age=options.max_age(max_age),
         read_logs=read_logs,
     )
     reach = options.reach(kubeconfig, context, remote, discover_clusters)
@@ -92,7 +95,7 @@ def explain(
     except Exception as error:
         # Python's own exit code for a crash would read as "there are findings".
         raise UserError(f"cannot look; this is a bug in eventwatch: {error!r}") from None
-    if found.unseen and not found.cases:
+    if found.unseen and not found.explanations:
         raise UserError("\n".join(found.unseen))
     if output == "json":
         from eventwatch.explain.document import document

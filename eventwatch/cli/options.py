@@ -50,6 +50,7 @@ Only = Annotated[list[str] | None, repeatable("only", "Use only the profile of t
 ReadLogs = Annotated[bool, flag("read-logs", "Read the logs of failed containers, and the operator's.")]
 Patience = Annotated[str, flag("patience", "How long to wait out what healthy runs also have.", metavar="DURATION")]
 StallAfter = Annotated[str, flag("stall-after", "When a phase that should be short is a stall.", metavar="DURATION")]
+MaxAge = Annotated[str | None, flag("max-age", "How old a recurring owner's last success may be.", metavar="DURATION")]
 Lookback = Annotated[str, flag("lookback", "How old a failure may be to be reported at the start.", metavar="DURATION")]
 RemindEvery = Annotated[str, flag("remind-every", "How often an open finding is repeated.", metavar="DURATION")]
 OwnerNamespaces = Annotated[
@@ -67,6 +68,10 @@ def duration(name: str, text: str, *, least: float = 0) -> float:
     if seconds < least:
         raise UserError(f"--{name}: {text} is too short; the least is {least:g}s")
     return seconds
+
+
+def max_age(text: str | None) -> float | None:
+    return duration("max-age", text) or None if text else None
 
 
 def names(values: list[str] | None) -> list[str]:
@@ -112,7 +117,10 @@ def line_settings(given: dict[str, Any], *, check_idle: bool = False) -> "Settin
         remind_every=duration("remind-every", given["remind_every"], least=1),
         lookback=duration("lookback", given["lookback"]),
         read_logs=given["read_logs"],
+        max_age=max_age(given["max_age"]),
         check_idle=check_idle,
+        # mig-controller prints each Warning at once.
+        no_patience_for=frozenset(["mtc"] if given["format_"] == "mtc" else []),
     )
 
 

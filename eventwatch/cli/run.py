@@ -26,6 +26,7 @@ def run(
     stall_after: options.StallAfter = "10m",
     remind_every: options.RemindEvery = "10m",
     lookback: options.Lookback = "1h",
+    max_age: options.MaxAge = None,
     progress: options.Progress = False,
     read_logs: options.ReadLogs = False,
     remote: options.Remotes = None,

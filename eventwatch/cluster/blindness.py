@@ -5,7 +5,7 @@ import time
 from eventwatch.cluster.api.link import Cause, Trouble
 from eventwatch.cluster.clusters import Clusters
 from eventwatch.cluster.lease import Election
-from eventwatch.diagnosis.merging import finding_id, make_finding
+from eventwatch.diagnosis.identity import finding_id, make_finding
 from eventwatch.model.evidence import Evidence, Finding, Place
 from eventwatch.model.objects import LOCAL, Cluster, Kind, Ref
 from eventwatch.model.text import listing

@@ -1,1 +1,1 @@
-"""The pure core: from an owner and a View to findings. It has no I/O and no clock of its own."""
+"""The pure core: `observe` says what is so, `track` what that means over time, and the Monitor drives both."""

@@ -64,10 +64,18 @@ class Ledger:
         if state is not OperationState.FAILED:
             remind = state is not OperationState.FAILING
             return changes + self.diff(operation, diagnosis.findings, diagnosis.ended, now, remind=remind)
+        if not diagnosis.concluded:
+            return changes
         for finding in diagnosis.findings:
             self._entries.pop(finding.id, None)
         changes += self.diff(operation, [], diagnosis.ended, now)
         return changes + [Change(operation, finding, "failed") for finding in diagnosis.findings]
+
+    def recall(self, last: Diagnosis | None, now: float, *, deleted: bool) -> list[Change]:
+        """For an owner of which nothing new is known: what is open stands, and its reminders go on."""
+        if not last or last.state is OperationState.FAILED:
+            return []
+        return self.diff(last.operation, [] if deleted else last.findings, {}, now)
 
     def _progress(self, diagnosis: Diagnosis) -> Iterator[Change]:
         phase = diagnosis.operation.phase

@@ -10,14 +10,19 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from eventwatch.diagnosis.diagnose import diagnose
 from eventwatch.diagnosis.ledger import Change, Ledger
+from eventwatch.diagnosis.observation import FollowUp, Related
+from eventwatch.diagnosis.observe import observe
 from eventwatch.diagnosis.settings import Settings
-from eventwatch.diagnosis.state import Diagnosis, Memory, OperationState
+from eventwatch.diagnosis.state import Diagnosis, OperationState, Peers
+from eventwatch.diagnosis.track import Circumstances, track
 from eventwatch.model.evidence import Outcome
-from eventwatch.model.objects import Obj
-from eventwatch.model.view import Source, Waker
+from eventwatch.model.objects import LOCAL, Obj
+from eventwatch.model.view import Query, Source, Unknown, View, Waker
 from eventwatch.profiles.compiler import OwnerProfile
+
+_MOST_ROUNDS = 8
+_SHORTEST_SLEEP = 0.1
 
 
 class Update(NamedTuple):
@@ -35,27 +40,68 @@ class Update(NamedTuple):
     """Set once for each operation, when it is seen to end or its failure is reported."""
 
 
+def _always() -> bool:
+    return True
+
+
 class MonitoredOwner:
+    __slots__ = (
+        "_monitor",
+        "asked_for",
+        "at_start",
+        "bug",
+        "deleted",
+        "diagnosis",
+        "errors",
+        "ledger",
+        "listed",
+        "obj",
+        "profile",
+        "readable",
+        "readers",
+        "related",
+        "view",
+        "wake_at",
+    )
+
     def __init__(self, monitor: "Monitor", obj: Obj, profile: OwnerProfile, at_start: bool) -> None:
         self._monitor = monitor
         self.obj = obj
         self.profile = profile
+        self.at_start = at_start
+        self.listed = False
+        """Its changes come through `put`. Otherwise the Monitor reads it by name."""
+        self.asked_for = False
         self.deleted = False
-        self.readable: Callable[[], bool] = lambda: True
+        self.readable: Callable[[], bool] = _always
         self.view = monitor.source.view(self.wake)
-        self.memory = Memory(settled=not at_start)
         self.diagnosis: Diagnosis | None = None
         self.ledger = Ledger(monitor.settings.remind_every)
         self.errors: tuple[str, ...] = ()
+        self.bug: Exception | None = None
         self.wake_at: float | None = None
+        self.related: dict[MonitoredOwner, str] = {}
+        """The owners whose diagnoses it reads, each with its role."""
+        self.readers: dict[MonitoredOwner, str] = {}
 
     def wake(self) -> None:
         self._monitor.wake(self)
 
+    @property
+    def wanted(self) -> bool:
+        """Somebody needs the causes of its failure, however old that is."""
+        return self.asked_for or any(role in ("child", "run") for role in self.readers.values())
+
 
 class Monitor:
-    def __init__(self, source: Source, settings: Settings, on_wake: Waker = lambda: None) -> None:
-        """`on_wake` is called when there is work for `step` and there was none."""
+    def __init__(
+        self, source: Source, settings: Settings, on_wake: Waker = lambda: None, *, frugal: bool = True
+    ) -> None:
+        """`on_wake` is called when there is work for `step` and there was none.
+
+        Unless it is `frugal`, it holds on to all that led to a failure, for a program that is about to show that.
+        """
+        self._frugal = frugal
         self.source = source
         self.settings = settings
         self.owners: dict[str, MonitoredOwner] = {}
@@ -68,14 +114,24 @@ class Monitor:
     def put(self, obj: Obj, *, deleted: bool = False, at_start: bool = False) -> MonitoredOwner | None:
         """Takes the newest state of an object that may be an owner. `at_start`: it is from the first list."""
         owner, profile = self.owners.get(obj.metadata.uid), self.settings.profile_for(obj)
-        if not owner:
-            if not profile:
-                return None
-            owner = self.owners[obj.metadata.uid] = MonitoredOwner(self, obj, profile, at_start)
-        owner.obj, owner.deleted = obj, deleted or not profile
+        if not profile and not (owner and owner.listed):
+            return None
+        owner = owner or self._add(obj, profile or self.settings.catalog.owners[0], at_start)
+        owner.obj, owner.listed, owner.deleted = obj, True, deleted or not profile
         if profile and profile is not owner.profile:
-            owner.profile, owner.memory = profile, Memory(settled=True)
+            owner.profile, owner.diagnosis, owner.at_start = profile, None, False
         self.wake(owner)
+        return owner
+
+    def follow(self, obj: Obj, profile: OwnerProfile, *, exists: bool = True) -> MonitoredOwner:
+        """Monitors one owner that somebody has asked for. It need not exist: the webhook asks before it does."""
+        owner = self.owners.get(obj.metadata.uid) or self._add(obj, profile, at_start=True)
+        owner.asked_for, owner.listed = True, owner.listed or not exists
+        self.wake(owner)
+        return owner
+
+    def _add(self, obj: Obj, profile: OwnerProfile, at_start: bool) -> MonitoredOwner:
+        owner = self.owners[obj.metadata.uid] = MonitoredOwner(self, obj, profile, at_start)
         return owner
 
     def wake(self, owner: MonitoredOwner) -> None:
@@ -111,47 +167,130 @@ class Monitor:
             yield self._attend(self._queue.popitem(last=False)[0], now)
 
     def _attend(self, owner: MonitoredOwner, now: float) -> Update:
-        diagnosis, bug, known = None, None, owner.errors
-        if owner.deleted or owner.readable():
-            self.diagnoses += 1
-            try:
+        diagnosis, before, known = None, owner.diagnosis, owner.errors
+        shown = _as_read_by_others(owner)
+        try:
+            if owner.deleted or owner.readable():
                 with owner.view as view:
-                    diagnosis = diagnose(
-                        owner.obj, owner.profile, view, owner.memory, now, self.settings, deleted=owner.deleted
-                    )
-            except Exception as error:
-                # One owner's oddity must not blind eventwatch to the others.
-                owner.errors = (repr(error),)
-                bug = error if owner.errors != known else None
-        outcome: Outcome | None = None
+                    diagnosis = self._diagnose(owner, view, now)
+            owner.bug = None
+        except Exception as error:
+            # One owner's oddity must not blind eventwatch to the others.
+            owner.bug, owner.errors = error, (repr(error),)
         if diagnosis:
-            if diagnosis.state is OperationState.FAILED and diagnosis.findings:
-                outcome = "failed"
-            owner.memory, owner.diagnosis = diagnosis.memory, diagnosis
+            owner.diagnosis = diagnosis
             # An expression that was not reached this time has not been seen to work.
             owner.errors = tuple(dict.fromkeys((*(() if diagnosis.complete else known[-20:]), *diagnosis.errors)))
             changes = owner.ledger.update(diagnosis, now)
         else:
-            standing = [] if owner.deleted else [f for f in owner.memory.findings.values() if f.due]
-            changes = owner.ledger.diff(owner.diagnosis.operation if owner.diagnosis else None, standing, {}, now)
+            changes = owner.ledger.recall(before, now, deleted=owner.deleted)
+        if owner.readers and shown != _as_read_by_others(owner):
+            for reader in owner.readers:
+                self.wake(reader)
+        self._schedule(owner, diagnosis, now)
         errors = tuple(error for error in diagnosis.errors if error not in known) if diagnosis else ()
-        if owner.deleted:
+        bug = owner.bug if owner.errors != known else None
+        return Update(
+            owner.obj, owner.profile, diagnosis, changes, errors, bug, diagnosis.concluded if diagnosis else None
+        )
+
+    def _diagnose(self, owner: MonitoredOwner, view: View, now: float) -> Diagnosis | None:
+        if not owner.listed and not self._read_again(owner, view):
+            return None
+        self.diagnoses += 1
+        settings, previous = self.settings.under(owner.profile), owner.diagnosis
+        # A live operation that fails is looked into at once.
+        asked = (
+            previous.follow_up._replace(causes=previous.state is not OperationState.FAILED) if previous else FollowUp()
+        )
+        for _ in range(_MOST_ROUNDS):
+            observation = observe(owner.obj, owner.profile, view, settings, asked)
+            is_settled = observation.state == "failed" and not asked.causes
+            peers = {} if is_settled else self._relate(owner, observation.related)
+            given = Circumstances(settings, peers, owner.at_start, owner.deleted, owner.wanted)
+            diagnosis = track(previous, observation, now, given)
+            if (more := asked.joined(diagnosis.follow_up)) == asked:
+                break
+            asked = more
+        return diagnosis
+
+    def _read_again(self, owner: MonitoredOwner, view: View) -> bool:
+        """False if it cannot be read now."""
+        meta = owner.obj.metadata
+        query = Query(LOCAL, owner.obj.type, meta.namespace, meta.name)
+        found = view.find(query)
+        if isinstance(found, Unknown):
+            return owner.diagnosis is None or found is Unknown.LOADING
+        current = next((obj for obj in found if obj.metadata.uid == meta.uid), None)
+        last = next((obj for obj in view.gone(query) if obj.metadata.uid == meta.uid), owner.obj)
+        owner.obj, owner.deleted = current or last, not current
+        return True
+
+    def _relate(self, owner: MonitoredOwner, related: list[Related]) -> Peers:
+        """Links an owner to those whose diagnoses it reads, and monitors any of them that nobody else does."""
+        if not related and not owner.related:
+            return {}
+        at_start = owner.at_start and not (owner.diagnosis and owner.diagnosis.history.settled)
+        before, owner.related = owner.related, {}
+        peers: dict[str, Diagnosis | None] = {}
+        for role, obj, profile in related:
+            other = self.owners.get(obj.metadata.uid) or self._add(obj, profile, at_start)
+            owner.related[other] = other.readers[owner] = role
+            its = other.diagnosis
+            unexplained = its and its.state is OperationState.FAILED and not its.findings and other.wanted
+            if other not in before and (not its or unexplained):
+                self.wake(other)
+            # Two owners that each waited for the other's diagnosis would wait for ever.
+            mutual = other.related.get(owner, "schedule") != "schedule"
+            if its and not unexplained and (its.history.settled or mutual):
+                peers[obj.metadata.uid] = its
+            elif not other.bug and other.readable():
+                peers[obj.metadata.uid] = None
+        for other in before.keys() - owner.related.keys():
+            del other.readers[owner]
+            if not other.listed:
+                self.wake(other)
+        return peers
+
+    def _schedule(self, owner: MonitoredOwner, diagnosis: Diagnosis | None, now: float) -> None:
+        at_rest = not diagnosis or diagnosis.state in (OperationState.IDLE, OperationState.FAILED)
+        if owner.deleted or (at_rest and not (owner.listed or owner.asked_for or owner.readers or owner.ledger.open)):
             self.forget(owner)
-        else:
-            if owner.memory.state is OperationState.FAILED:
+            return
+        if diagnosis and diagnosis.state is OperationState.FAILED and not diagnosis.loading and owner.listed:
+            # Nothing that happens to its objects now can change why it failed.
+            if self._frugal:
                 owner.view.release()
-            elif diagnosis and diagnosis.ended:
-                self.wake(owner)  # To let go of what was asked only to see how things ended.
-            times = (diagnosis.wake_at if diagnosis else None, owner.ledger.next_reminder)
-            due = min(filter(None, times), default=None)
-            due = due and max(due, now + 0.1)
-            if due and due != owner.wake_at:
-                heapq.heappush(self._timers, (due, next(self._serial), owner))
-            owner.wake_at = due
-        return Update(owner.obj, owner.profile, diagnosis, changes, errors, bug, outcome)
+                self._relate(owner, [])
+        elif diagnosis and diagnosis.ended:
+            self.wake(owner)  # To let go of what was asked only to see how things ended.
+        due = min(filter(None, (diagnosis.wake_at if diagnosis else None, owner.ledger.next_reminder)), default=None)
+        due = due and max(due, now + _SHORTEST_SLEEP)
+        if due and due != owner.wake_at:
+            heapq.heappush(self._timers, (due, next(self._serial), owner))
+        owner.wake_at = due
+        if len(self._timers) > 4 * len(self.owners) + 64:
+            # A timer that was moved stays in the heap until its old time, which may be days away.
+            self._timers = sorted({entry[2]: entry for entry in self._timers if entry[0] == entry[2].wake_at}.values())
 
     def forget(self, owner: MonitoredOwner) -> None:
+        self._relate(owner, [])
+        for reader in owner.readers:
+            del reader.related[owner]
+            self.wake(reader)
         del self.owners[owner.obj.metadata.uid]
         self._queue.pop(owner, None)
         owner.view.release()
-        owner.wake_at = None
+        owner.wake_at, owner.readers = None, {}
+
+
+def _as_read_by_others(owner: MonitoredOwner) -> object:
+    """What of a diagnosis can change another's. Progress is not in it: a timer that runs out reads that afresh."""
+    if not owner.readers or not (diagnosis := owner.diagnosis):
+        return bool(owner.bug)
+    cause, recurrence = diagnosis.cause, diagnosis.recurrence
+    return (
+        (diagnosis.state, diagnosis.history.settled, diagnosis.gets_on, diagnosis.measured, bool(owner.bug)),
+        cause and (cause.finding.id, cause.finding.cause_id, cause.finding.parts),
+        recurrence and recurrence.last_duration,
+    )

@@ -1,7 +1,10 @@
 """What the flags change about a diagnosis."""
 
+import dataclasses
 from dataclasses import dataclass
+from functools import cached_property
 
+from eventwatch.kinds.rules import Limits
 from eventwatch.model.evidence import Wait
 from eventwatch.model.objects import Obj
 from eventwatch.profiles.catalog import Catalog
@@ -13,7 +16,7 @@ SETTLE = 5.0
 LAG = 3.0
 """How long to wait for what another watch is about to bring: the causes of a failure, or the event of a status."""
 WARNING_LIFE = 600.0
-"""How long a Warning on a healthy object stands after it was last observed."""
+"""How long evidence that is no longer repeated, or whose object is gone, may still explain something."""
 
 
 @dataclass(frozen=True)
@@ -24,21 +27,40 @@ class Settings:
     stall_after: float = 600
     remind_every: float = 600
     lookback: float = 3600
+    max_age: float | None = None
     read_logs: bool = False
+    logs_optional: bool = False
+    """Logs are read if the user may, and a refusal is no blindness."""
     check_idle: bool = False
     """Run the checks on owners that have no operation too, and work out which conditions may be written."""
+    check_finished: bool = True
+    """With `check_idle`: also on those that run only once, and have."""
+    no_patience_for: frozenset[str] = frozenset()
+    """The profiles whose Warnings are all printed at once."""
+
+    @cached_property
+    def limits(self) -> Limits:
+        return Limits(short=self.stall_after, long=3 * self.stall_after, copy=30 * self.stall_after)
 
     def seconds(self, wait: Wait | float) -> float:
         if isinstance(wait, Wait):
             return self.patience if wait is Wait.PATIENCE else self.stall_after
         return wait
 
-    def profile_for(self, obj: Obj) -> OwnerProfile | None:
-        """The profile under which an object of the local cluster is an owner."""
+    def under(self, profile: OwnerProfile) -> "Settings":
+        return dataclasses.replace(self, patience=0) if profile.name in self.no_patience_for else self
+
+    def profile_for(self, obj: Obj, *, any_labels: bool = False) -> OwnerProfile | None:
+        """The profile under which an object of the local cluster is an owner.
+
+        A label only asks for attention. With `any_labels` something else has: the user, or the schedule that made it.
+        """
         if self.namespaces and obj.metadata.namespace not in ("", *self.namespaces):
             return None
         candidates = self.catalog.by_kind.get(obj.type, ())
-        return next((profile for profile in candidates if profile.covers(obj) and _selects(profile, obj)), None)
+        if any_labels:
+            candidates = sorted(candidates, key=lambda profile: not profile.covers(obj))
+        return next((p for p in candidates if (any_labels or p.covers(obj)) and _selects(p, obj)), None)
 
 
 def _selects(profile: OwnerProfile, obj: Obj) -> bool:

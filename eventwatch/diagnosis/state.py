@@ -1,13 +1,17 @@
-"""What a diagnosis gives, and what it hands on to the next one."""
+"""A diagnosis: what `track` concludes about one owner, and all that it needs to go on from there."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from enum import StrEnum
+from typing import NamedTuple
 
 import msgspec
 
-from eventwatch.model.evidence import Finding, Health, Outcome, Place, Resolution
-from eventwatch.model.objects import Obj, Ref
-from eventwatch.profiles.schema import ConditionRule, Lookup
+from eventwatch.diagnosis.observation import AwaitedObject, FollowUp, Recurrence
+from eventwatch.diagnosis.tracking.lifecycle import TrackedFinding
+from eventwatch.diagnosis.tracking.timers import Started, Timer
+from eventwatch.model.evidence import Finding, Note, Outcome, Resolution
+from eventwatch.model.objects import Ref
+from eventwatch.profiles.schema import ConditionRule
 
 
 class OperationState(StrEnum):
@@ -24,10 +28,8 @@ class Phase(msgspec.Struct, frozen=True):
     name: str
     description: str
     since: float
-    index: int | None = None
-    """Which of the profile's phases it is."""
-    present: frozenset[str] = frozenset()
-    """The look-ups that had found something when it was chosen."""
+    endless: bool = False
+    """It is meant to last until somebody else acts."""
 
 
 class Operation(msgspec.Struct, frozen=True):
@@ -48,51 +50,64 @@ class Operation(msgspec.Struct, frozen=True):
     """When a recurring owner last succeeded."""
 
 
-class Memory(msgspec.Struct, frozen=True):
-    """An empty one is a fresh start."""
+class OwnersFinding(NamedTuple):
+    owner: Ref
+    finding: Finding
+
+
+class History(msgspec.Struct, frozen=True):
+    """What only `track` reads. An empty one is a fresh start."""
 
     settled: bool = False
     """Start-up is over: what is new from here on began when it was seen."""
-    state: OperationState = OperationState.UNKNOWN
     run: float | None = None
     """Tells one operation of a recurring owner from the next."""
-    phase: Phase | None = None
-    tags: Mapping[str, str] = {}
-    seen: Mapping[Hashable, float] = {}
-    findings: Mapping[str, Finding] = {}
-    """All that stood last time, due or not."""
+    phase_seen: float = 0
+    """When eventwatch first saw the present phase."""
+    phase_stated: float | None = None
+    phase_found: frozenset[str] | None = None
+    """The look-ups that had found something when the phase was chosen. None for an idle owner."""
+    progress_marks: tuple[float, ...] = ()
+    timers: Mapping[Timer, Started] = {}
+    findings: Mapping[str, TrackedFinding] = {}
+    dismissed: frozenset[str] = frozenset()
+    """The ids that notes would have as findings."""
     lost: Mapping[str, tuple[float, Finding]] = {}
-    """Evidence whose object was deleted, and when: the operation may yet fail of it."""
+    """Evidence whose object was deleted, and when: the operation may yet fail of it. What showed after it had
+    failed has no end to its time."""
 
 
-class AwaitedObject(msgspec.Struct):
-    """An awaited object, and what it needs in turn."""
-
-    place: Place
-    health: Health
-    obj: Obj | None
-    """None if it is missing."""
-    lookup: Lookup
-    remedy: str = ""
-    gone: bool = False
-    """Deleted a moment ago."""
-    delegated: bool = False
-    """An owner in its own right, which reports its own findings."""
-    children: "list[AwaitedObject]" = []
-
-
-class Diagnosis(msgspec.Struct, frozen=True):
+class Diagnosis(msgspec.Struct, frozen=True, kw_only=True):
     operation: Operation
     state: OperationState
-    memory: Memory
+    history: History
     findings: list[Finding] = []
-    """What is to be reported, the deepest cause first."""
+    """What is open, or what the operation has failed of. Causes come first."""
+    pending: list[Finding] = []
+    """What has not lasted long enough."""
+    notes: list[Note] = []
     ended: Mapping[str, Resolution] = {}
+    """The findings that were open until this diagnosis."""
+    concluded: Outcome | None = None
+    """Set in the one diagnosis in which an operation is seen to end, or its failure is to be reported."""
+    cause: OwnersFinding | None = None
+    """What holds it up or made it fail: its own first finding, or that of an owner that it waits on."""
+    moved_at: float | None = None
+    """When its work, or any below it, was last seen to move."""
+    measured: bool = False
+    """It, or an owner below it, shows how much work is done."""
+    recurrence: Recurrence | None = None
+    end: float | None = None
     checks: list[Finding] = []
-    """Every check that fails, whether or not it is due, or matters to this operation."""
+    """Every check that fails, whether or not it matters to this operation."""
+    lasting_checks: frozenset[str] = frozenset()
+    """The ids of those that have waited out their patience."""
     tree: list[AwaitedObject] = []
+    working: frozenset[str] = frozenset()
+    """The uids of the awaited objects that someone is at work on."""
     wake_at: float | None = None
     """When time alone will change it."""
+    follow_up: FollowUp = FollowUp()
     loading: bool = False
     """Some answer is still on its way."""
     complete: bool = True
@@ -101,3 +116,12 @@ class Diagnosis(msgspec.Struct, frozen=True):
     """The profile's expressions that failed on this owner."""
     conditions: list[ConditionRule] = []
     """Those that may be written to the owner as it is now."""
+
+    @property
+    def gets_on(self) -> bool:
+        phase = self.operation.phase
+        return self.state is OperationState.ACTIVE and not self.cause and not (phase and phase.endless)
+
+
+Peers = Mapping[str, Diagnosis | None]
+"""By uid, the diagnoses of the related owners. None for one that is still to come."""

@@ -3,7 +3,7 @@
 import asyncio
 
 from eventwatch.cluster.clusters import ClusterOptions, open_clusters
-from eventwatch.cluster.look import Look
+from eventwatch.cluster.one_shot import OneShotSource
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.explain import owners
 from eventwatch.kinds.rules import NAMESPACE
@@ -20,11 +20,11 @@ async def targets(
     async with asyncio.timeout(_SECONDS), open_clusters(reach, follow=False) as clusters:
         kinds = await owners.kinds_named(spelling, known, clusters.local.link.discovery) if spelling else known
         where = namespaces or (clusters.kubeconfig.namespace(reach.context),)
-        found = await Look(clusters).until_loaded(lambda view: owners.listed(view, kinds, where, settings))
+        found = await OneShotSource(clusters).ask(lambda view: owners.listed(view, kinds, where, settings))
     return sorted({f"{spelling or owners.spelled(obj.type, known)}/{obj.metadata.name}" for obj, _ in found})
 
 
 async def namespaces(reach: ClusterOptions) -> list[str]:
     async with asyncio.timeout(_SECONDS), open_clusters(reach, follow=False) as clusters:
-        found = await Look(clusters).until_loaded(lambda view: owners.everything(view, [NAMESPACE], [""]))
+        found = await OneShotSource(clusters).ask(lambda view: owners.everything(view, [NAMESPACE], [""]))
     return [obj.metadata.name for obj in found]

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 from rich.text import Text
 
-from eventwatch.explain.case import Case
+from eventwatch.explain.answer import Survey
+from eventwatch.explain.explanation import Explanation
 from eventwatch.explain.owners import spelled
-from eventwatch.explain.survey import Survey
 from eventwatch.explain.words import VERDICT_STYLES, Row, indented, message_of, one_line, phase_of
 
 _INDENT = 9
@@ -18,8 +18,8 @@ _RAGGED = 12
 
 def overview(survey: Survey, width: int | None) -> Iterator[RenderableType]:
     """Without a width, as in a pipe, an operation is one line."""
-    for case in survey.cases:
-        owner, verdict = case.diagnosis.operation.owner, case.verdict
+    for explanation in survey.explanations:
+        owner, verdict = explanation.diagnosis.operation.owner, explanation.verdict
         name = f"{spelled(owner.kind, survey.kinds)}/{owner.name}"
         several = owner.namespace and survey.namespaces != (owner.namespace,)
         head = Text.assemble(
@@ -28,24 +28,24 @@ def overview(survey: Survey, width: int | None) -> Iterator[RenderableType]:
             one_line(name, "bold"),
             f" -n {owner.namespace}" if several else "",
         )
-        count = len(case.causes())
-        facts = [phase_of(case, survey.now), f"{count} findings" if count > 1 else ""]
+        count = len(explanation.causes())
+        facts = [phase_of(explanation, survey.now), f"{count} findings" if count > 1 else ""]
         phase = one_line(", ".join(filter(None, facts)), "dim")
         if width is None:
-            yield Text("  ").join(filter(None, [head, phase, _cause(case, _CAUSE_IN_A_PIPE)]))
+            yield Text("  ").join(filter(None, [head, phase, _cause(explanation, _CAUSE_IN_A_PIPE)]))
             continue
         yield Row(head, phase, indent=_INDENT)
-        if cause := _cause(case, 2 * (width - _INDENT) - _RAGGED):
+        if cause := _cause(explanation, 2 * (width - _INDENT) - _RAGGED):
             yield indented(cause, _INDENT)
 
-    if not survey.cases and not survey.unseen:
+    if not survey.explanations and not survey.unseen:
         rest = f"; {survey.at_rest} idle or finished" if survey.at_rest else ""
         hint = "" if "" in survey.namespaces else " -A looks in every namespace."
         yield one_line(f"No operation is active or has recently failed {survey.where}{rest}.{hint}")
 
 
-def _cause(case: Case, room: int) -> Text:
-    if not (causes := case.causes()):
+def _cause(explanation: Explanation, room: int) -> Text:
+    if not (causes := explanation.causes()):
         return Text()
     finding = causes[0].finding
     reason = one_line(f"{finding.evidence.reason}:", "red")

@@ -5,8 +5,6 @@ import difflib
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from eventwatch.cluster.api.client import Failure
 from eventwatch.cluster.api.discovery import Discovery, Resource
 from eventwatch.diagnosis.settings import Settings
@@ -81,11 +79,9 @@ def _found(view: View, queries: list[Query]) -> list[Obj]:
 
 def as_owner(obj: Obj, settings: Settings) -> Owner:
     """A label asks the daemon for attention. Naming the object does as much, so it needs none."""
+    if profile := settings.profile_for(obj, any_labels=True):
+        return Owner(obj, profile)
     profiles = settings.catalog.by_kind[obj.type]
-    for labels in ({}, *(dict(profile.labels) for profile in profiles)):
-        labelled = replace(obj, metadata=replace(obj.metadata, labels=obj.metadata.labels | labels))
-        if profile := settings.profile_for(labelled):
-            return Owner(obj, profile)
     rule = f"profile {profiles[0].name} covers only those where {profiles[0].spec.select}"
     raise UserError(f"{obj.ref(LOCAL)} stands for no migration, replication or task: {rule}")
 

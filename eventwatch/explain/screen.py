@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from rich.console import Console, Group, RenderableType
 from rich.text import Text
 
+from eventwatch.explain.answer import Survey
 from eventwatch.explain.overview import overview
-from eventwatch.explain.survey import Survey
 from eventwatch.explain.tree import drawing
 from eventwatch.explain.words import indented, text
 
@@ -30,9 +30,9 @@ def rendered(survey: Survey, *, named: bool) -> str:
 
 def _parts(survey: Survey, named: bool, width: int | None) -> Iterator[RenderableType]:
     if named:
-        for index, case in enumerate(survey.cases):
+        for index, explanation in enumerate(survey.explanations):
             yield from [Text()] * 2 * bool(index)
-            yield from drawing(case, survey.now)
+            yield from drawing(explanation, survey.now)
     else:
         yield from overview(survey, width)
     if survey.unseen:

@@ -8,9 +8,8 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 from rich.tree import Tree
 
-from eventwatch.diagnosis.state import AwaitedObject
-from eventwatch.diagnosis.tree import walk
-from eventwatch.explain.case import Case
+from eventwatch.diagnosis.observation import AwaitedObject, walk
+from eventwatch.explain.explanation import Explanation
 from eventwatch.explain.words import VERDICT_STYLES, Row, indented, message_of, one_line, phase_of, text
 from eventwatch.model.evidence import Finding, Level, Place
 from eventwatch.model.objects import Ref
@@ -30,27 +29,33 @@ class _Branch(NamedTuple):
     tree: Tree
 
 
-def drawing(case: Case, now: float) -> Iterator[RenderableType]:
-    owner, phase, verdict = case.diagnosis.operation.owner, case.diagnosis.operation.phase, case.verdict
+def drawing(explanation: Explanation, now: float) -> Iterator[RenderableType]:
+    owner, phase, verdict = (
+        explanation.diagnosis.operation.owner,
+        explanation.diagnosis.operation.phase,
+        explanation.verdict,
+    )
     says = Text(_SAYS.get(verdict, f"is {verdict}"), f"bold {VERDICT_STYLES.get(verdict, '')}")
     yield Row(one_line(str(owner), "bold"), says, gap=" ")
     if phase:
         says_more = phase.description.replace(" ", "").lower() != phase.name.lower()
-        yield Row(one_line(f"Phase {phase_of(case, now)}"), one_line(phase.description if says_more else "", "dim"))
+        yield Row(
+            one_line(f"Phase {phase_of(explanation, now)}"), one_line(phase.description if says_more else "", "dim")
+        )
 
-    artist, causes = _Artist(case, now), case.causes()
+    artist, causes = _Artist(explanation, now), explanation.causes()
     if causes:
         first = causes[0].finding
         about = f"on {first.place.ref}{_cluster(first.place)}" if first.place.ref != owner else ""
         yield Text()
         yield Row(Text.assemble(("Cause: ", "bold"), one_line(first.evidence.reason, "bold red")), text(about), gap=" ")
         yield artist.details(first)
-    if case.diagnosis.tree or len(causes) > 1 or case.pending:
+    if explanation.diagnosis.tree or len(causes) > 1 or explanation.pending:
         yield Text()
-        yield artist.operation(case, one_line(f"{owner.kind.name} {owner.name}", "bold"), []).tree
-    if not causes and case.complete:
+        yield artist.operation(explanation, one_line(f"{owner.kind.name} {owner.name}", "bold"), []).tree
+    if not causes and explanation.complete:
         yield Text()
-        early = " yet. Healthy runs also have what is marked ?, for a while" if case.suspicions() else ""
+        early = " yet. Healthy runs also have what is marked ?, for a while" if explanation.suspicions() else ""
         yield Text(f"No finding{early}.")
 
 
@@ -61,17 +66,17 @@ def _cluster(place: Place) -> str:
 
 
 class _Artist:
-    def __init__(self, case: Case, now: float) -> None:
+    def __init__(self, explanation: Explanation, now: float) -> None:
         self._now = now
-        causes = case.causes()
+        causes = explanation.causes()
         self._first = causes[0].finding.id if causes else ""
-        self._ranks = {cause.finding.id: rank for rank, cause in enumerate(causes or case.suspicions())}
+        self._ranks = {cause.finding.id: rank for rank, cause in enumerate(causes or explanation.suspicions())}
 
-    def operation(self, case: Case, label: RenderableType, from_above: list[Finding]) -> _Branch:
-        operation = case.diagnosis.operation
-        awaited = {node.place.ref for node in walk(case.diagnosis.tree)}
+    def operation(self, explanation: Explanation, label: RenderableType, from_above: list[Finding]) -> _Branch:
+        operation = explanation.diagnosis.operation
+        awaited = {node.place.ref for node in walk(explanation.diagnosis.tree)}
         about: dict[Ref, list[Finding]] = {}
-        for finding in case.findings if self._first else case.pending:
+        for finding in explanation.findings if self._first else explanation.pending:
             about.setdefault(finding.place.ref, []).append(finding)
         own = about.pop(operation.owner, [])
         # A status can name an object that is not awaited, or is long gone.
@@ -80,19 +85,21 @@ class _Artist:
             for ref, findings in about.items()
             if ref not in awaited
         ]
-        for node in case.diagnosis.tree:
+        for node in explanation.diagnosis.tree:
             # A Job waits on itself.
             below = node.children if node.place.uid == operation.uid else [node]
-            branches += [self._node(case, each, operation.owner.namespace, about) for each in below]
-        return self._branch(label, [*own, *from_above], branches, sound=case.verdict == "idle")
+            branches += [self._node(explanation, each, operation.owner.namespace, about) for each in below]
+        return self._branch(label, [*own, *from_above], branches, sound=explanation.verdict == "idle")
 
-    def _node(self, case: Case, node: AwaitedObject, namespace: str, about: dict[Ref, list[Finding]]) -> _Branch:
+    def _node(
+        self, explanation: Explanation, node: AwaitedObject, namespace: str, about: dict[Ref, list[Finding]]
+    ) -> _Branch:
         ref, name = node.place.ref, self._name(node.place, namespace)
         findings = about.pop(ref, [])
-        if nested := case.nested.get(node.place.uid):
+        if nested := explanation.nested.get(node.place.uid):
             phase = one_line(phase_of(nested, self._now), VERDICT_STYLES.get(nested.verdict, ""))
             return self.operation(nested, Row(name, phase), findings)
-        children = [self._node(case, child, ref.namespace or namespace, about) for child in node.children]
+        children = [self._node(explanation, child, ref.namespace or namespace, about) for child in node.children]
         sound = not node.lookup.to_go and (node.health.ok or node.health.level is Level.UNKNOWN)
         return self._branch(Row(name, self._state(node)), findings, children, sound=sound)
 

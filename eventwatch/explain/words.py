@@ -5,7 +5,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from eventwatch.diagnosis.state import OperationState
-from eventwatch.explain.case import Case
+from eventwatch.explain.explanation import Explanation
 from eventwatch.model.evidence import Finding
 from eventwatch.model.text import COMBINED, printable
 from eventwatch.model.times import format_duration
@@ -44,13 +44,13 @@ def message_of(finding: Finding) -> str:
     return finding.evidence.message.removeprefix(COMBINED)
 
 
-def phase_of(case: Case, now: float) -> str:
-    phase = case.diagnosis.operation.phase
+def phase_of(explanation: Explanation, now: float) -> str:
+    phase = explanation.diagnosis.operation.phase
     if not phase:
         return ""
     # Few profiles date the end of an operation, and the time since its start would mislead.
     return (
         phase.name
-        if case.diagnosis.state is OperationState.IDLE
+        if explanation.diagnosis.state is OperationState.IDLE
         else f"{phase.name} for {format_duration(now - phase.since)}"
     )

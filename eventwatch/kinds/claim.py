@@ -1,10 +1,24 @@
 """PersistentVolumeClaim and PersistentVolume: why a claim does not bind."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from eventwatch.kinds.rules import CLAIM, SNAPSHOT, SNAPSHOT_CONTENT, STORAGE_CLASS, VOLUME, Need, Rules, named
+from eventwatch.kinds import csi
+from eventwatch.kinds.rules import (
+    CLAIM,
+    SNAPSHOT,
+    SNAPSHOT_CONTENT,
+    STORAGE_CLASS,
+    VOLUME,
+    Events,
+    Limits,
+    Need,
+    Rules,
+    named,
+    shared_driver,
+)
 from eventwatch.kinds.storage import Claim, Content, Snapshot, StorageClass, Volume, class_of, driver_of, smaller
-from eventwatch.model.evidence import Evidence, Health, Level, Wait
+from eventwatch.model.evidence import Activity, Evidence, Health, Level, Wait
+from eventwatch.model.objects import Obj
 from eventwatch.model.view import Reader
 
 _SOURCES = {CLAIM.name: CLAIM, SNAPSHOT.name: SNAPSHOT}
@@ -30,6 +44,16 @@ def needs(claim: Claim, health: Health) -> Iterator[Need]:
         yield Need(kind, namespace, source.name, "Create it, or correct the claim's dataSource.")
 
 
+def waits_for_consumer(obj: Obj, needs: Iterable[Obj | None]) -> bool:
+    """A claim of a class that binds late is provisioned only once its pod has a Node, so it holds nothing up."""
+    if not isinstance(obj, Claim) or obj.spec.volume_name or obj.metadata.deletion_timestamp:
+        return False
+    binds_late = any(
+        isinstance(need, StorageClass) and need.volume_binding_mode == "WaitForFirstConsumer" for need in needs
+    )
+    return binds_late and "volume.kubernetes.io/selected-node" not in obj.metadata.annotations
+
+
 def _unprovisioned(claim: Claim) -> bool:
     return not claim.spec.volume_name and health(claim).level is Level.WAITING
 
@@ -37,7 +61,7 @@ def _unprovisioned(claim: Claim) -> bool:
 def lost(claim: Claim, _: Reader) -> Iterator[Evidence]:
     if claim.status.phase == "Lost":
         message = f"{named(claim)} has lost its PersistentVolume {claim.spec.volume_name}."
-        yield Evidence("status", "ClaimLost", message)
+        yield Evidence("status", "ClaimLost", message, wait=Wait.PATIENCE)
 
 
 def no_default_class(claim: Claim, reader: Reader) -> Iterator[Evidence]:
@@ -46,7 +70,8 @@ def no_default_class(claim: Claim, reader: Reader) -> Iterator[Evidence]:
             f"{named(claim)} names no StorageClass, and the cluster has no default. Name a class, or annotate one "
             "with storageclass.kubernetes.io/is-default-class=true."
         )
-        yield Evidence("check", "NoDefaultStorageClass", message, wait=Wait.PATIENCE, slot=STORAGE_CLASS.name)
+        slot = STORAGE_CLASS.name
+        yield Evidence("check", "NoDefaultStorageClass", message, wait=Wait.PATIENCE, slot=slot, shared=slot)
 
 
 def unfit_copy(claim: Claim, reader: Reader) -> Iterator[Evidence]:
@@ -68,16 +93,43 @@ def unfit_copy(claim: Claim, reader: Reader) -> Iterator[Evidence]:
     if smaller(claim.size, size):
         message = (
             f"{named(claim)} has a capacity of {claim.size}, less than the {size} of its source, {name}. "
-            f"Raise it to at least {size}."
+            f"Raise it to at least {size}, and delete the claim if it exists already."
         )
         yield Evidence("check", "CopyTooSmall", message, slot=slot)
     storage_class = class_of(claim, reader)
     if driver and storage_class and storage_class.csi_driver not in ("", driver):
         message = (
             f"{named(claim)} has {named(storage_class)} of provisioner {storage_class.provisioner}, but its source, "
-            f"{name}, is held by {driver}. Name a class of that driver."
+            f"{name}, is held by {driver}. Name a class of that driver, and delete the claim if it exists already."
         )
         yield Evidence("check", "CopyDriverMismatch", message, slot=slot)
+
+
+def activity(claim: Claim, events: Events, limits: Limits) -> Activity | None:
+    source = claim.spec.data_source_ref or claim.spec.data_source
+    # A provisioner answers for a claim that a populator is to fill too, and then does nothing.
+    if claim.metadata.deletion_timestamp or (source and source.kind not in _SOURCES):
+        return None
+    words = "being filled by its driver" if source else "being provisioned"
+    if answer := events.warning("ProvisioningFailed"):
+        if not csi.in_progress(answer.newest.message):
+            return None
+        limit = limits.copy if source else limits.long
+        return Activity(words, min(answer.newest.observed + limits.repeat, answer.streak_since + limit))
+    if call := events.normal("Provisioning"):
+        return Activity(words, call.first + (limits.long if source else limits.short))
+    return None
+
+
+def shared(claim: Claim, message: str, reader: Reader) -> str:
+    if csi.drivers_fault(message) or "external provisioner" in message:
+        return shared_driver(driver_of(claim, reader))
+    return ""
+
+
+def volume_details(volume: Volume) -> dict[str, str]:
+    source = volume.spec.csi
+    return {"csiDriver": source.driver, "volumeHandle": source.volume_handle} if source else {}
 
 
 def volume_health(volume: Volume) -> Health:
@@ -87,11 +139,20 @@ def volume_health(volume: Volume) -> Health:
 
 def volume_failed(volume: Volume, _: Reader) -> Iterator[Evidence]:
     if volume.status.phase == "Failed":
-        yield Evidence("status", "VolumeFailed", volume.status.message or "The volume is Failed.", "VolumeFailedDelete")
+        message = volume.status.message or "The volume is Failed."
+        yield Evidence("status", "VolumeFailed", message, "VolumeFailedDelete", Wait.PATIENCE)
 
 
 RULES = [
-    Rules(CLAIM, Claim, health=health, needs=needs, sources=(lost, no_default_class, unfit_copy)),
-    Rules(VOLUME, Volume, namespaced=False, health=volume_health, sources=(volume_failed,)),
-    Rules(STORAGE_CLASS, StorageClass, namespaced=False),
+    Rules(
+        CLAIM,
+        Claim,
+        health=health,
+        needs=needs,
+        sources=(lost, no_default_class, unfit_copy),
+        activity=activity,
+        shared=shared,
+    ),
+    Rules(VOLUME, Volume, namespaced=False, health=volume_health, sources=(volume_failed,), details=volume_details),
+    Rules(STORAGE_CLASS, StorageClass, namespaced=False, details=lambda found: {"csiDriver": found.csi_driver}),
 ]

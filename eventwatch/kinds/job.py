@@ -5,16 +5,29 @@ from collections.abc import Iterator
 from msgspec import field
 
 from eventwatch.kinds.pod import Pod, account_need
-from eventwatch.kinds.rules import JOB, POD, Need, Rules
+from eventwatch.kinds.pod_evidence import is_disrupted
+from eventwatch.kinds.rules import JOB, POD, Bearing, Need, Rules, by_reason
 from eventwatch.kinds.workloads import Template
 from eventwatch.model.events import Occurrence
-from eventwatch.model.evidence import Evidence, Health, Level
+from eventwatch.model.evidence import Evidence, Health, Level, Rank
 from eventwatch.model.objects import Condition, Obj, Slim, condition
 from eventwatch.model.times import parse_time
 from eventwatch.model.view import Reader
 
+TRACKING = "batch.kubernetes.io/job-tracking"
+
+
+class FailureRule(Slim):
+    action: str = ""
+    on_pod_conditions: list[Condition] | None = None
+
+
+class FailurePolicy(Slim):
+    rules: list[FailureRule] = []
+
 
 class JobSpec(Slim):
+    pod_failure_policy: FailurePolicy | None = None
     parallelism: int | None = None
     completions: int | None = None
     backoff_limit: int | None = None
@@ -52,6 +65,14 @@ class Job(Obj):
         final = condition(self.status.conditions, "Failed")
         return final if final.true else condition(self.status.conditions, "FailureTarget")
 
+    def ignores(self, pod: Pod) -> bool:
+        """The pod was disrupted, and the Job's failure policy does not count that as a failure."""
+        policy = self.spec.pod_failure_policy
+        return is_disrupted(pod) and any(
+            rule.action == "Ignore" and condition(rule.on_pod_conditions or (), "DisruptionTarget").type
+            for rule in (policy.rules if policy else ())
+        )
+
 
 def health(job: Job) -> Health:
     status = job.status
@@ -77,16 +98,22 @@ def needs(job: Job, health: Health) -> Iterator[Need]:
 def failed(job: Job, _: Reader) -> Iterator[Evidence]:
     if (failure := job.failure).true:
         reason = failure.reason or "JobFailed"
-        yield Evidence("status", reason, failure.message or f"The Job has failed: {reason}", attempt=True)
+        tells = Rank.STOPPED if reason == "DeadlineExceeded" else Rank.SUMMARY
+        yield Evidence("status", reason, failure.message or f"The Job has failed: {reason}", attempt=True, tells=tells)
 
 
-def passed(job: Job, event: Occurrence, reader: Reader) -> bool:
-    if event.reason != "FailedCreate":
-        return False
+def bearing(job: Job, event: Occurrence, reader: Reader) -> Bearing:
+    if (failure := job.failure).true and event.reason == failure.reason:
+        return Bearing.STOPPED if event.reason == "DeadlineExceeded" else Bearing.RETRY
     pods = reader.all(Pod, POD, job.metadata.namespace, job.metadata.uid)
+    if event.reason != "FailedCreate":
+        # Once it has pods, how they fare is for them to say.
+        return Bearing.PASSED if pods else by_reason(event)
     if live := sum(not pod.ended for pod in pods):
-        return live >= job.wanted
-    return any((parse_time(pod.status.start_time) or 0) > event.observed for pod in pods)
+        passed = live >= job.wanted
+    else:
+        passed = any((parse_time(pod.status.start_time) or 0) > event.observed for pod in pods)
+    return Bearing.PASSED if passed else Bearing.STEP
 
 
-RULES = Rules(JOB, Job, health=health, needs=needs, sources=(failed,), passed=passed)
+RULES = Rules(JOB, Job, health=health, needs=needs, sources=(failed,), bearing=bearing)

@@ -74,7 +74,7 @@ def not_admitted(route: Route, _: Reader) -> Iterator[Evidence]:
     admission = route.admission
     if admission.status == "False":
         message = admission.message or f"The router has rejected {named(route)}."
-        yield Evidence("status", admission.reason or "RouteNotAdmitted", message, since=admission.since)
+        yield Evidence("status", admission.reason or "RouteNotAdmitted", message, "", Wait.PATIENCE, admission.since)
     elif not admission.true:
         message = f"No router has admitted {named(route)}. Check that a router runs, and that its selectors match."
         yield Evidence("check", "RouteHasNoRouter", message, wait=Wait.PATIENCE)

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from msgspec import field
 
-from eventwatch.kinds.rules import NODE, Rules
-from eventwatch.model.evidence import Evidence, Health, Level
+from eventwatch.kinds.rules import NODE, Bearing, Rules, shared_node
+from eventwatch.model.evidence import Evidence, Health, Level, Rank, Wait
 from eventwatch.model.objects import Condition, Obj, Slim, condition
 from eventwatch.model.view import Reader
 
@@ -32,7 +32,19 @@ def not_ready(node: Node, _: Reader) -> Iterator[Evidence]:
         why = f" ({ready.words.rstrip('.')})" if ready.words else ""
         remedy = "Repair it, or delete the Node if it is gone for good, so that its pods are released."
         message = f"Node {node.metadata.name} is not Ready{why}. {remedy}"
-        yield Evidence("status", "NodeNotReady", message, since=ready.since)
+        shared = shared_node(node.metadata.name)
+        yield Evidence(
+            "status", "NodeNotReady", message, "", Wait.PATIENCE, ready.since, tells=Rank.STOPPED, shared=shared
+        )
 
 
-RULES = Rules(NODE, Node, namespaced=False, health=health, sources=(not_ready,))
+RULES = Rules(
+    NODE,
+    Node,
+    namespaced=False,
+    health=health,
+    sources=(not_ready,),
+    # Its condition says why it is not Ready. Its Warnings are mostly advice from when the kubelet started.
+    bearing=lambda *_: Bearing.PASSED,
+    details=lambda node: {"nodeName": node.metadata.name},
+)

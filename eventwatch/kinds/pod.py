@@ -1,45 +1,18 @@
-"""Pod: where most causes surface."""
+"""What is kept of a Pod, its health, and what it needs. Its troubles are in pod_evidence."""
 
-import math
+import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from msgspec import field
 
-from eventwatch.kinds.rules import CLAIM, NODE, POD, SERVICE_ACCOUNT, Need, Rules
-from eventwatch.model.events import Occurrence
-from eventwatch.model.evidence import Evidence, Health, Level, Wait
+from eventwatch.kinds.rules import CLAIM, NODE, SERVICE_ACCOUNT, Need
+from eventwatch.model.evidence import Health, Level
 from eventwatch.model.objects import Condition, Obj, Slim, condition
+from eventwatch.model.text import listing
 from eventwatch.model.times import parse_time
-from eventwatch.model.view import Reader
 
-CONTAINER_FAILED = "ContainerFailed"
-
-# Why a container waits, and the reason of the kubelet's event that says the same.
-_CANNOT_START = {
-    "ErrImagePull": "Failed",
-    "ImagePullBackOff": "Failed",
-    "InvalidImageName": "Failed",
-    "ImageInspectError": "Failed",
-    "RegistryUnavailable": "Failed",
-    "SignatureValidationFailed": "Failed",
-    "ErrImageNeverPull": "ErrImageNeverPull",
-    "CreateContainerConfigError": "Failed",
-    "CreateContainerError": "Failed",
-    "RunContainerError": "Failed",
-    "PostStartHookError": "FailedPostStartHook",
-    "CrashLoopBackOff": "BackOff",
-}
-_BEFORE_CONTAINERS = {
-    "FailedAttachVolume",
-    "FailedMount",
-    "FailedMapVolume",
-    "FailedCreatePodSandBox",
-    "NetworkNotReady",
-    "VolumePermissionChangeInProgress",
-}
-_SIGNALLED = (137, 143)
-_PROBE_SLACK = 120
+_DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
+_SIDECAR_NAME = re.compile("proxy|sidecar|envoy|agent$|tunnel|fluent|exporter$")
 
 
 class ClaimSource(Slim):
@@ -57,10 +30,16 @@ class Container(Slim):
     image: str = ""
 
 
+class InitContainer(Slim):
+    name: str = ""
+    restart_policy: str = ""
+
+
 class PodSpec(Slim):
     node_name: str = ""
     restart_policy: str = "Always"
     service_account_name: str = ""
+    init_containers: list[InitContainer] = []
     containers: list[Container] = []
     volumes: list[PodVolume] = []
 
@@ -95,6 +74,10 @@ class ContainerStatus(Slim):
         return parse_time(run.started_at) or (parse_time(run.finished_at) if ran else None)
 
     @property
+    def finished(self) -> float | None:
+        return parse_time(self.state.terminated.finished_at) if self.state.terminated else None
+
+    @property
     def completed(self) -> bool:
         return bool(self.state.terminated and self.state.terminated.exit_code == 0)
 
@@ -126,8 +109,21 @@ class Pod(Obj):
         return self.status.init_container_statuses + self.status.container_statuses
 
     @property
+    def native_sidecars(self) -> list[str]:
+        return [container.name for container in self.spec.init_containers if container.restart_policy == "Always"]
+
+    @property
     def ended(self) -> bool:
         return self.status.phase in ("Succeeded", "Failed")
+
+    @property
+    def runs_to_completion(self) -> bool:
+        return self.spec.restart_policy != "Always"
+
+    @property
+    def completion_index(self) -> str:
+        key = "batch.kubernetes.io/job-completion-index"
+        return self.metadata.annotations.get(key) or self.metadata.labels.get(key, "")
 
     def links(self) -> list[str]:
         return super().links() + [mounting(self.metadata.namespace, claim) for claim in self.claims]
@@ -141,25 +137,45 @@ def mounting(namespace: str, claim: str) -> str:
 def health(pod: Pod) -> Health:
     status = pod.status
     ready = condition(status.conditions, "Ready")
+    last_end = max((c.finished or 0 for c in pod.containers), default=0)
     if pod.ended:
-        ends = [parse_time(c.state.terminated.finished_at) or 0 for c in pod.containers if c.state.terminated]
         level = Level.DONE if status.phase == "Succeeded" else Level.FAILED
-        return Health(level, status.reason or status.phase, max(ends, default=0) or ready.since)
+        return Health(level, status.reason or status.phase, last_end or ready.since)
     if ready.true:
         return Health(Level.HEALTHY, "Running", ready.since)
     if status.phase == "Running":
         containers = status.container_statuses
         # Ready turns False as soon as one of several containers has finished, though the others work on.
-        partly_done = any(c.completed for c in containers) and pod.spec.restart_policy != "Always"
+        partly_done = any(c.completed for c in containers) and pod.runs_to_completion
         if all(c.ready or c.completed for c in containers) and (partly_done or not ready.status):
-            return Health(Level.HEALTHY, "Running", max((c.started or 0 for c in containers), default=0) or None)
-    if any(c.state.running and not c.ready for c in status.init_container_statuses):
-        return Health(Level.WORKING, "running an init container")
+            since = max((c.started or 0 for c in containers), default=0) or None
+            return _outlived(pod, since) or Health(Level.HEALTHY, "Running", since)
+    sidecars = pod.native_sidecars
+    for container in status.init_container_statuses:
+        if container.state.running and not container.ready and container.name not in sidecars:
+            return Health(Level.WORKING, "running an init container", container.started)
     scheduled = condition(status.conditions, "PodScheduled")
     waiting = next((c.state.waiting.reason for c in pod.containers if c.state.waiting), "")
     why = waiting or (scheduled.reason if not scheduled.true else "") or ("not ready" if ready.status else "")
     words = ", ".join(filter(None, [status.phase or "Pending", why]))
-    return Health(Level.WAITING, words, ready.since or parse_time(status.start_time) or scheduled.since)
+    since = ready.since or parse_time(status.start_time) or scheduled.since
+    # The end of an init container is progress: the wait for the next container begins there.
+    initialized = max((c.finished or 0 for c in status.init_container_statuses if c.completed), default=0)
+    return Health(Level.WAITING, words, max(since or 0, initialized) or None)
+
+
+def _outlived(pod: Pod, since: float | None) -> Health | None:
+    """A pod ends only when all its containers have, so a proxy beside the work keeps it running for ever."""
+    done = [c for c in pod.status.container_statuses if c.completed]
+    running = [c.name for c in pod.status.container_statuses if not c.completed]
+    if not (done and running):
+        return None
+    workers = (c.name for c in pod.spec.containers if not _SIDECAR_NAME.search(c.name))
+    main = pod.metadata.annotations.get(_DEFAULT_CONTAINER) or next(workers, "")
+    if main in running:
+        return None
+    words = f"container {listing([c.name for c in done])} has finished, but {listing(running)} keeps the pod running"
+    return Health(Level.HEALTHY, words, since, work_ended=max(c.finished or 0 for c in done) or since)
 
 
 def account_need(namespace: str, spec: PodSpec) -> Iterator[Need]:
@@ -176,111 +192,3 @@ def needs(pod: Pod, health: Health) -> Iterator[Need]:
         for claim in pod.claims:
             yield Need(CLAIM, pod.metadata.namespace, claim, "Create the claim, or correct claimName.")
         yield from account_need(pod.metadata.namespace, pod.spec)
-
-
-def unschedulable(pod: Pod, _: Reader) -> Iterator[Evidence]:
-    scheduled = condition(pod.status.conditions, "PodScheduled")
-    if scheduled.status != "False" or pod.ended:
-        return
-    reason = scheduled.reason or "Unschedulable"
-    message = scheduled.message or "The pod is not scheduled."
-    if reason == "SchedulingGated":
-        yield Evidence("status", reason, message, wait=Wait.STALL, since=scheduled.since)
-    else:
-        # The scheduler keeps this message current, and leaves the old one in its event.
-        observed = math.inf if scheduled.message else None
-        yield Evidence("status", reason, message, "FailedScheduling", since=scheduled.since, observed=observed)
-
-
-def cannot_start(pod: Pod, _: Reader) -> Iterator[Evidence]:
-    for container in pod.containers:
-        if (waiting := container.state.waiting) and (twin := _CANNOT_START.get(waiting.reason)):
-            message = f"Container {container.name} cannot start: {waiting.message or waiting.reason}"
-            yield Evidence("status", waiting.reason, message, twin, attempt=twin == "BackOff" and _retries(pod))
-
-
-class Crash(NamedTuple):
-    container: ContainerStatus
-    run: Run
-
-    @property
-    def time(self) -> float | None:
-        return parse_time(self.run.finished_at)
-
-
-def _retries(pod: Pod) -> bool:
-    """A pod that is meant to finish has not recovered until it has."""
-    return pod.spec.restart_policy != "Always"
-
-
-def crashes(pod: Pod) -> list[Crash]:
-    """The containers whose last run failed, unless the pod is past that or its deletion killed them."""
-    ready = condition(pod.status.conditions, "Ready")
-    if pod.status.phase == "Succeeded" or (ready.true and not _retries(pod)):
-        return []
-    found = []
-    asked = pod.metadata.deletion_asked
-    for container in pod.containers:
-        run = container.state.terminated or container.last_state.terminated
-        if not run or not run.exit_code:
-            continue
-        crash = Crash(container, run)
-        killed = asked and run.reason != "OOMKilled" and (run.exit_code in _SIGNALLED or (crash.time or 0) > asked)
-        ready_since = container.ready or (crash.time or math.inf) < (ready.since or 0) - _PROBE_SLACK
-        if not killed and not (container.state.running and ready_since and not _retries(pod)):
-            found.append(crash)
-    return found
-
-
-def crashed(pod: Pod, _: Reader) -> Iterator[Evidence]:
-    if found := crashes(pod):
-        sentences = []
-        for container, run in found:
-            how = "ran out of memory (OOMKilled) and exited" if run.reason == "OOMKilled" else "exited"
-            sentence = f"Container {container.name} {how} with code {run.exit_code}"
-            detail = run.message.strip() or (run.reason if run.reason not in ("Error", "OOMKilled") else "")
-            sentences.append(f"{sentence}: {detail}" if detail else sentence)
-        reason = "OOMKilled" if any(run.reason == "OOMKilled" for _, run in found) else CONTAINER_FAILED
-        observed = max(crash.time or 0 for crash in found) or None
-        yield Evidence(
-            "status", reason, "; ".join(sentences), CONTAINER_FAILED, observed=observed, attempt=_retries(pod)
-        )
-
-
-def failed(pod: Pod, _: Reader) -> Iterator[Evidence]:
-    status = pod.status
-    if status.phase != "Failed":
-        return
-    if status.reason or status.message:
-        yield Evidence("status", status.reason or "PodFailed", status.message or status.reason)
-    elif not pod.metadata.deletion_timestamp and not crashes(pod):
-        yield Evidence("status", "PodFailed", "The pod has failed, and its status gives no reason.")
-
-
-def passed(pod: Pod, event: Occurrence, _: Reader) -> bool:
-    if event.reason == "FailedScheduling":
-        scheduled = condition(pod.status.conditions, "PodScheduled")
-        return scheduled.true or (bool(pod.spec.node_name) and not scheduled.status)
-    started = max((c.started or 0 for c in pod.containers), default=0)
-    if event.reason in _BEFORE_CONTAINERS:
-        return started >= event.observed
-    if event.reason == "Failed":
-        return started > event.observed and not any(
-            c.state.waiting and c.state.waiting.reason != "CrashLoopBackOff" for c in pod.containers
-        )
-    if event.reason == "Unhealthy":
-        # Probes fail while a pod shuts down; and one that failed long before Ready last turned False was overcome.
-        unready = condition(pod.status.conditions, "Ready").since or 0
-        return bool(pod.metadata.deletion_timestamp) or (started > 0 and event.observed < unready - _PROBE_SLACK)
-    return False
-
-
-RULES = Rules(
-    POD,
-    Pod,
-    health=health,
-    needs=needs,
-    sources=(unschedulable, cannot_start, crashed, failed),
-    passed=passed,
-    retries=lambda pod, event: event.warning and event.reason == "BackOff" and _retries(pod),
-)

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from eventwatch.kinds import claim, job, network, node, pod, snapshot, workloads
+from eventwatch.kinds import claim, job, network, node, pod, pod_evidence, snapshot, workloads
 from eventwatch.kinds.rules import CLAIM, NAMESPACE, POD, SERVICE_ACCOUNT, Rules, named
 from eventwatch.model.evidence import Evidence, Health, Level, Wait
 from eventwatch.model.objects import Custom, Json, Kind, Obj
@@ -14,7 +14,7 @@ from eventwatch.model.times import parse_time
 from eventwatch.model.view import Reader
 
 _ALL: list[Any] = [
-    pod.RULES,
+    pod_evidence.RULES,
     job.RULES,
     node.RULES,
     *workloads.RULES,
@@ -25,6 +25,8 @@ _ALL: list[Any] = [
     Rules(NAMESPACE, Obj, namespaced=False),
 ]
 KNOWN: dict[Kind, Rules[Any]] = {rules.kind: rules for rules in _ALL}
+
+DELETION_HELD = "DeletionHeld"
 
 # A copy of the whole object, with whatever it holds.
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
@@ -39,6 +41,18 @@ def plain_condition(obj: Json, type_: str) -> Json:
     found = (c for c in conditions if isinstance(c, dict)) if isinstance(conditions, list) else ()
     empty = {"type": "", "status": "", "reason": "", "message": "", "lastTransitionTime": ""}
     return empty | next((c for c in found if c.get("type") == type_), {})
+
+
+def transitions(obj: Obj) -> Iterator[float | None]:
+    """When each of its conditions last changed, but for those that eventwatch writes."""
+    status = getattr(obj, "status", None)
+    if isinstance(status, dict):
+        conditions = status.get("conditions")
+        for each in conditions if isinstance(conditions, list) else ():
+            if isinstance(each, dict) and not str(each.get("type")).startswith("eventwatch/"):
+                yield parse_time(str(each.get("lastTransitionTime")))
+    else:
+        yield from (each.since for each in getattr(status, "conditions", ()))
 
 
 def _custom_health(obj: Custom) -> Health:
@@ -65,14 +79,16 @@ def health_of(obj: Obj) -> Health:
 
 def held_by_finalizer(obj: Obj, reader: Reader) -> Iterator[Evidence]:
     meta = obj.metadata
-    if meta.deletion_timestamp and meta.finalizers:
+    # A pod that has not ended is held by its containers or its Node, whatever finalizers it has.
+    running = isinstance(obj, pod.Pod) and obj.status.phase == "Running" and meta.finalizers == [job.TRACKING]
+    if meta.deletion_timestamp and meta.finalizers and not running:
         message = f"The deletion of {named(obj)} is held by finalizer {listing(meta.finalizers)}."
         link = pod.mounting(meta.namespace, meta.name)
         if obj.type == CLAIM and (pods := reader.all(pod.Pod, POD, meta.namespace, link)):
             message += f" It is still used by {listing([named(user) for user in pods])}, which must be deleted first."
         else:
             message += " Check the controller that set it."
-        yield Evidence("status", "DeletionHeld", message, wait=Wait.PATIENCE, since=parse_time(meta.deletion_timestamp))
+        yield Evidence("status", DELETION_HELD, message, wait=Wait.PATIENCE, since=parse_time(meta.deletion_timestamp))
 
 
 def _without_nulls(value: Any, room: int = _DEEPEST) -> Any:
@@ -83,6 +99,27 @@ def _without_nulls(value: Any, room: int = _DEEPEST) -> Any:
     return value
 
 
+class _Write(msgspec.Struct):
+    time: str = ""
+    subresource: str = ""
+
+
+class _Writes(msgspec.Struct, rename="camel"):
+    managed_fields: list[_Write] | None = None
+
+
+class _Written(msgspec.Struct):
+    metadata: _Writes = msgspec.field(default_factory=_Writes)
+
+
+_decode_writes = msgspec.json.Decoder(_Written).decode
+
+
+def _spec_written(raw: bytes | msgspec.Raw) -> str | None:
+    writes = _decode_writes(raw).metadata.managed_fields or ()
+    return max((write.time for write in writes if not write.subresource), default=None)
+
+
 def decoder(kind: Kind, ignored_annotations: Collection[str] = ()) -> Callable[[bytes | msgspec.Raw], Obj]:
     decode = msgspec.json.Decoder(rules_of(kind).struct).decode
     ignored = {_LAST_APPLIED, *ignored_annotations}
@@ -91,9 +128,12 @@ def decoder(kind: Kind, ignored_annotations: Collection[str] = ()) -> Callable[[
         obj: Obj = decode(raw)
         # The items of a built-in kind's list do not say what they are.
         obj.api_version, obj.kind = kind
-        for key in ignored.intersection(obj.metadata.annotations):
+        rewritten = ignored.intersection(obj.metadata.annotations)
+        for key in rewritten:
             del obj.metadata.annotations[key]
         if isinstance(obj, Custom):
+            # The time of a write that only touches an ignored annotation must not wake anybody either.
+            obj.spec_written = None if rewritten - {_LAST_APPLIED} else _spec_written(raw)
             obj.spec, obj.status = _without_nulls(obj.spec), _without_nulls(obj.status)
         return obj
 

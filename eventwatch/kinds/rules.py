@@ -1,11 +1,13 @@
 """The shape of a kind's module, and the names of the kinds, so that the modules need not import each other."""
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Generic, NamedTuple
 
-from eventwatch.model.events import Occurrence
-from eventwatch.model.evidence import Evidence, Health, Level, Wait
+from eventwatch.model.events import BREAK, EventSummary, Occurrence
+from eventwatch.model.evidence import Activity, Evidence, Health, Level, Wait
 from eventwatch.model.objects import Kind, Obj, Ref
 from eventwatch.model.view import ObjT, Reader
 
@@ -40,6 +42,56 @@ class Need(NamedTuple):
     """They are tries at one piece of work, and share their owner's findings."""
 
 
+class Bearing(Enum):
+    """What an event has to do with the state that its object is in now."""
+
+    PASSED = auto()
+    """The step that it complains of is over, whether or not the object is healthy."""
+    STEP = auto()
+    """It is about a step that the object has to get past."""
+    STOPPED = auto()
+    """It says why the object was stopped."""
+    RETRY = auto()
+    """It says that an attempt has failed and will be repeated."""
+    POINTER = auto()
+    """It says that something else, which the object needs, is in trouble."""
+    UNRECOGNIZED = auto()
+
+
+def by_reason(event: Occurrence) -> Bearing:
+    """For kinds on which many controllers post. A wrong guess only changes the order of findings."""
+    failure = not event.warning or re.search("Fail|Err|Lost|Mis|Not[A-Z]|Exceeded|Invalid", event.reason)
+    return Bearing.STEP if failure else Bearing.UNRECOGNIZED
+
+
+class Events:
+    """One object's events, by reason."""
+
+    def __init__(self, summaries: Iterable[EventSummary]) -> None:
+        self._summaries = {(s.newest.warning, s.newest.reason): s for s in summaries}
+
+    def normal(self, reason: str) -> EventSummary | None:
+        return self._summaries.get((False, reason))
+
+    def warning(self, reason: str) -> EventSummary | None:
+        return self._summaries.get((True, reason))
+
+    def observed(self, reason: str) -> float:
+        """When that reason was last observed, with either type; 0 for never."""
+        return max((s.newest.observed for s in (self.normal(reason), self.warning(reason)) if s), default=0)
+
+
+class Limits(NamedTuple):
+    """How long work that someone has taken up may last, in seconds."""
+
+    short: float
+    long: float
+    copy: float
+    """For work that grows with the size of a volume."""
+    repeat: float = BREAK
+    """How long a sign that is repeated while the work goes on stays good."""
+
+
 EXISTS = Health(Level.HEALTHY, "exists")
 
 
@@ -52,18 +104,29 @@ class Rules(Generic[ObjT]):
     needs: Callable[[ObjT, Health], Iterable[Need]] = lambda *_: ()
     sources: tuple[Callable[[ObjT, Reader], Iterable[Evidence]], ...] = ()
     """What its status reveals, and its checks."""
-    passed: Callable[[ObjT, Occurrence, Reader], bool] = lambda *_: False
-    """Whether the step that an event complains of is behind it, healthy or not."""
-    retries: Callable[[ObjT, Occurrence], bool] = lambda *_: False
-    """Whether an event reports a failed attempt, which running again does not put right."""
+    bearing: Callable[[ObjT, Occurrence, Reader], Bearing] = lambda _, event, __: by_reason(event)
+    activity: Callable[[ObjT, Events, Limits], Activity | None] = lambda *_: None
+    """While it waits: the sign, if there is one, that someone is at work on it."""
+    shared: Callable[[ObjT, str, Reader], str] = lambda *_: ""
+    """What an event's message blames, if that is something that others use too."""
+    details: Callable[[ObjT], Mapping[str, str]] = lambda _: {}
 
 
 def slot_of(ref: Ref) -> str:
     return f"{ref.kind.name}/{ref.namespace}/{ref.name}"
 
 
+def shared_node(name: str) -> str:
+    return name and f"{NODE.name}//{name}"
+
+
+def shared_driver(name: str) -> str:
+    return name and f"CSIDriver//{name}"
+
+
 def missing(ref: Ref, message: str) -> Evidence:
-    return Evidence("check", f"{ref.kind.name}NotFound", message, wait=Wait.PATIENCE, slot=slot_of(ref))
+    slot = slot_of(ref)
+    return Evidence("check", f"{ref.kind.name}NotFound", message, wait=Wait.PATIENCE, slot=slot, shared=slot)
 
 
 def named(obj: Obj) -> str:

@@ -2,10 +2,24 @@
 
 from collections.abc import Iterator
 
-from eventwatch.kinds.rules import CLAIM, SNAPSHOT, SNAPSHOT_CLASS, SNAPSHOT_CONTENT, Need, Rules, named
+from eventwatch.kinds import csi
+from eventwatch.kinds.rules import (
+    CLAIM,
+    SNAPSHOT,
+    SNAPSHOT_CLASS,
+    SNAPSHOT_CONTENT,
+    Bearing,
+    Events,
+    Limits,
+    Need,
+    Rules,
+    by_reason,
+    named,
+    shared_driver,
+)
 from eventwatch.kinds.storage import Claim, Content, Snapshot, SnapshotClass, driver_of, volume_of
 from eventwatch.model.events import Occurrence
-from eventwatch.model.evidence import Evidence, Health, Level, Wait
+from eventwatch.model.evidence import Activity, Evidence, Health, Level, Wait
 from eventwatch.model.text import listing
 from eventwatch.model.times import parse_time
 from eventwatch.model.view import Reader
@@ -26,8 +40,7 @@ _TWINS = {
     "Snapshot failed to bind": "SnapshotBindFailed",
 }
 _BEFORE_BINDING = ("SetDefaultSnapshotClassFailed", "GetSnapshotClassFailed", "SnapshotContentCreationFailed")
-_CONFLICT = "the object has been modified"
-_BLIP = 60
+_CALLS = ("SnapshotCreationFailed", "SnapshotContentCheckandUpdateFailed")
 
 
 def health(snapshot: Snapshot | Content) -> Health:
@@ -60,13 +73,14 @@ def needs(snapshot: Snapshot, health: Health) -> Iterator[Need]:
         yield Need(CLAIM, snapshot.metadata.namespace, claim, "" if content else "Create it, or correct the name.")
 
 
-def error(snapshot: Snapshot | Content, _: Reader) -> Iterator[Evidence]:
+def error(snapshot: Snapshot | Content, reader: Reader) -> Iterator[Evidence]:
     # Its Event is posted once and expires; this field stays.
     if snapshot.status and (found := snapshot.status.error) and not snapshot.status.ready_to_use:
         twin = next((reason for opening, reason in _TWINS.items() if found.message.startswith(opening)), "")
         time = parse_time(found.time)
         message = found.message or "The snapshot has an error without a message."
-        yield Evidence("status", "SnapshotFailed", message, twin, since=time, observed=time)
+        blamed = shared(snapshot, message, reader)
+        yield Evidence("status", "SnapshotFailed", message, twin, Wait.PATIENCE, time, time, shared=blamed)
 
 
 def unfit_class(snapshot: Snapshot, reader: Reader) -> Iterator[Evidence]:
@@ -104,7 +118,7 @@ def _defaults(driver: str, claim: Claim, reader: Reader) -> Iterator[Evidence]:
             f"Driver {driver} has {len(defaults)} default VolumeSnapshotClasses: {listing(defaults, 10)}. "
             f"Remove the annotation {_DEFAULT} from all but one, or set volumeSnapshotClassName."
         )
-        yield Evidence("check", "SeveralDefaultSnapshotClasses", message, slot=driver)
+        yield Evidence("check", "SeveralDefaultSnapshotClasses", message, slot=driver, shared=f"default of {driver}")
     elif not defaults:
         names = listing([found.metadata.name for found in classes])
         remedy = f"Annotate one of its classes ({names})" if classes else "Create a class for it, annotated"
@@ -112,14 +126,14 @@ def _defaults(driver: str, claim: Claim, reader: Reader) -> Iterator[Evidence]:
             f"Driver {driver}, which holds {named(claim)}, has no default VolumeSnapshotClass. "
             f"{remedy} with {_DEFAULT}=true, or set volumeSnapshotClassName."
         )
-        yield Evidence("check", "NoDefaultSnapshotClass", message, slot=driver)
+        yield Evidence("check", "NoDefaultSnapshotClass", message, slot=driver, shared=f"default of {driver}")
 
 
 def no_controller(snapshot: Snapshot, _: Reader) -> Iterator[Evidence]:
     # One without a uid is only planned.
     if snapshot.metadata.uid and not snapshot.status:
         message = f"{named(snapshot)} has no status. Check that the cluster's snapshot-controller is running."
-        yield Evidence("check", "SnapshotControllerSilent", message, wait=Wait.PATIENCE)
+        yield Evidence("check", "SnapshotControllerSilent", message, wait=Wait.PATIENCE, shared="snapshot-controller")
 
 
 def no_snapshotter(content: Content, _: Reader) -> Iterator[Evidence]:
@@ -129,33 +143,73 @@ def no_snapshotter(content: Content, _: Reader) -> Iterator[Evidence]:
             f"{named(content)} has no status. Check that the csi-snapshotter sidecar of CSI driver "
             f"{content.spec.driver} is running."
         )
-        yield Evidence("check", "SnapshotterSilent", message, wait=Wait.PATIENCE)
+        driver = shared_driver(content.spec.driver)
+        yield Evidence("check", "SnapshotterSilent", message, wait=Wait.PATIENCE, shared=driver)
 
 
-def passed(snapshot: Snapshot, event: Occurrence, _: Reader) -> bool:
+def shared(snapshot: Snapshot | Content, message: str, _: Reader) -> str:
+    return shared_driver(snapshot.spec.driver) if isinstance(snapshot, Content) and csi.drivers_fault(message) else ""
+
+
+def bearing(snapshot: Snapshot, event: Occurrence, _: Reader) -> Bearing:
     status = snapshot.status
     bound = bool(status and status.bound_volume_snapshot_content_name and not status.error)
-    # A snapshot may take hours to be ready, and a conflict on the way is put right by the next try.
-    blip = _CONFLICT in event.message and event.last - event.first < _BLIP
-    return bound and (blip or event.reason in _BEFORE_BINDING)
+    return Bearing.PASSED if bound and event.reason in _BEFORE_BINDING else by_reason(event)
 
 
-def content_passed(content: Content, event: Occurrence, _: Reader) -> bool:
+def content_bearing(content: Content, event: Occurrence, _: Reader) -> Bearing:
     # The snapshot is cut and its error is cleared; uploading it can take hours more.
     status = content.status
     cut = bool(status and status.snapshot_handle and not status.error)
-    return cut and event.warning and not content.metadata.deletion_timestamp
+    return Bearing.PASSED if cut and event.warning and not content.metadata.deletion_timestamp else by_reason(event)
+
+
+def activity(snapshot: Snapshot, _: Events, limits: Limits) -> Activity | None:
+    status = snapshot.status
+    cut = parse_time(status.creation_time) if status and not status.error else None
+    if cut and not snapshot.metadata.deletion_timestamp:
+        return Activity("cut, and being uploaded", cut + limits.copy)
+    return None
+
+
+def content_activity(content: Content, events: Events, limits: Limits) -> Activity | None:
+    status, meta = content.status, content.metadata
+    if meta.deletion_timestamp:
+        return None
+    created = parse_time(meta.creation_timestamp) or 0
+    if status and status.error:
+        if not csi.in_progress(status.error.message):
+            return None
+        began = min([created, *(calls.first for calls in map(events.warning, _CALLS) if calls)])
+        answered = max(parse_time(status.error.time) or created, *map(events.observed, _CALLS))
+        return Activity("being cut", min(answered + limits.repeat, began + limits.long))
+    if status and status.snapshot_handle:
+        return Activity("cut, and being uploaded", created + limits.copy)
+    # The sidecar clears an error before it tries again, so a driver that has refused shows only in the events.
+    refused = any(calls and not csi.in_progress(calls.newest.message) for calls in map(events.warning, _CALLS))
+    return Activity("being cut", created + limits.short) if _BEING_CREATED in meta.annotations and not refused else None
 
 
 RULES = [
-    Rules(SNAPSHOT, Snapshot, health=health, needs=needs, sources=(error, unfit_class, no_controller), passed=passed),
+    Rules(
+        SNAPSHOT,
+        Snapshot,
+        health=health,
+        needs=needs,
+        sources=(error, unfit_class, no_controller),
+        bearing=bearing,
+        activity=activity,
+    ),
     Rules(
         SNAPSHOT_CONTENT,
         Content,
         namespaced=False,
         health=health,
         sources=(error, no_snapshotter),
-        passed=content_passed,
+        bearing=content_bearing,
+        activity=content_activity,
+        shared=shared,
+        details=lambda content: {"csiDriver": content.spec.driver, "volumeHandle": content.spec.source.volume_handle},
     ),
     Rules(SNAPSHOT_CLASS, SnapshotClass, namespaced=False),
 ]

@@ -65,6 +65,7 @@ class Claim(Obj):
 
 class Csi(Slim):
     driver: str = ""
+    volume_handle: str = ""
 
 
 class VolumeSpec(Slim):
@@ -116,6 +117,7 @@ class SnapshotSpec(Slim):
 
 class SnapshotStatus(Slim):
     bound_volume_snapshot_content_name: str = ""
+    creation_time: str | None = None
     ready_to_use: bool | None = None
     restore_size: str | int | None = None
     error: SnapshotError | None = None
@@ -126,8 +128,13 @@ class Snapshot(Obj):
     status: SnapshotStatus | None = None
 
 
+class ContentSource(Slim):
+    volume_handle: str = ""
+
+
 class ContentSpec(Slim):
     driver: str = ""
+    source: ContentSource = field(default_factory=ContentSource)
     volume_snapshot_class_name: str = ""
 
 

@@ -5,9 +5,19 @@ from collections.abc import Iterator
 from msgspec import field
 
 from eventwatch.kinds.pod import PodSpec, account_need
-from eventwatch.kinds.rules import DAEMON_SET, DEPLOYMENT, POD, REPLICA_SET, STATEFUL_SET, Need, Rules
+from eventwatch.kinds.rules import (
+    DAEMON_SET,
+    DEPLOYMENT,
+    POD,
+    REPLICA_SET,
+    STATEFUL_SET,
+    Bearing,
+    Need,
+    Rules,
+    by_reason,
+)
 from eventwatch.model.events import Occurrence
-from eventwatch.model.evidence import Evidence, Health, Level
+from eventwatch.model.evidence import Evidence, Health, Level, Wait
 from eventwatch.model.objects import Condition, Obj, Slim, condition
 from eventwatch.model.view import Reader
 
@@ -75,14 +85,15 @@ def cannot_create(workload: Workload, reader: Reader) -> Iterator[Evidence]:
     # A Deployment copies this condition from its ReplicaSet, which speaks for itself.
     sets = reader.all(Workload, REPLICA_SET, meta.namespace, meta.uid) if workload.type == DEPLOYMENT else ()
     if not sets:
-        yield Evidence("status", failure.reason or "FailedCreate", failure.message, since=failure.since)
+        yield Evidence("status", failure.reason or "FailedCreate", failure.message, "", Wait.PATIENCE, failure.since)
 
 
-def passed(workload: Workload, event: Occurrence, _: Reader) -> bool:
-    return event.reason == "FailedCreate" and not workload.lacks_pods
+def bearing(workload: Workload, event: Occurrence, _: Reader) -> Bearing:
+    # Once it has its pods, how they fare is for them to say.
+    return by_reason(event) if workload.lacks_pods else Bearing.PASSED
 
 
 RULES = [
-    Rules(kind, Workload, health=health, needs=needs, sources=(cannot_create,), passed=passed)
+    Rules(kind, Workload, health=health, needs=needs, sources=(cannot_create,), bearing=bearing)
     for kind in (DEPLOYMENT, REPLICA_SET, STATEFUL_SET, DAEMON_SET)
 ]

@@ -13,6 +13,8 @@ COMPONENT = "eventwatch"
 
 _CLOCK_SKEW = 60
 _MESSAGE_LIMIT = 16_000
+BREAK = 600
+"""After this long without a repeat, an event has stopped coming. Kubernetes lets one through every 5 minutes."""
 
 
 class _Meta(Slim):
@@ -109,6 +111,12 @@ class Occurrence(msgspec.Struct, frozen=True, gc=False):
             last if last <= now + _CLOCK_SKEW else parse_time(created) or now,
         )
 
+    @property
+    def unbroken_since(self) -> float:
+        """Since when it has been repeated without a break, as far as its count tells."""
+        spread = (self.observed - self.first) / (self.count - 1) if self.count > 1 else 0
+        return min(self.first, self.observed) if spread <= BREAK else self.observed
+
 
 class EventSummary(msgspec.Struct, gc=False):
     """All the events of one object, type and reason."""
@@ -117,9 +125,28 @@ class EventSummary(msgspec.Struct, gc=False):
     first: float
     longest: tuple[str, ...] = ()
     """The two longest messages that differ in substance: whatever the newest says, one of them is another."""
+    streak_since: float = 0
+    streak_count: int = 0
+    """The newest run of repeats without a break: when it began, and how many there were at least."""
+
+    def __post_init__(self) -> None:
+        if not self.streak_count:
+            self.streak_since, self.streak_count = self.newest.unbroken_since, self.newest.count
+
+    @property
+    def keeps_coming(self) -> bool:
+        """Two occurrences may be two blips. A writer that gives a span and no count is taken at its word."""
+        return self.streak_count > 2 or (self.streak_count == 1 and self.streak_since < self.newest.observed)
 
     def add(self, occurrence: Occurrence) -> None:
         self.first = min(self.first, occurrence.first)
+        began, last = occurrence.unbroken_since, self.newest.observed
+        if began > last + BREAK:
+            self.streak_since, self.streak_count = began, occurrence.count
+        elif occurrence.observed >= self.streak_since - BREAK:
+            is_another = occurrence.observed > last or began < self.streak_since
+            self.streak_count = max(occurrence.count, self.streak_count + is_another)
+            self.streak_since = min(self.streak_since, began)
         other = self.newest
         if (occurrence.observed, occurrence.count) >= (other.observed, other.count) or (
             occurrence.observed == other.observed and occurrence.message != other.message
@@ -143,7 +170,9 @@ class EventSummary(msgspec.Struct, gc=False):
         return max(others, key=len, default="")
 
     def merged(self, other: "EventSummary") -> "EventSummary":
-        both = EventSummary(self.newest, min(self.first, other.first), self.longest)
+        both = EventSummary(
+            self.newest, min(self.first, other.first), self.longest, self.streak_since, self.streak_count
+        )
         both.add(other.newest)
         for message in other.longest:
             both.keep(message)

@@ -149,3 +149,5 @@ class Custom(Obj):
 
     spec: Any = None
     status: Any = None
+    spec_written: str | None = None
+    """When anything but its status was last written, as by a new manual trigger."""

@@ -3,8 +3,8 @@
 import re
 from datetime import UTC, datetime
 
-_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
-_PART = r"(\d{1,9}(?:\.\d{1,9})?)(ms|s|m|h|d)"
+_UNITS = {"ns": 1e-9, "us": 1e-6, "\u00b5s": 1e-6, "ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_PART = r"(\d{1,9}(?:\.\d{1,9})?)(ns|us|\u00b5s|ms|s|m|h|d)"
 _LAST = 253402300799  # the end of year 9999
 
 

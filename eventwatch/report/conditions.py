@@ -64,7 +64,8 @@ def edits(diagnosis: Diagnosis, present: list[Json]) -> Iterator[Own | Fill]:
             message = printable(phase.description) + cause
             yield Own(rule.type, diagnosis.state is OperationState.ACTIVE, _word(phase.name), message)
         elif rule.shows == "checks":
-            if failing := sorted((check for check in diagnosis.checks if check.due), key=lambda c: c.evidence.reason):
+            lasting = (check for check in diagnosis.checks if check.id in diagnosis.lasting_checks)
+            if failing := sorted(lasting, key=lambda check: check.evidence.reason):
                 message = " ".join(printable(check.evidence.message) for check in failing)
                 yield Own(rule.type, True, _word(failing[0].evidence.reason), message)
             elif diagnosis.complete and not diagnosis.checks:

@@ -35,19 +35,24 @@ class LineWriter:
             self._changed.wait_for(lambda: not self._size, seconds)
 
     def _run(self) -> None:
-        hang_up = select.poll()
-        hang_up.register(self._descriptor, 0)
         try:
             while True:
                 with self._changed:
                     self._changed.wait_for(lambda: self._waiting, 1)
                 if self._waiting:
                     self._write(self._waiting.popleft())
-                elif any(events & (select.POLLERR | select.POLLHUP) for _, events in hang_up.poll(0)):
+                elif self._reader_left():
                     # A healthy cluster gives nothing to write, and so nothing to fail on.
                     raise BrokenPipeError
         except OSError as error:
             self._on_broken(error)
+
+    def _reader_left(self) -> bool:
+        if not hasattr(select, "poll"):  # Windows has none; there the next write tells.
+            return False
+        hang_up = select.poll()
+        hang_up.register(self._descriptor, 0)
+        return any(events & (select.POLLERR | select.POLLHUP) for _, events in hang_up.poll(0))
 
     def _write(self, line: bytes) -> None:
         rest = line

@@ -47,3 +47,10 @@ def test_profile(tmp_path):
     (tmp_path / "job.yaml").write_text(without_unix("profile", "show", "job").stdout)
     assert "kind: Job" in (tmp_path / "job.yaml").read_text()
     assert without_unix("profile", "check", tmp_path / "job.yaml").returncode == 0
+
+
+def test_replay_and_its_warnings(tmp_path):
+    start = '{"time": "2026-01-01T00:00:00Z", "type": "START", "recording": 1, "kinds": []}'
+    (tmp_path / "cut.jsonl").write_text(f'{start}\n{{"time": "2026')
+    ended = without_unix("replay", tmp_path / "cut.jsonl")
+    assert (ended.returncode, "cut short" in ended.stderr) == (0, True), ended

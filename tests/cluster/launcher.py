@@ -53,8 +53,8 @@ if __name__ == "__main__":
         sites = {
             "task": (Cache, "changed"),
             "callback": (Scopes, "_open"),
-            "diagnosis": (monitor, "diagnose"),
-            "hang": (monitor, "diagnose"),
+            "diagnosis": (monitor, "observe"),
+            "hang": (monitor, "observe"),
         }
         plant(*sites[bug], bug)
     main()

@@ -4,8 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from eventwatch.diagnosis.diagnose import diagnose
-from eventwatch.diagnosis.state import Memory
+from eventwatch.diagnosis.monitor import Monitor
 from eventwatch.kinds.registry import from_plain
 from tests.support import acts
 from tests.support.builders import kubernetes as k
@@ -214,7 +213,9 @@ def test_an_owner_that_is_being_created_has_no_uid_or_name_yet():
     world = v.cluster(RESTRICTED, check_idle=True)
     manifest = acts.merge_patch({}, RD(copy="Clone", cacheStorageClassName="typo"))
     owner = from_plain(manifest | {"metadata": {"namespace": "shop", "generateName": "db-"}})
-    found = diagnose(owner, world.settings.profile_for(owner), world, Memory(), world.now, world.settings)
+    monitor = Monitor(world.source, world.settings)
+    monitor.follow(owner, world.settings.profile_for(owner), exists=False)
+    found = next(monitor.step(world.now)).diagnosis
     assert found.errors == ()
     expected = {"CloneOnDestination", "PodSecurityForbidsMover", "StorageClassNotFound"}
     assert {check.evidence.reason for check in found.checks} == expected

@@ -22,26 +22,28 @@ class Found(NamedTuple):
     cluster: Cluster
     queries: list[Query]
     objects: list[Obj]
+    unanswered: list[Query]
+    """The queries that found nothing."""
 
 
 class Lookups:
-    def __init__(self, owner: Obj, profile: OwnerProfile, view: View, now: float, settings: Settings) -> None:
+    def __init__(self, owner: Obj, profile: OwnerProfile, view: View, settings: Settings, log_round: int) -> None:
         self._owner = owner
         self._profile = profile
         self._view = view
-        self._now = now
+        self._log_round = log_round
         self._settings = settings
         self.found: dict[str, Found] = {}
-        self.read_again_at: float | None = None
+        self.rereads_log = False
         self.last_chance = False
         """The operation has failed: what can be said without a log that is forbidden has to be said now."""
-        self.scope = Variables(profile.language, self._resolve)
-        self.scope.values |= {"owner": owner.plain(), "readLogs": settings.read_logs}
+        self.variables = Variables(profile.language, self._resolve)
+        self.variables.values |= {"owner": owner.plain(), "readLogs": settings.read_logs}
 
     def _resolve(self, name: str) -> Any:
         spec = self._profile.spec
         if name in spec.let:
-            if isinstance(value := self.scope.value(spec.let[name]), datetime | timedelta):
+            if isinstance(value := self.variables.value(spec.let[name]), datetime | timedelta):
                 raise ExpressionError(f"let.{name}: a let cannot hold a timestamp or duration: wrap it in string()")
             return value
         if name in spec.objects:
@@ -50,25 +52,33 @@ class Lookups:
             try:
                 return self._log(spec.logs[name])
             except NotKnown as unknown:
-                if self.last_chance and unknown.why is Unknown.UNREADABLE:
+                if (self.last_chance or self._settings.logs_optional) and unknown.why is Unknown.UNREADABLE:
                     return []
                 raise
         raise NotKnown(Unknown.UNREADABLE)  # The phase, when it could not be worked out.
 
     def find(self, name: str) -> Found:
         if name == "owner":
-            return Found(LOCAL, [], [self._owner])
+            return Found(LOCAL, [], [self._owner], [])
         if name not in self.found:
             lookup = self._profile.spec.objects[name]
-            queries = list(dict.fromkeys(self._queries(lookup))) if self.scope.test(lookup.when) else []
+            queries = list(dict.fromkeys(self._queries(lookup))) if self.variables.test(lookup.when) else []
+            if name in self._profile.spec.operator or name == self._profile.spec.parent:
+                queries = [query._replace(optional=True) for query in queries]
             # Everything is asked before anything is missed, so that all the answers load at once.
             answers = [self._answer(query) for query in queries]
             objects: dict[str, Obj] = {}
+            unanswered = []
             for query, answer in zip(queries, answers, strict=True):
                 if isinstance(answer, Unknown):
                     raise NotKnown(answer, query.cluster)
-                objects |= {obj.metadata.uid: obj for obj in self._kept(lookup, answer)}
-            self.found[name] = Found(queries[0].cluster if queries else LOCAL, queries, list(objects.values()))
+                if not (kept := self._kept(lookup, answer)):
+                    unanswered.append(query)
+                objects |= {obj.metadata.uid: obj for obj in kept}
+            if objects and lookup.for_each == "":
+                unanswered = []
+            cluster = queries[0].cluster if queries else LOCAL
+            self.found[name] = Found(cluster, queries, list(objects.values()), unanswered)
         return self.found[name]
 
     def _answer(self, query: Query) -> Sequence[Obj] | Unknown:
@@ -91,30 +101,32 @@ class Lookups:
     def _kept(self, lookup: Lookup, objects: Sequence[Obj]) -> Sequence[Obj]:
         if lookup.where is True:
             return objects
-        return [obj for obj in objects if self.scope.test(lookup.where, {"item": obj.plain()})]
+        return [obj for obj in objects if self.variables.test(lookup.where, {"item": obj.plain()})]
 
     def _queries(self, lookup: Lookup) -> Iterator[Query]:
-        scope = self.scope
+        variables = self.variables
         kind = self._profile.kind_of(lookup.kind, lookup.api_version)
-        for each in scope.items(lookup.for_each) if lookup.for_each != "" else [None]:
+        for each in variables.items(lookup.for_each) if lookup.for_each != "" else [None]:
             given = {"each": each}
-            name, claim = (None if text is None else scope.text(text, given) for text in (lookup.name, lookup.mounts))
+            name, claim = (
+                None if text is None else variables.text(text, given) for text in (lookup.name, lookup.mounts)
+            )
             namespace = self.namespace(lookup.namespace, given) if rules_of(kind).namespaced else "*"
             if "" in (name, claim, namespace):
                 continue
-            labels = [(key, scope.text(value, given)) for key, value in sorted(lookup.labels.items())]
+            labels = [(key, variables.text(value, given)) for key, value in sorted(lookup.labels.items())]
             selector = tuple((key, None if value == "*" else value) for key, value in labels)
             for link in self._uids(lookup.owned_by) if lookup.owned_by else [claim and mounting(namespace, claim)]:
                 cluster = self.cluster(lookup.cluster)
                 yield Query(cluster, kind, namespace.strip("*"), name or "", link or "", selector)
 
     def namespace(self, template: str | None, given: Json) -> str:
-        return (self._owner.metadata.namespace or "*") if template is None else self.scope.text(template, given)
+        return (self._owner.metadata.namespace or "*") if template is None else self.variables.text(template, given)
 
     def _uids(self, source: str | bool) -> list[str]:
         try:
             # An object that is being admitted has no uid yet, and owns nothing.
-            return [uid for owner in self.scope.items(source) if (uid := owner["metadata"].get("uid"))]
+            return [uid for owner in self.variables.items(source) if (uid := owner["metadata"].get("uid"))]
         except (KeyError, TypeError, AttributeError):
             raise ExpressionError(f"ownedBy: {source} is not an object or a list of objects") from None
 
@@ -122,53 +134,51 @@ class Lookups:
         side = self._profile.spec.clusters.get(cast("Any", role))
         if not side:
             return LOCAL
-        scope = self.scope
-        if not (described := scope.items(side.of)):
+        variables = self.variables
+        if not (described := variables.items(side.of)):
             # No telling where to look; least of all on the local cluster, where everything would seem missing.
             raise NotKnown(Unknown.UNREADABLE)
         given = {"item": described[0]}
-        if scope.test(side.local, given):
+        if variables.test(side.local, given):
             return LOCAL
         if not side.discover:
-            return Cluster(scope.text(side.name, given))
+            return Cluster(variables.text(side.name, given))
         access = Access(
-            scope.text(side.discover.url, given),
-            scope.text(side.discover.ca_bundle, given),
-            scope.test(side.discover.insecure, given),
-            scope.text(side.discover.secret_namespace, given),
-            scope.text(side.discover.secret_name, given),
-            scope.text(side.discover.token_key, given),
+            variables.text(side.discover.url, given),
+            variables.text(side.discover.ca_bundle, given),
+            variables.test(side.discover.insecure, given),
+            variables.text(side.discover.secret_namespace, given),
+            variables.text(side.discover.secret_name, given),
+            variables.text(side.discover.token_key, given),
         )
-        return Cluster(scope.text(side.name, given), access=access)
+        return Cluster(variables.text(side.name, given), access=access)
 
     def reader(self, cluster: Cluster) -> Reader:
         return Reader(self._view, cluster)
 
     def _log(self, log: OperatorLog) -> list[Json]:
-        scope = self.scope
-        if not self._settings.read_logs or not scope.test(log.when):
+        variables = self.variables
+        if not self._settings.read_logs or not variables.test(log.when):
             return []
         # A log line carries no uid, and names are reused, so only what came after the start is this owner's.
-        since = scope.time(self._profile.spec.start) or parse_time(self._owner.metadata.creation_timestamp) or 0
+        since = variables.time(self._profile.spec.start) or parse_time(self._owner.metadata.creation_timestamp) or 0
         reader: LogReader = TextReader(fall_back=False)
         if log.format == "zap":
-            match = tuple((key, scope.text(value)) for key, value in log.match.items())
+            match = tuple((key, variables.text(value)) for key, value in log.match.items())
             reader = ZapReader(match, tuple((name, tuple(paths)) for name, paths in log.fields.items()), since)
-        revision = f"{self._owner.metadata.uid}/{scope.text(log.revision)}"
-        if scope.test(log.repeat):
-            period = max(self._settings.stall_after, 10)
-            turn = int((self._now - since) // period)
-            revision += f"/{turn}"
-            self.read_again_at = since + (turn + 1) * period + 0.01
+        revision = f"{self._owner.metadata.uid}/{variables.text(log.revision)}"
+        if variables.test(log.repeat):
+            revision += f"/{self._log_round}"
+            self.rereads_log = True
         found = self.find(log.pods)
-        queries = []
+        queries, optional = [], self._settings.logs_optional
         for pod in [obj for obj in found.objects if isinstance(obj, Pod)][:_MOST_REPLICAS]:
-            container = scope.text(log.container, {"item": pod.plain()})
+            container = variables.text(log.container, {"item": pod.plain()})
             restarted = any(
                 c.name == container and c.restart_count and (c.started or 0) > since for c in pod.containers
             )
             for previous in (True, False) if restarted else (False,):
-                queries.append(LogQuery(pod.ref(found.cluster), container, reader, revision, previous, since))
+                queries.append(LogQuery(pod.ref(found.cluster), container, reader, revision, previous, since, optional))
         return read_logs(self._view, queries)
 
 

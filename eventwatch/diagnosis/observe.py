@@ -1,0 +1,132 @@
+"""`observe` says what is so about one owner. It has no memory and no clock: the same cluster gives the same answer."""
+
+from collections.abc import Iterator
+
+from eventwatch.diagnosis.observation import FollowUp, Observation, Related, walk
+from eventwatch.diagnosis.observing import events, operators
+from eventwatch.diagnosis.observing.objects import from_tree
+from eventwatch.diagnosis.observing.phases import choose_phase
+from eventwatch.diagnosis.observing.progress import work_done
+from eventwatch.diagnosis.observing.reading import Reading
+from eventwatch.diagnosis.observing.recurrence import recurrence
+from eventwatch.diagnosis.observing.rules import from_profile
+from eventwatch.diagnosis.observing.tree import awaited, tags_of
+from eventwatch.diagnosis.settings import SETTLE, Settings
+from eventwatch.kinds.registry import health_of, transitions
+from eventwatch.model.evidence import Place, Resolution
+from eventwatch.model.objects import LOCAL, Custom, Kind, Obj, Ref
+from eventwatch.model.times import parse_time
+from eventwatch.model.view import Query, View
+from eventwatch.profiles.compiler import OwnerProfile
+
+
+def observe(owner: Obj, profile: OwnerProfile, view: View, settings: Settings, follow_up: FollowUp) -> Observation:
+    with Reading(owner, profile, view, settings, follow_up) as reading:
+        result = reading.result
+        result.has_status = not isinstance(owner, Custom) or bool(owner.status)
+        reading.read_state()
+        result.creation_counts = not (result.created and result.start and result.created > result.start + SETTLE)
+        # A cluster may hold thousands of operations that failed long ago, and nobody asks why.
+        if result.state and (result.state != "failed" or follow_up.causes):
+            _read_operation(reading)
+        _read_labels(reading)
+        if profile.spec.recurring:
+            with reading.source("recurrence"):
+                result.recurrence = recurrence(reading)
+        if follow_up.operator:
+            result.operator = operators.examine(reading)
+        for place in follow_up.objects:
+            with reading.source(("fate", place.uid)):
+                result.fates[place.uid] = _fate(reading, place)
+        result.rereads_log = reading.lookups.rereads_log
+        return result
+
+
+def _read_operation(reading: Reading) -> None:
+    result, spec = reading.result, reading.spec
+    with reading.source("phase"):
+        result.phase = choose_phase(reading)
+        reading.variables.values["phase"] = result.phase.name
+    result.evidence = from_profile(reading)
+    if result.phase and result.state != "idle":
+        result.awaited = list(dict.fromkeys([*result.phase.spec.waits_on, *spec.waits_on]))
+        result.tree = awaited(reading, result.awaited)
+        result.evidence += from_tree(reading, result.tree)
+        result.related += _children(reading)
+        with reading.source("progress"):
+            result.progress = work_done(reading)
+        if "owner" not in result.awaited:
+            with reading.source(("events", reading.place.uid)):
+                result.evidence += events.of_owner(reading)
+        with reading.source("queue"):
+            result.related += list(_ahead(reading))
+        if result.follow_up.operator:
+            with reading.source("stall"):
+                result.waits_for = reading.variables.text(result.phase.spec.waits_for)
+    result.newest_change = _newest_change(reading)
+
+
+def _read_labels(reading: Reading) -> None:
+    """What each line about the owner carries, and what may be written to it."""
+    result, spec = reading.result, reading.spec
+    with reading.source("tags"):
+        result.tags = tags_of(reading, spec.tags)
+    if result.phase and result.state != "idle":
+        with reading.source("parent", optional=True):
+            _read_parent(reading)
+    if reading.settings.check_idle:
+        with reading.source("conditions"):
+            result.conditions = [rule for rule in spec.conditions if reading.variables.test(rule.when)]
+
+
+def _children(reading: Reading) -> Iterator[Related]:
+    for node in walk(reading.result.tree):
+        if node.delegated and node.obj and not node.gone and (profile := reading.settings.profile_for(node.obj)):
+            yield Related("child", node.obj, profile)
+
+
+def _ahead(reading: Reading) -> Iterator[Related]:
+    assert reading.result.phase
+    for name in reading.result.phase.spec.queued_behind:
+        for obj in reading.lookups.find(name).objects:
+            if obj.metadata.uid != reading.place.uid and (profile := reading.settings.profile_for(obj)):
+                yield Related("ahead", obj, profile)
+
+
+def _read_parent(reading: Reading) -> None:
+    """The object that the profile names, or else the owner's own owner, if that is of a kind that has a profile."""
+    result, meta, by_kind = reading.result, reading.owner.metadata, reading.settings.catalog.by_kind
+    references = [Ref(LOCAL, Kind(o.api_version, o.kind), meta.namespace, o.name) for o in meta.owner_references]
+    # A claim is an owner only if a profile selects it, so being owned by one says nothing.
+    known = (ref for ref in references if any(p.spec.select is True for p in by_kind.get(ref.kind, ())))
+    result.parent = next(known, None)
+    found = reading.lookups.find(reading.spec.parent).objects if reading.spec.parent else ()
+    if found:
+        result.parent = found[0].ref(LOCAL)
+    parent = result.parent
+    if parent and result.state == "active" and any(profile.spec.runs for profile in by_kind.get(parent.kind, ())):
+        query = Query(LOCAL, parent.kind, parent.namespace, parent.name, optional=True)
+        for obj in found[:1] or reading.lookups.reader(LOCAL).find(query):
+            if profile := reading.settings.profile_for(obj):
+                result.related.append(Related("schedule", obj, profile))
+
+
+def _newest_change(reading: Reading) -> float | None:
+    """Dates what is so when eventwatch starts. Erring towards the new delays a finding, and never invents one."""
+    result = reading.result
+    times = [*transitions(reading.owner), *(node.health.since for node in walk(result.tree) if not node.gone)]
+    if result.creation_counts:
+        times += [parse_time(node.obj.metadata.creation_timestamp) for node in walk(result.tree) if node.obj]
+        if isinstance(reading.owner, Custom) and result.state == "idle":
+            times.append(parse_time(reading.owner.spec_written))
+    return max(filter(None, times), default=None)
+
+
+def _fate(reading: Reading, place: Place) -> Resolution:
+    ref = place.ref
+    query = Query(ref.cluster, ref.kind, ref.namespace, ref.name)
+    present = reading.lookups.reader(ref.cluster).find(query)
+    obj = next((obj for obj in (*present, *reading.view.gone(query)) if obj.metadata.uid == place.uid), None)
+    if obj and health_of(obj).ok:
+        return "recovered"
+    return "movedOn" if obj in present else "deleted"

@@ -1,0 +1,1 @@
+"""The parts of `observe`. They read the View, and have no memory and no clock."""

@@ -1,0 +1,143 @@
+"""Asks every source about every awaited object: events, status, checks and logs."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from eventwatch.diagnosis.observation import AwaitedObject, PlacedEvidence, Successes, walk
+from eventwatch.diagnosis.observing import events
+from eventwatch.diagnosis.observing.lookups import read_logs
+from eventwatch.diagnosis.observing.reading import Reading, placed
+from eventwatch.diagnosis.observing.tree import bystander
+from eventwatch.kinds.job import Job
+from eventwatch.kinds.pod import Pod
+from eventwatch.kinds.pod_evidence import CONTAINER_FAILED, crashes, is_disrupted
+from eventwatch.kinds.registry import DELETION_HELD, held_by_finalizer, rules_of
+from eventwatch.kinds.rules import CLAIM, POD, missing
+from eventwatch.model.evidence import Evidence, Level, Rank
+from eventwatch.model.view import LogQuery
+from eventwatch.profiles.logs import TextReader
+
+
+def from_tree(reading: Reading, tree: list[AwaitedObject]) -> list[PlacedEvidence]:
+    nodes = [node for node in walk(tree) if node.obj and not node.delegated and not bystander(node)]
+    successes = Successes(nodes)
+    excused = {} if reading.failed else dict(_excused_disruptions(nodes))
+    found: list[PlacedEvidence] = []
+    for node in nodes:
+        for item in _of_node(reading, node):
+            why = "a later attempt has succeeded" if successes.overcome(item.evidence, item.place) else ""
+            if why := why or excused.get(node, ""):
+                reading.note(item.evidence, item.place, why)
+            else:
+                found.append(_with_volume(item, node))
+    crashed = {item.place.uid for item in found if item.evidence.twin == CONTAINER_FAILED}
+    unread = crashed
+    if reading.settings.read_logs:
+        logs, unread = _of_logs(reading, [node for node in nodes if node.place.uid in crashed])
+        found += logs
+    return [_with_log_hint(reading, item) if item.place.uid in unread else item for item in found]
+
+
+def _excused_disruptions(nodes: list[AwaitedObject]) -> Iterator[tuple[AwaitedObject, str]]:
+    """The pods that were drained or preempted, and whose loss holds nothing up."""
+    for parent in nodes:
+        pods = [(child, child.obj) for child in parent.needs if isinstance(child.obj, Pod)]
+        for node, pod in pods:
+            if not is_disrupted(pod):
+                continue
+            if isinstance(parent.obj, Job) and parent.obj.ignores(pod):
+                yield node, "the Job's failure policy ignores this disruption"
+            elif pod.metadata.deletion_timestamp and _is_replaced(node, [other for other, _ in pods]):
+                yield node, "another pod has taken over"
+
+
+def _is_replaced(node: AwaitedObject, siblings: list[AwaitedObject]) -> bool:
+    left = (node.obj and node.obj.metadata.deletion_asked) or 0
+    return any(o.health.ok and o.place.task == node.place.task and (o.health.since or 0) >= left for o in siblings)
+
+
+def _of_node(reading: Reading, node: AwaitedObject) -> Iterator[PlacedEvidence]:
+    obj, place = node.obj, node.place
+    assert obj
+    failed = node.health.level is Level.FAILED
+    if node.gone and not (failed or reading.failed):
+        return
+    reader = reading.lookups.reader(place.ref.cluster)
+    found: list[PlacedEvidence] = []
+    with reading.source(("events", place.uid)):
+        found += events.of_object(reading, node)
+    leaving = obj.metadata.deletion_timestamp and not (failed or reading.failed or _disrupted(node))
+    sources = (*(() if leaving else rules_of(obj.type).sources), *(() if node.gone else (held_by_finalizer,)))
+    for source in sources:
+        with reading.source(key := (source.__name__, place.uid)):
+            told = (events.by_profile(reading, node.lookup.evidence, each, place) for each in source(obj, reader))
+            found += placed(place, key, filter(None, told))
+    for child in node.children:
+        if not child.obj:
+            message = f"{place.ref} needs {child.place.ref}, which does not exist. {child.remedy}"
+            found += placed(place, child.place.sources[-1], [missing(child.place.ref, message)])
+    for item in found:
+        evidence = item.evidence
+        # A pod that was drained may be replaced in a moment, and a finalizer is no reason why a pod failed.
+        may_pass = evidence.reason == DELETION_HELD or (evidence.wait and evidence.rank is Rank.STOPPED)
+        if failed and isinstance(obj, Pod) and not may_pass:
+            evidence = replace(evidence, attempt=True, wait=0, observed=evidence.observed or node.health.since)
+        from_earlier_run = evidence.observed and evidence.observed < (reading.result.began or 0)
+        if not (node.gone and evidence.attempt and from_earlier_run):
+            yield item._replace(evidence=evidence)
+
+
+def _disrupted(node: AwaitedObject) -> bool:
+    return isinstance(node.obj, Pod) and is_disrupted(node.obj)
+
+
+def _with_volume(item: PlacedEvidence, node: AwaitedObject) -> PlacedEvidence:
+    """Adds the driver and handle of the volume that the evidence is about, where there is no doubt which that is."""
+    below = node.needs
+    if node.place.ref.kind == POD:
+        if not any(word in item.evidence.reason for word in ("Mount", "Volume")):
+            return item
+        volumes = [volume for claim in below if claim.place.ref.kind == CLAIM for volume in claim.needs]
+        below = [volume for volume in volumes if volume.place.ref.name in item.evidence.message]
+        below = below or (volumes if len(volumes) == 1 and "secret" not in item.evidence.message else [])
+    details = next((child.place.details for child in below if "csiDriver" in dict(child.place.details)), ())
+    return item._replace(place=replace(item.place, details=(*details, *item.place.details))) if details else item
+
+
+def _with_log_hint(reading: Reading, item: PlacedEvidence) -> PlacedEvidence:
+    if item.evidence.rank is not Rank.EXIT_CODE:
+        return item
+    ref = item.place.ref
+    why = "which eventwatch could not read" if reading.settings.read_logs else "which --read-logs would quote"
+    hint = f"The cause is in its log, {why}: kubectl logs -n {ref.namespace} {ref.name} --all-containers"
+    return item._replace(evidence=replace(item.evidence, hint=hint))
+
+
+def _of_logs(reading: Reading, nodes: list[AwaitedObject]) -> tuple[list[PlacedEvidence], set[str]]:
+    """The log of the newest crash in each slot, and the uids of the pods whose log could not be read."""
+    # A deleted pod's log may have been read just in time. But a read by name would reach its namesake.
+    present = {node.place.ref for node in nodes if not node.gone}
+    readable = [node for node in nodes if not (node.gone and node.place.ref in present)]
+    crashed = [(crashes(node.obj), node) for node in readable if isinstance(node.obj, Pod)]
+    by_time = sorted(((max(c.time or 0 for c in found), found, n) for found, n in crashed if found), key=lambda c: c[0])
+    logs: list[PlacedEvidence] = []
+    unread: set[str] = set()
+    optional = reading.settings.logs_optional
+    for slot, (time, found, node) in {entry[2].place.slot: entry for entry in by_time}.items():
+        place = node.place
+        reader = TextReader(node.lookup.log.errors, node.lookup.log.after)
+        queries = [
+            # A container that waits after a crash serves its last run as the current one.
+            LogQuery(place.ref, c.name, reader, f"{place.uid}/{run.finished_at}", bool(c.state.running), None, optional)
+            for c, run in found[:3]
+        ]
+        unread.add(place.uid)
+        with reading.source(key := ("log", slot), optional=optional):
+            excerpts = dict.fromkeys(entry["message"] for entry in read_logs(reading.view, queries))
+            unread.remove(place.uid)
+            attempt = isinstance(node.obj, Pod) and node.obj.runs_to_completion
+            message = "\n".join(excerpts)
+            evidence = Evidence("log", "ErrorInLog", message, observed=time or None, attempt=attempt, tells=Rank.TOOL)
+            logs += placed(place, key, [evidence] if message else [])
+    return logs, set() if None in reading.result.loading else unread

@@ -1,0 +1,54 @@
+"""How far the work has got, by the owner's own account and by that of the objects that it waits on."""
+
+import math
+from typing import Any
+
+from eventwatch.diagnosis.observation import WorkDone
+from eventwatch.diagnosis.observing.reading import Reading
+from eventwatch.model.objects import Obj
+from eventwatch.profiles.schema import Progress
+
+
+def _amount(value: Any) -> float | None:
+    """Operators write numbers, "12.5%" and "N/A". A list is added up."""
+    if isinstance(value, list):
+        amounts = [amount for amount in map(_amount, value) if amount is not None]
+        return sum(amounts) if amounts else None
+    try:
+        amount = float(value.removesuffix("%") if isinstance(value, str) else value)
+    except (TypeError, ValueError):
+        return None
+    return amount if math.isfinite(amount) else None
+
+
+def _measure(reading: Reading, spec: Progress, obj: Obj) -> WorkDone | None:
+    variables = reading.variables
+    given = {"item": variables.get("owner") if obj is reading.owner else obj.plain()}
+    if not variables.test(spec.when, given):
+        return None
+    sources = (spec.done, spec.total, spec.percent)
+    done, total, percent = (None if source == "" else _amount(variables.value(source, given)) for source in sources)
+    if percent is None and done is not None and total:
+        share: float | None = 100 * done / total
+    else:
+        share = percent
+    # A total that grows is progress too: a backup counts its files before it copies them.
+    marks = tuple(amount for amount in (done, total, percent) if amount is not None)
+    if done is None and percent is None:
+        return None
+    return WorkDone(marks, None if share is None else max(0, min(100, int(share))))
+
+
+def work_done(reading: Reading) -> WorkDone | None:
+    own = reading.spec.progress and _measure(reading, reading.spec.progress, reading.owner)
+    below = [
+        measured
+        for node in reading.result.tree
+        if node.obj and not node.gone and node.lookup.progress
+        if (measured := _measure(reading, node.lookup.progress, node.obj))
+    ]
+    if not below:
+        return own or None
+    shares = [each.percent for each in below if each.percent is not None]
+    percent = own.percent if own and own.percent is not None else sum(shares) // len(shares) if shares else None
+    return WorkDone(tuple(mark for each in (*([own] if own else []), *below) for mark in each.marks), percent)

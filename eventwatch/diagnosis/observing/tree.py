@@ -1,0 +1,136 @@
+"""The awaited objects: what the phase waits on, and down from there what each of those needs."""
+
+import math
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+
+from msgspec.structs import replace
+
+from eventwatch.diagnosis.observation import AwaitedObject
+from eventwatch.diagnosis.observing.reading import Reading
+from eventwatch.kinds.pod import Pod
+from eventwatch.kinds.registry import health_of, rules_of
+from eventwatch.kinds.rules import Need, slot_of
+from eventwatch.model.evidence import Activity, Health, Level, Place
+from eventwatch.model.objects import Json, Obj, Ref
+from eventwatch.model.text import clean, cut
+from eventwatch.model.times import parse_time
+from eventwatch.model.view import Query
+from eventwatch.profiles.schema import Lookup
+
+MISSING = Health(Level.WAITING, "missing")
+
+
+def awaited(reading: Reading, names: Iterable[str]) -> list[AwaitedObject]:
+    builder = _TreeBuilder(reading)
+    roots: list[AwaitedObject] = []
+    for name in names:
+        with reading.source(("lookup", name)):
+            # All roots come before any descent, so that each keeps the profile's words for it.
+            roots += builder.roots(name)
+    for root in roots:
+        builder.descend(root)
+    return roots
+
+
+def bystander(node: AwaitedObject) -> bool:
+    """It should go, and nobody has told it to: its troubles are not the operation's."""
+    return node.lookup.to_go and node.place.depth == 1 and not (node.obj and node.obj.metadata.deletion_timestamp)
+
+
+def tags_of(reading: Reading, templates: Mapping[str, str], given: Json | None = None) -> dict[str, str]:
+    texts = {name: reading.variables.text(template, given) for name, template in templates.items()}
+    return {name: cut(clean(text), 253) for name, text in texts.items() if text}
+
+
+class _TreeBuilder:
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._by_uid: dict[str, AwaitedObject] = {}
+        self._descended: set[AwaitedObject] = set()
+        self._path: set[AwaitedObject] = set()
+
+    def roots(self, name: str) -> list[AwaitedObject]:
+        reading = self._reading
+        lookup = reading.spec.objects.get(name) or Lookup(kind=reading.owner.kind, evidence=reading.spec.evidence)
+        found = reading.lookups.find(name)
+        sources = ("phase", ("lookup", name))
+        above = Place(reading.place.ref, "", lookup.what or lookup.kind, lookup.cluster, name, name, sources, 1)
+        roots = [
+            self._root(obj, replace(above, ref=obj.ref(found.cluster)), lookup, gone)
+            for obj, gone in self._with_gone(found.objects, () if lookup.to_go else reading.lookups.gone(name))
+            # Two look-ups, or two names for one cluster, can lead to the same object.
+            if obj.metadata.uid not in self._by_uid
+        ]
+        if found.unanswered and reading.variables.test(lookup.required):
+            refs = (Ref(query.cluster, query.kind, query.namespace, query.name) for query in found.unanswered)
+            for ref in dict.fromkeys(refs):
+                slot = name if len(found.queries) == 1 else slot_of(ref)
+                roots.append(AwaitedObject(replace(above, ref=ref, slot=slot), MISSING, None, lookup))
+        return roots
+
+    def _root(self, obj: Obj, place: Place, lookup: Lookup, gone: bool) -> AwaitedObject:
+        variables = self._reading.variables
+        given = {"item": obj.plain()} if lookup.slot or lookup.healthy != "" or lookup.working or lookup.tags else {}
+        slot = variables.text(lookup.slot, given) or slot_of(place.ref)
+        details = tuple(tags_of(self._reading, lookup.tags, given).items())
+        node = self._node(obj, replace(place, slot=slot, details=details), lookup, gone)
+        if lookup.healthy != "" and node.health.level is not Level.FAILED:
+            level = Level.HEALTHY if variables.test(lookup.healthy, given) else Level.WAITING
+            if level is not node.health.level:
+                node.health = Health(level, node.health.words)
+        if node.health.level is Level.WAITING and variables.test(lookup.working, given):
+            node.health = replace(node.health, level=Level.WORKING)
+        return node
+
+    def _with_gone(self, objects: Iterable[Obj], gone: Iterable[Obj]) -> Iterator[tuple[Obj, bool]]:
+        """Operators delete what has failed, so what was deleted a moment ago is looked at too."""
+        began = self._reading.result.began or 0
+        yield from ((obj, False) for obj in objects)
+        yield from ((obj, True) for obj in gone if (parse_time(obj.metadata.deletion_timestamp) or began) >= began)
+
+    def _node(self, obj: Obj, place: Place, lookup: Lookup, gone: bool) -> AwaitedObject:
+        reading, uid = self._reading, obj.metadata.uid
+        delegated = place.ref.cluster.local and uid != reading.place.uid and bool(reading.settings.profile_for(obj))
+        details = (*place.details, *((key, text) for key, text in rules_of(obj.type).details(obj).items() if text))
+        place = replace(place, uid=uid, details=details, task=obj.completion_index if isinstance(obj, Pod) else "")
+        node = self._by_uid[uid] = AwaitedObject(place, health_of(obj), obj, lookup, gone=gone, delegated=delegated)
+        if node.health.level is Level.WORKING:
+            node.activity = Activity(node.health.words, math.inf)
+        return node
+
+    def descend(self, node: AwaitedObject) -> None:
+        if not node.obj or node.delegated or bystander(node) or node in self._descended:
+            return
+        self._descended.add(node)
+        self._path.add(node)
+        for need in rules_of(node.obj.type).needs(node.obj, node.health):
+            key = ("need", node.place.uid, need.kind)
+            if not (node.gone and need.name):
+                with self._reading.source(key):
+                    node.needs += [child for child in self._needed(node, need, key) if child not in self._path]
+                    node.has_attempts |= need.attempts
+        node.children = [child for child in node.needs if child.place.depth > 1]
+        for child in node.needs:
+            self.descend(child)
+        self._path.remove(node)
+
+    def _needed(self, parent: AwaitedObject, need: Need, key: Hashable) -> Iterator[AwaitedObject]:
+        reading, above = self._reading, parent.place
+        cluster = above.ref.cluster
+        query = Query(cluster, need.kind, need.namespace, need.name, "" if need.name else above.uid)
+        objects = reading.lookups.reader(cluster).find(query)
+        inherited = tuple(pair for pair in above.details if pair[0] in parent.lookup.tags)
+
+        def place(ref: Ref) -> Place:
+            slot = above.slot if need.attempts else slot_of(ref)
+            sources = (*above.sources, key)
+            return Place(ref, "", above.what, above.role, slot, above.root, sources, above.depth + 1, inherited)
+
+        if not objects and need.remedy:
+            ref = Ref(cluster, need.kind, need.namespace, need.name)
+            yield AwaitedObject(place(ref), MISSING, None, parent.lookup, need.remedy)
+        for obj, gone in self._with_gone(objects, reading.view.gone(query) if need.attempts else ()):
+            # An evicted replica has been replaced, and stays around only to be looked at.
+            if need.attempts or not (isinstance(obj, Pod) and obj.ended):
+                known = self._by_uid.get(obj.metadata.uid)
+                yield known or self._node(obj, place(obj.ref(cluster)), parent.lookup, gone)

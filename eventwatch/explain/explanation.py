@@ -1,0 +1,75 @@
+"""One owner's diagnosis, joined with those of the owners that it waits on. No I/O, and no rules about faults."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from eventwatch.diagnosis.monitor import MonitoredOwner
+from eventwatch.diagnosis.state import Diagnosis, OperationState
+from eventwatch.model.evidence import Finding, Rank
+
+
+@dataclass
+class Explanation:
+    diagnosis: Diagnosis
+    findings: list[Finding]
+    pending: list[Finding]
+    """What healthy runs have too, and has not lasted long enough to be a finding."""
+    nested: "dict[str, Explanation]" = field(default_factory=dict)
+    """The owners that it waits on, by uid."""
+
+    def family(self) -> "Iterator[Explanation]":
+        """The deepest first."""
+        for below in self.nested.values():
+            yield from below.family()
+        yield self
+
+    def causes(self) -> "list[Cause]":
+        """Its findings and those of the owners below: root causes first, the deepest of them first."""
+        causes = {finding.id: Cause(each, finding) for each in self.family() for finding in each.findings}
+        return sorted(
+            causes.values(), key=lambda c: (not c.finding.root_cause, c.finding.evidence.rank >= Rank.WAITING)
+        )
+
+    def suspicions(self) -> "list[Cause]":
+        return list({f.id: Cause(each, f) for each in self.family() for f in each.pending}.values())
+
+    @property
+    def complete(self) -> bool:
+        return all(each.diagnosis.complete for each in self.family())
+
+    @property
+    def verdict(self) -> str:
+        state = self.diagnosis.state
+        if state is OperationState.FAILED:
+            return "failed"
+        if causes := self.causes():
+            blocking = any(cause.explanation.diagnosis.findings for cause in causes)
+            return "stuck" if blocking else "misconfigured"
+        if not self.complete:
+            return "unknown"
+        return "idle" if state is OperationState.IDLE else "running"
+
+
+class Cause(NamedTuple):
+    explanation: Explanation
+    finding: Finding
+
+
+def explanation_of(
+    owner: MonitoredOwner, *, checks: bool, above: tuple[MonitoredOwner, ...] = ()
+) -> Explanation | None:
+    """With `checks`, those that would spoil an idle owner's next run count too. None if it could not be diagnosed."""
+    if not (diagnosis := owner.diagnosis):
+        return None
+    findings = {finding.id: finding for finding in diagnosis.findings}
+    if checks and owner.profile.spec.recurring:
+        failing = (c for c in diagnosis.checks if c.id in diagnosis.lasting_checks or not c.evidence.wait)
+        findings |= {check.id: check for check in failing if check.id not in findings}
+    waiting = [f for f in diagnosis.pending if f.evidence.wait and f.evidence.type != "stall" and not findings]
+    explanation = Explanation(diagnosis, list(findings.values()), waiting)
+    for child, role in owner.related.items():
+        is_below = role == "child" and child not in above
+        if is_below and (nested := explanation_of(child, checks=checks, above=(*above, owner))):
+            explanation.nested[child.obj.metadata.uid] = nested
+    return explanation

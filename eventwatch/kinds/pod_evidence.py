@@ -1,0 +1,269 @@
+"""What a Pod's status and events say: why it does not start, why it crashed, and who stopped it."""
+
+import math
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from eventwatch.kinds.pod import ContainerStatus, Pod, Run, health, needs
+from eventwatch.kinds.rules import CLAIM, POD, Bearing, Events, Limits, Rules, named, shared_driver, shared_node
+from eventwatch.kinds.storage import Claim
+from eventwatch.model.events import Occurrence
+from eventwatch.model.evidence import Activity, Evidence, Rank, Wait
+from eventwatch.model.objects import condition
+from eventwatch.model.times import parse_time
+from eventwatch.model.view import Reader
+
+CONTAINER_FAILED = "ContainerFailed"
+
+# Why a container waits, and the reason of the kubelet's event that says the same.
+_CANNOT_START = {
+    "ErrImagePull": "Failed",
+    "ImagePullBackOff": "Failed",
+    "InvalidImageName": "Failed",
+    "ImageInspectError": "Failed",
+    "RegistryUnavailable": "Failed",
+    "SignatureValidationFailed": "Failed",
+    "ErrImageNeverPull": "ErrImageNeverPull",
+    "CreateContainerConfigError": "Failed",
+    "CreateContainerError": "Failed",
+    "RunContainerError": "Failed",
+    "PostStartHookError": "FailedPostStartHook",
+    "CrashLoopBackOff": "BackOff",
+}
+_SCHEDULING = {"FailedScheduling", "NotTriggerScaleUp"}
+_BEFORE_CONTAINERS = {
+    "FailedAttachVolume",
+    "FailedMount",
+    "FailedMapVolume",
+    "FailedCreatePodSandBox",
+    "FailedCreatePodContainer",
+    "NetworkNotReady",
+    "VolumePermissionChangeInProgress",
+}
+_STEPS = {*_CANNOT_START.values(), *_BEFORE_CONTAINERS, "FailedScheduling", "Unhealthy", "FailedKillPod"}
+_AUTOSCALERS = ("TriggeredScaleUp", "Nominated")
+_SIGNALLED = (137, 143)
+_PROBE_SLACK = 120
+_NODE_ARRIVES = 900
+"""The cluster autoscaler gives a node up after this long."""
+
+
+def unschedulable(pod: Pod, _: Reader | None) -> Iterator[Evidence]:
+    scheduled = condition(pod.status.conditions, "PodScheduled")
+    if scheduled.status != "False" or pod.ended:
+        return
+    reason = scheduled.reason or "Unschedulable"
+    message = scheduled.message or "The pod is not scheduled."
+    if reason == "SchedulingGated":
+        yield Evidence("status", reason, message, wait=Wait.STALL, since=scheduled.since)
+    else:
+        # The scheduler keeps this message current, and leaves the old one in its event.
+        observed = math.inf if scheduled.message else None
+        yield Evidence("status", reason, message, "FailedScheduling", Wait.PATIENCE, scheduled.since, observed)
+
+
+def no_volume(pod: Pod, reader: Reader) -> Iterator[Evidence]:
+    """The scheduler does not say for which of the pod's claims it found no volume."""
+    scheduled = condition(pod.status.conditions, "PodScheduled")
+    if scheduled.status != "False" or "didn't find available persistent volumes" not in scheduled.message:
+        return
+    for name in pod.claims:
+        claim = reader.get(Claim, CLAIM, pod.metadata.namespace, name)
+        if claim and not claim.spec.volume_name:
+            message = (
+                f"No PersistentVolume of class {claim.spec.storage_class_name or '(none)'} can be had for "
+                f"{named(claim)} on a Node that {named(pod)} may run on. Provide one of at least {claim.size} there."
+            )
+            yield Evidence("check", "NoVolumeToBind", message, "", Wait.PATIENCE, scheduled.since, slot=named(claim))
+
+
+def cannot_start(pod: Pod, _: Reader | None) -> Iterator[Evidence]:
+    for container in pod.containers:
+        if (waiting := container.state.waiting) and (twin := _CANNOT_START.get(waiting.reason)):
+            message = f"Container {container.name} cannot start: {waiting.message or waiting.reason}"
+            crashing = twin == "BackOff"
+            tells = Rank.SUMMARY if crashing else Rank.STEP
+            yield Evidence(
+                "status", waiting.reason, message, twin, attempt=crashing and pod.runs_to_completion, tells=tells
+            )
+
+
+class Crash(NamedTuple):
+    container: ContainerStatus
+    run: Run
+
+    @property
+    def time(self) -> float | None:
+        return parse_time(self.run.finished_at)
+
+
+def crashes(pod: Pod) -> list[Crash]:
+    """The containers whose last run failed, unless the pod is past that or its own end stopped them."""
+    ready = condition(pod.status.conditions, "Ready")
+    if pod.status.phase == "Succeeded" or (ready.true and not pod.runs_to_completion):
+        return []
+    found = []
+    asked, sidecars = pod.metadata.deletion_asked, pod.native_sidecars
+    main = pod.status.container_statuses
+    work_ended = pod.ended or (bool(main) and all(c.state.terminated for c in main))
+    for container in pod.containers:
+        run = container.state.terminated or container.last_state.terminated
+        if not run or not run.exit_code or (container.name in sidecars and work_ended):
+            continue
+        crash = Crash(container, run)
+        killed = asked and run.reason != "OOMKilled" and (run.exit_code in _SIGNALLED or (crash.time or 0) > asked)
+        ready_since = container.ready or (crash.time or math.inf) < (ready.since or 0) - _PROBE_SLACK
+        # A container that is meant to finish has not recovered until it has. One that serves has once it is ready.
+        serves = not pod.runs_to_completion or container.name in sidecars
+        if not killed and not (container.state.running and ready_since and serves):
+            found.append(crash)
+    return found
+
+
+def exit_words(crash: Crash) -> str:
+    run = crash.run
+    how = "ran out of memory (OOMKilled) and exited" if run.reason == "OOMKilled" else "exited"
+    detail = run.message.strip() or (run.reason if run.reason not in ("Error", "OOMKilled") else "")
+    return f"Container {crash.container.name} {how} with code {run.exit_code}{f': {detail}' if detail else ''}"
+
+
+def crashed(pod: Pod, _: Reader) -> Iterator[Evidence]:
+    if not (found := crashes(pod)):
+        return
+    out_of_memory = any(run.reason == "OOMKilled" for _, run in found)
+    explained = any(run.message.strip() and run.reason != "ContainerStatusUnknown" for _, run in found)
+    yield Evidence(
+        "status",
+        "OOMKilled" if out_of_memory else CONTAINER_FAILED,
+        "; ".join(map(exit_words, found)),
+        CONTAINER_FAILED,
+        observed=max(crash.time or 0 for crash in found) or None,
+        attempt=pod.runs_to_completion,
+        tells=Rank.STOPPED if out_of_memory else Rank.TOOL if explained else Rank.EXIT_CODE,
+    )
+
+
+def _node_at_fault(pod: Pod, message: str) -> str:
+    by_node = re.search(r"[Tt]he node (?:was low|had condition)|node shutdown|Taint manager|node no longer", message)
+    return shared_node(pod.spec.node_name) if by_node else ""
+
+
+def failed(pod: Pod, _: Reader) -> Iterator[Evidence]:
+    status = pod.status
+    if status.phase != "Failed":
+        return
+    if status.reason or status.message:
+        reason, message = status.reason or "PodFailed", status.message or status.reason
+        yield Evidence("status", reason, message, tells=Rank.STOPPED, shared=_node_at_fault(pod, message))
+    elif not (pod.metadata.deletion_timestamp or crashes(pod) or is_disrupted(pod)):
+        yield Evidence("status", "PodFailed", "The pod has failed, and its status gives no reason.", tells=Rank.SUMMARY)
+
+
+def is_disrupted(pod: Pod) -> bool:
+    return condition(pod.status.conditions, "DisruptionTarget").true
+
+
+def disrupted(pod: Pod, _: Reader) -> Iterator[Evidence]:
+    """A drain or a preemption shows nowhere else. It has a wait, because a replacement usually takes over."""
+    disruption = condition(pod.status.conditions, "DisruptionTarget")
+    if disruption.true and not pod.status.reason and pod.status.phase != "Succeeded":
+        where = f" on Node {pod.spec.node_name}" if pod.spec.node_name else ""
+        how = "evicted, as by a drain," if disruption.reason == "EvictionByEvictionAPI" else "stopped"
+        yield Evidence(
+            "status",
+            disruption.reason or "DisruptionTarget",
+            f"The pod was {how}{where}: {disruption.message or disruption.reason}",
+            wait=Wait.PATIENCE,
+            since=disruption.since,
+            observed=disruption.since,
+            tells=Rank.STOPPED,
+            shared=_node_at_fault(pod, disruption.message),
+        )
+
+
+def _passed(pod: Pod, event: Occurrence) -> bool:
+    if event.reason in _SCHEDULING:
+        scheduled = condition(pod.status.conditions, "PodScheduled")
+        return scheduled.true or (bool(pod.spec.node_name) and not scheduled.status)
+    started = max((c.started or 0 for c in pod.containers), default=0)
+    if event.reason in _BEFORE_CONTAINERS:
+        return started >= event.observed
+    if event.reason == "Failed":
+        return started > event.observed and not any(
+            c.state.waiting and c.state.waiting.reason != "CrashLoopBackOff" for c in pod.containers
+        )
+    if event.reason == "Unhealthy":
+        # Probes fail while a pod shuts down; and one that failed long before Ready last turned False was overcome.
+        unready = condition(pod.status.conditions, "Ready").since or 0
+        leaving = pod.metadata.deletion_timestamp or pod.ended
+        return bool(leaving) or (started > 0 and event.observed < unready - _PROBE_SLACK)
+    return False
+
+
+def _stopped_it(pod: Pod, event: Occurrence, found: list[Crash]) -> bool:
+    if event.reason == "Unhealthy" and event.message.startswith(("Liveness", "Startup")):
+        # A container that ends by itself fails its probe too, so only one that a signal ended was killed for it.
+        ends = [crash.time or event.observed for crash in found if crash.run.exit_code in _SIGNALLED]
+        return any(end - _PROBE_SLACK <= event.observed and event.first <= end for end in ends)
+    return event.reason in ("Evicted", "Preempting", pod.status.reason) and bool(found or pod.ended)
+
+
+def bearing(pod: Pod, event: Occurrence, _: Reader) -> Bearing:
+    found = crashes(pod)
+    if _stopped_it(pod, event, found):
+        return Bearing.STOPPED
+    if _passed(pod, event):
+        return Bearing.PASSED
+    if event.reason == "BackOff" and event.warning:
+        recovered = not found and any(c.state.running and c.ready for c in pod.containers)
+        return Bearing.PASSED if recovered else Bearing.RETRY
+    if event.reason == "NodeNotReady":
+        return Bearing.POINTER
+    if event.reason in _STEPS:
+        return Bearing.STEP
+    # Its containers got to run, so what else was said of it did not hold it up.
+    return Bearing.PASSED if found else Bearing.UNRECOGNIZED
+
+
+def shared(pod: Pod, message: str, _: Reader) -> str:
+    if driver := re.search(r"driver name (\S+) not found in the list|does not contain driver (\S+)", message):
+        return shared_driver(driver[1] or driver[2])
+    by_node = message.startswith(("Node is not ready", "network is not ready"))
+    return shared_node(pod.spec.node_name) if by_node else _node_at_fault(pod, message)
+
+
+def activity(pod: Pod, events: Events, limits: Limits) -> Activity | None:
+    if not pod.spec.node_name:
+        refused = events.observed("NotTriggerScaleUp")
+        for reason in _AUTOSCALERS:
+            if (asked := events.normal(reason)) and asked.newest.observed >= refused:
+                until = min(asked.newest.observed + _NODE_ARRIVES, asked.first + limits.long)
+                return Activity("an autoscaler is fetching a node", until)
+        return None
+    if pod.status.phase not in ("", "Pending"):
+        return None
+    pulling = events.normal("Pulling")
+    if pulling and pulling.newest.observed > max(events.observed("Failed"), events.observed("BackOff")):
+        # Of several images, one may be pulled in the second in which the next is asked for.
+        pulled, image = events.normal("Pulled"), pulling.newest.message.partition('"')[2]
+        if not pulled or pulled.newest.observed < pulling.newest.observed or image not in pulled.newest.message:
+            return Activity("pulling an image", pulling.newest.observed + limits.long)
+    # The kubelet calls this a Warning, and repeats it every minute for as long as it gets on.
+    if changing := events.warning("VolumePermissionChangeInProgress"):
+        until = min(changing.newest.observed + limits.repeat, changing.first + limits.copy)
+        return Activity("setting the ownership of a volume's files", until)
+    return None
+
+
+RULES = Rules(
+    POD,
+    Pod,
+    health=health,
+    needs=needs,
+    sources=(unschedulable, no_volume, cannot_start, crashed, failed, disrupted),
+    bearing=bearing,
+    activity=activity,
+    shared=shared,
+    details=lambda pod: {"nodeName": pod.spec.node_name},
+)

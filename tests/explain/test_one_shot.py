@@ -1,0 +1,33 @@
+"""An answer that never comes must cost only itself."""
+
+import time
+
+from eventwatch.cluster.clusters import ClusterOptions, open_clusters
+from eventwatch.cluster.one_shot import OneShotSource
+from eventwatch.kinds.rules import NAMESPACE, POD
+from eventwatch.model.objects import LOCAL
+from eventwatch.model.view import Query, Unknown
+from eventwatch.diagnosis.settings import Settings
+from eventwatch.kinds.registry import from_plain
+from tests.support.world import catalog
+from tests.support.accounts import kubeconfig_for
+
+
+async def test_what_is_late_counts_as_unreadable_and_what_came_is_kept(plane, new_relay):
+    relay = new_relay(plane)
+    loaded, late = Query(LOCAL, NAMESPACE, "", "default"), Query(LOCAL, POD, "default")
+    async with open_clusters(ClusterOptions(str(kubeconfig_for(plane, port=relay.port))), follow=False) as clusters:
+        assert await OneShotSource(clusters).ask(lambda view: view.find(loaded))
+        relay.freeze()
+        source = OneShotSource(clusters)
+        (namespace,), pods = await source.ask(lambda view: (view.find(loaded), view.find(late)), silence=0.2)
+        assert (namespace.metadata.name, pods) == ("default", Unknown.UNREADABLE)
+        assert source.late == {"Pod objects on cluster host"}
+
+        source = OneShotSource(clusters)
+        monitor = source.monitor(settings := Settings(catalog()))
+        job = from_plain({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"namespace": "default", "uid": "1"}})
+        owner = monitor.follow(job, settings.profile_for(job, any_labels=True), exists=False)
+        await source.settle(monitor, deadline=time.monotonic() + 0.5)
+        assert (owner.diagnosis.loading, owner.diagnosis.complete) == (False, False)
+        assert "Pod objects on cluster host" in source.late
