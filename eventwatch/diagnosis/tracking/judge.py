@@ -135,8 +135,9 @@ def due(moment: Moment, weighed: Weighed, standing: Mapping[str, Finding]) -> se
     ids = {id_ for id_ in eligible if id_ in reported or (holding[id_].due and _is_ready(moment, holding[id_]))}
     if not ids and not standing:
         return ids
-    if waiting := eligible.keys() - ids:
-        ids |= set(_brought_along(moment, eligible, ids, standing)) & waiting
+    if eligible.keys() - ids:
+        ids = _with_their_causes(moment, eligible, ids, reported)
+        ids |= set(_more_about(eligible, ids, standing))
     causes = Causes([*standing.values(), *(eligible[id_] for id_ in eligible if id_ in ids)], moment.waits)
     has_better = any(f.evidence.rank is not Rank.ADVICE for f in (*standing.values(), *eligible.values()))
     return {
@@ -150,18 +151,31 @@ def due(moment: Moment, weighed: Weighed, standing: Mapping[str, Finding]) -> se
     }
 
 
-def _brought_along(
-    moment: Moment, eligible: Mapping[str, Finding], ids: set[str], standing: Mapping[str, Finding]
-) -> Iterator[str]:
-    """What need not wait for itself: the cause of a wait that has lasted, and more about an object with a finding."""
-    causes = Causes(eligible.values(), moment.waits)
-    troubled = {finding.place.uid for finding in standing.values() if finding.evidence.type != "stall"}
+def _with_their_causes(moment: Moment, eligible: Mapping[str, Finding], ids: set[str], reported: set[str]) -> set[str]:
+    """The cause of a wait that has lasted need not wait out a patience of its own."""
+    causes, result = Causes(eligible.values(), moment.waits), set()
     for id_ in ids:
-        finding = eligible[id_]
-        if finding.evidence.rank < Rank.WAITING:
-            troubled.add(finding.place.uid)
-        if finding.evidence.wait:
-            yield from (cause.id for cause in causes.chain(finding) if cause.evidence.wait)
+        chain = causes.chain(eligible[id_]) if eligible[id_].evidence.wait else []
+        waiting = [cause for cause in chain if cause.id in eligible and cause.id not in ids and cause.evidence.wait]
+        if all(_has_settled(moment, cause) for cause in waiting):
+            result |= {id_, *(cause.id for cause in waiting)}
+        elif id_ in reported:
+            result.add(id_)
+    return result
+
+
+def _has_settled(moment: Moment, finding: Finding) -> bool:
+    """A failed check may rest on an absence, which another watch is about to end."""
+    before = moment.history.findings.get(finding.id)
+    if finding.evidence.type != "check" or not moment.history.settled:
+        return True
+    return moment.timers.reached((before.seen if before else moment.now) + SETTLE)
+
+
+def _more_about(eligible: Mapping[str, Finding], ids: set[str], standing: Mapping[str, Finding]) -> Iterator[str]:
+    """More about an object that has a finding already is printed at once."""
+    found = (*standing.values(), *(eligible[id_] for id_ in ids))
+    troubled = {finding.place.uid for finding in found if finding.evidence.rank < Rank.WAITING}
     for id_, finding in eligible.items():
         evidence, place = finding.evidence, finding.place
         if place.root and place.uid in troubled and evidence.wait is Wait.PATIENCE and evidence.type != "check":

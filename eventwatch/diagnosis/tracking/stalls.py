@@ -10,6 +10,7 @@ from eventwatch.diagnosis.observation import AwaitedObject, walk
 from eventwatch.diagnosis.state import OperationState, OwnersFinding, Phase
 from eventwatch.diagnosis.tracking.moment import Moment
 from eventwatch.diagnosis.tracking.timers import Timer, TimerKind
+from eventwatch.kinds.job import Job
 from eventwatch.model.evidence import Evidence, Finding, Level, Note, Place
 from eventwatch.model.text import cut, listing
 from eventwatch.model.times import format_duration, parse_duration
@@ -195,6 +196,8 @@ def _has_no_worker(node: AwaitedObject) -> bool:
     ended = (Level.DONE, Level.FAILED)
     return (
         node.has_attempts
+        and isinstance(node.obj, Job)
+        and node.obj.wanted > 0
         and node.health.level is Level.HEALTHY
         and not node.gone
         and all(child.gone or child.health.level in ended for child in node.needs)
