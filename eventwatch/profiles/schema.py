@@ -83,6 +83,7 @@ class Lookup(Part):
     owned_by: Expr = ""
     mounts: EachText | None = None
     labels: dict[str, EachText] = {}
+    field_selector: dict[str, list[EachText]] = {}
     where: ItemExpr = True
     what: str = ""
     slot: ItemText = ""

@@ -4,13 +4,13 @@ import time
 
 from eventwatch.cluster.clusters import ClusterOptions, open_clusters
 from eventwatch.cluster.one_shot import OneShotSource
+from eventwatch.diagnosis.settings import Settings
+from eventwatch.kinds.registry import from_plain
 from eventwatch.kinds.rules import NAMESPACE, POD
 from eventwatch.model.objects import LOCAL
 from eventwatch.model.view import Query, Unknown
-from eventwatch.diagnosis.settings import Settings
-from eventwatch.kinds.registry import from_plain
-from tests.support.world import catalog
 from tests.support.accounts import kubeconfig_for
+from tests.support.world import catalog
 
 
 async def test_what_is_late_counts_as_unreadable_and_what_came_is_kept(plane, new_relay):

@@ -116,9 +116,13 @@ class Lookups:
                 continue
             labels = [(key, variables.text(value, given)) for key, value in sorted(lookup.labels.items())]
             selector = tuple((key, None if value == "*" else value) for key, value in labels)
+            fields = tuple(
+                (path, tuple(variables.text(value, given) for value in values))
+                for path, values in sorted(lookup.field_selector.items())
+            )
             for link in self._uids(lookup.owned_by) if lookup.owned_by else [claim and mounting(namespace, claim)]:
                 cluster = self.cluster(lookup.cluster)
-                yield Query(cluster, kind, namespace.strip("*"), name or "", link or "", selector)
+                yield Query(cluster, kind, namespace.strip("*"), name or "", link or "", selector, fields=fields)
 
     def namespace(self, template: str | None, given: Json) -> str:
         return (self._owner.metadata.namespace or "*") if template is None else self.variables.text(template, given)
