@@ -1,0 +1,45 @@
+"""Reads what a recording's NAME.yaml says that eventwatch must print, and judges lines by it. See README.md."""
+
+from collections import defaultdict
+from pathlib import Path
+
+import yaml
+
+from tests.support import matching
+from tests.support.matching import Json
+
+FOLDER = Path(__file__).parent
+NAMES = sorted(path.relative_to(FOLDER).with_suffix("").as_posix() for path in FOLDER.rglob("*.yaml"))
+
+
+def load(name: str) -> Json:
+    return yaml.safe_load((FOLDER / f"{name}.yaml").read_text())
+
+
+def recording(name: str) -> Path:
+    return FOLDER / f"{name}.jsonl.gz"
+
+
+def flags(label: Json) -> list[str]:
+    """With --progress, so that a healthy run can be told from one in which eventwatch saw nothing."""
+    return ["--read-logs", "--progress", *label.get("args", ())]
+
+
+def judge(label: Json, lines: list[Json]) -> list[str]:
+    """What is wrong with the lines of a whole run: nothing, if the label holds."""
+    if not lines:
+        return ["printed nothing, not even a change of phase"]
+    findings = [line for line in lines if "findingState" in line]
+    return [*matching.judge(label, findings), *_surplus_causes(label, findings)]
+
+
+def _surplus_causes(label: Json, findings: list[Json]) -> list[str]:
+    causes = defaultdict(set)
+    for line in findings:
+        if line.get("rootCause") and "ownerName" in line:
+            causes[f"{line['ownerKind']}/{line['ownerName']}"].add(line["findingId"])
+    return [
+        f"{owner} has {len(ids)} root causes"
+        for owner, ids in causes.items()
+        if len(ids) > label.get("causes", len(ids))
+    ]

@@ -1,0 +1,45 @@
+"""Replays a recording in this process, and checks one for what must not be published."""
+
+import gzip
+import os
+import platform
+import re
+from pathlib import Path
+
+import typer
+
+from eventwatch.cli import options
+from eventwatch.cli.main import app
+from eventwatch.recording.player import Player
+from eventwatch.recording.reader import open_recording
+from eventwatch.replay.replay import updates
+from eventwatch.report.lines import Printer
+from tests.support.daemon import parse_line
+from tests.support.matching import Json
+
+_NODE_DETAILS = r'"(?:machineID|systemUUID|bootID|kernelVersion|osImage)": ?"[^"]+"'
+
+
+def replay(recording: Path, flags: list[str]) -> list[Json]:
+    """The lines of `eventwatch replay RECORDING FLAGS`. A bug or a failing expression in a profile fails the test."""
+    given = typer.main.get_command(app).commands["replay"].make_context("replay", [str(recording), *flags]).params
+    settings = options.line_settings(given)
+    output: list[bytes] = []
+    with open_recording(str(recording)) as reader:
+        player = Player(reader, settings.catalog.ignored_annotations)
+        printer = Printer(output.append, "json", progress=given["progress"], colour=False, clock=lambda: player.now)
+        for update in updates(player, settings):
+            if update.bug:
+                raise update.bug
+            assert not update.errors
+            for change in update.changes:
+                printer(change)
+    assert not reader.cut_short
+    return [parse_line(raw) for raw in output]
+
+
+def traces_of_a_machine(recording: Path) -> set[str]:
+    """This machine's paths, name and kernel release, and what a Node's status tells of any machine."""
+    local = (Path(__file__).parents[2], Path.home() / ".cache", platform.node(), os.uname().release)
+    patterns = [_NODE_DETAILS, *(rf"(?<![\w-]){re.escape(str(each))}(?![\w-])" for each in local)]
+    return set(re.findall("|".join(patterns), gzip.decompress(recording.read_bytes()).decode()))
