@@ -31,4 +31,4 @@ $(READY): pyproject.toml requirements/dev.txt
 	@$(BIN)/pip install --quiet --constraint requirements/dev.txt --editable '.[demo,dev]'
 	@touch $@
 
-include $(wildcard */targets.mk)
+include $(wildcard */targets.mk) tests/node/targets.mk

@@ -10,6 +10,7 @@ from tests.support.matching import Json
 
 FOLDER = Path(__file__).parent
 NAMES = sorted(path.relative_to(FOLDER).with_suffix("").as_posix() for path in FOLDER.rglob("*.yaml"))
+_SHOWN = ("time", "findingState", "rootCause", "objectKind", "eventReason", "eventMessage")
 
 
 def load(name: str) -> Json:
@@ -25,12 +26,15 @@ def flags(label: Json) -> list[str]:
     return ["--read-logs", "--progress", *label.get("args", ())]
 
 
-def judge(label: Json, lines: list[Json]) -> list[str]:
-    """What is wrong with the lines of a whole run: nothing, if the label holds."""
-    if not lines:
-        return ["printed nothing, not even a change of phase"]
+def check(label: Json, lines: list[Json]) -> None:
+    """Fails, with all that is wrong and what was printed, unless the label holds for the lines of a whole run."""
     findings = [line for line in lines if "findingState" in line]
-    return [*matching.judge(label, findings), *_surplus_causes(label, findings)]
+    problems = [*matching.judge(label, findings), *_surplus_causes(label, findings)]
+    if not lines:
+        problems.append("printed nothing, not even a change of phase")
+    if problems:
+        printed = (" | ".join(str(line.get(key, "")) for key in _SHOWN) for line in findings)
+        raise AssertionError("\n".join([label["title"], *problems, f"Printed ({', '.join(_SHOWN)}):", *printed]))
 
 
 def _surplus_causes(label: Json, findings: list[Json]) -> list[str]:

@@ -1,9 +1,5 @@
-"""Replays a recording in this process, and checks one for what must not be published."""
+"""Replays a recording in this process, which saves starting a program for each."""
 
-import gzip
-import os
-import platform
-import re
 from pathlib import Path
 
 import typer
@@ -16,8 +12,6 @@ from eventwatch.replay.replay import updates
 from eventwatch.report.lines import Printer
 from tests.support.daemon import parse_line
 from tests.support.matching import Json
-
-_NODE_DETAILS = r'"(?:machineID|systemUUID|bootID|kernelVersion|osImage)": ?"[^"]+"'
 
 
 def replay(recording: Path, flags: list[str]) -> list[Json]:
@@ -36,10 +30,3 @@ def replay(recording: Path, flags: list[str]) -> list[Json]:
                 printer(change)
     assert not reader.cut_short
     return [parse_line(raw) for raw in output]
-
-
-def traces_of_a_machine(recording: Path) -> set[str]:
-    """This machine's paths, name and kernel release, and what a Node's status tells of any machine."""
-    local = (Path(__file__).parents[2], Path.home() / ".cache", platform.node(), os.uname().release)
-    patterns = [_NODE_DETAILS, *(rf"(?<![\w-]){re.escape(str(each))}(?![\w-])" for each in local)]
-    return set(re.findall("|".join(patterns), gzip.decompress(recording.read_bytes()).decode()))

@@ -1,0 +1,2 @@
+title: A Job runs for ten seconds and completes
+silent: true
