@@ -5,10 +5,12 @@ import contextlib
 from collections import defaultdict
 from collections.abc import AsyncIterator, Collection, Coroutine, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from eventwatch.cluster.api.client import Client, NoCredentials
 from eventwatch.cluster.api.link import Link, Tally
+from eventwatch.cluster.api.skew import SkewWarner
 from eventwatch.cluster.api.timing import Timing
 from eventwatch.cluster.auth.kubeconfig import Kubeconfig
 from eventwatch.cluster.auth.login import Credentials
@@ -43,6 +45,7 @@ class Clusters:
         """Set when a task meets a bug. Whoever opened the clusters must end."""
         self._ignored_annotations = ignored_annotations
         self._follow = follow
+        self._skew = SkewWarner()
         self._tasks: set[asyncio.Task[None]] = set()
         self._remotes = {name: self.kubeconfig.credentials(context) for name, context in reach.remotes.items()}
         self.local = self._connect(LOCAL.name, self.kubeconfig.credentials(reach.context))
@@ -50,6 +53,7 @@ class Clusters:
 
     def _connect(self, name: str, credentials: Credentials, *, from_secret: bool = False) -> Connection:
         client = Client(credentials, self.reach.timing, reload_when_forbidden=from_secret)
+        client.on_date = partial(self._skew.note, name)
         link = Link(client, self.reach.timing, self.tallies[name], self.spawn, self._follow)
         return Connection(name, link, self._ignored_annotations)
 
@@ -86,7 +90,7 @@ class Clusters:
                     del self.connections[key]
                     if all(other.name != key.name for other in self.connections.values()):
                         del self.tallies[key.name]
-                    # Not awaited: closing can wait on a peer that is gone, and the other clusters are not to.
+                    # Not awaited: closing can hang on a peer that is gone, which must not delay the other clusters.
                     self.spawn(connection.close())
 
     async def _close(self) -> None:

@@ -12,7 +12,7 @@ import msgspec
 from eventwatch.cluster.api.client import Failure
 from eventwatch.cluster.api.link import Link
 from eventwatch.cluster.unserved import unserved_kinds
-from eventwatch.cluster.watching.watch import pages
+from eventwatch.cluster.watching.wire import pages
 from eventwatch.profiles.catalog import Catalog
 from eventwatch.report.diagnostics import log
 

@@ -63,8 +63,8 @@ class TrackingView:
 
     def __exit__(self, *_: object) -> None:
         if self._lost:
-            # It could not get as far as last time. What lies beyond is held on to: by the time that it is asked for
-            # again, its events may have expired, and a finding would end for no reason.
+            # Something that had an answer has none now, so the diagnosis stopped early. All that it asked before is
+            # kept: otherwise those events could expire meanwhile, and a finding would end for no reason.
             self._asked |= self._before
             self._unanswered |= self._unanswered_before
         for feed, key in self._before:
@@ -83,14 +83,14 @@ class TrackingView:
             if interest not in self._before:
                 feed.subscribe(key, self._wake)
 
-    def _connection(self, cluster: Cluster) -> ClusterFeeds | None:
+    def _connection(self, cluster: Cluster, optional: bool = False) -> ClusterFeeds | None:
         connection = self._clusters.connection(cluster)
-        if not connection:
+        if not connection and not optional:
             self._ask(self._clusters.unconfigured, cluster.name)
         return connection
 
     def find(self, query: Query) -> Sequence[Obj] | Unknown:
-        if not (connection := self._connection(query.cluster)):
+        if not (connection := self._connection(query.cluster, query.optional)):
             return Unknown.UNREADABLE
         self._ask(feed := connection.objects(query.kind), query)
         answer = feed.find(query)
@@ -102,7 +102,7 @@ class TrackingView:
         return answer
 
     def gone(self, query: Query) -> Sequence[Obj]:
-        connection = self._connection(query.cluster)
+        connection = self._connection(query.cluster, query.optional)
         return connection.objects(query.kind).gone(query) if connection else ()
 
     def events(self, ref: Ref, uid: str) -> Sequence[EventSummary] | Unknown:
@@ -117,7 +117,7 @@ class TrackingView:
                 self._ask(connection.events, Repeat(subject, reason))
 
     def log(self, query: LogQuery) -> Sequence[Json] | Unknown:
-        if not (connection := self._connection(query.pod.cluster)):
+        if not (connection := self._connection(query.pod.cluster, query.optional)):
             return Unknown.UNREADABLE
         self._ask(connection.logs, query)
         return connection.logs.find(query)

@@ -17,7 +17,7 @@ from tests.support.builders import kubernetes as k
 from tests.support.daemon import Daemon
 from tests.support.stage import Stage
 
-QUICK = {"retry": 0.5, "forbidden": 1, "unreachable": 2, "linger": 0.5}
+QUICK = {"retry": 0.5, "forbidden": 1, "unreachable": 2, "linger": 0.5, "resume": 0.5}
 READER = [
     rule("list watch", "pods events nodes persistentvolumeclaims persistentvolumes serviceaccounts namespaces"),
     rule("list watch", "jobs", "batch"),

@@ -74,7 +74,8 @@ def test_a_namespace_is_recorded_with_what_its_operations_wait_on_in_any_cluster
     assert east.token not in recording.path.read_text()
 
     both = "--kubeconfig", merged_kubeconfig(plane, east), "--remote", "east=east-context"
-    assert eventwatch("record", given := tmp_path / "given.gz", *both, "--for", "1s").returncode == 0
+    given = tmp_path / "given.gz"
+    assert eventwatch("record", given, *both, "--for", "1s").returncode == 0
     for path in (recording.path, given):
         assert [line for line in replayed(path, "--only", "mtc", "--patience", "0") if FOUND.items() <= line.items()]
 

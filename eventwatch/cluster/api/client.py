@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import ssl
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -66,6 +66,8 @@ class Client:
         self._loaded_at = -_RELOAD_EVERY
         self._load_error = ""
         self.server = ""
+        self.on_date: Callable[[str], None] = lambda _: None
+        """Is given the Date header of each answer."""
 
     async def connect(self) -> ApiClient:
         """Loads the credentials, at first and again after the server has turned them down."""
@@ -148,6 +150,7 @@ class Client:
                         _request_timeout=timeout,
                     )
                 async with response:
+                    self.on_date(response.headers.get("Date", ""))
                     if response.status < 300:
                         yield response
                         return

@@ -18,6 +18,10 @@ class Timing:
     gather: float = 0.02
     """The pause after a read from a watch, in which a storm piles up for the next one. A lone change does not wait."""
     retry: float = 5
+    optional_retry: float = 600
+    """In place of `retry`, after a refusal of something that only adds detail."""
+    resume: float = 2
+    """How long after its connection was cut a watch may go on from its last version, without a new list."""
     forbidden: float = 5
     unreachable: float = 30
     linger: float = 20

@@ -8,7 +8,8 @@ import msgspec
 from eventwatch.cluster.api.client import Failure, segment
 from eventwatch.cluster.api.link import Link, Trouble
 from eventwatch.cluster.watching.scopes import WIDE, Scopes
-from eventwatch.cluster.watching.watch import Watch, WatchScope, pages
+from eventwatch.cluster.watching.watch import Watch, WatchScope
+from eventwatch.cluster.watching.wire import pages
 from eventwatch.model.events import EVENT, Event, subjects
 from eventwatch.model.view import Unknown
 from eventwatch.store.events import EventStore

@@ -57,7 +57,7 @@ class LiveLogs:
     async def _obtain(self, query: LogQuery, reading: _Reading) -> None:
         link, tries = self._link, 0
         while isinstance(reading.answer, Unknown):
-            before, began = reading.answer, time.monotonic()
+            before, began, pause = reading.answer, time.monotonic(), link.timing.retry
             try:
                 async with self._turns:
                     text = await self._fetch(query)
@@ -68,15 +68,18 @@ class LiveLogs:
             except Failure as failure:
                 right = f"get pods/log in namespace {query.pod.namespace}"
                 trouble = Trouble.of(failure, right, began, time.monotonic(), reading.trouble)
-                reading.trouble = link.note(reading.trouble, trouble)
-                # When a server is back, a failed operation is reported at once, and has to wait for this log.
+                if query.optional and trouble.cause == "Forbidden":
+                    reading.trouble, pause = None, link.timing.optional_retry
+                else:
+                    reading.trouble = link.note(reading.trouble, trouble)
+                # While the server is down the log counts as loading, so that a failure's report waits for it.
                 hopeful = link.follow and isinstance(failure, Unreachable)
                 reading.answer = Unknown.LOADING if hopeful else Unknown.UNREADABLE
             if reading.answer is not before:
                 for wake in reading.askers:
                     wake()
             if isinstance(reading.answer, Unknown):
-                await asyncio.sleep(link.timing.retry if reading.answer is Unknown.UNREADABLE else 0.5)
+                await asyncio.sleep(pause if reading.answer is Unknown.UNREADABLE else 0.5)
         reading.task = None
 
     async def _fetch(self, query: LogQuery) -> str | None:
@@ -110,5 +113,5 @@ async def read_log(link: Link, query: LogQuery, *, timestamps: bool = False) -> 
             while len(body) < limit and (chunk := await response.content.read(limit - len(body))):
                 body += chunk
     except TimeoutError:
-        pass  # What has come is all that there will be.
+        pass  # The part that has arrived is used.
     return "" if body.startswith(_COLLECTED) else body.decode(errors="replace")

@@ -22,10 +22,10 @@ def selector(labels: Sequence[tuple[str, str | None]]) -> str:
 
 
 def scope_of(query: Query) -> WatchScope:
-    # Within a namespace one watch serves every query. Across all of them, the server had better do the selecting.
+    # Within a namespace one watch serves every query. Across all namespaces, the server selects by the labels.
     if query.namespace or not query.labels:
         return WatchScope(query.namespace)
-    # It would refuse a value that no label can have. Left to the cache, that matches nothing.
+    # The server refuses a value that no label can have, so such a value is compared only in the cache.
     return WatchScope(
         "", selector([(key, value if _LABEL.fullmatch(value or "") else None) for key, value in query.labels])
     )
@@ -34,6 +34,7 @@ def scope_of(query: Query) -> WatchScope:
 class LiveObjects(ObjectFeed):
     def __init__(self, link: Link, kind: Kind, ignored_annotations: Collection[str]) -> None:
         super().__init__(time.monotonic, link.timing.tombstone)
+        self._follows = link.follow
         decode = decoder(kind, ignored_annotations)
         self.scopes = Scopes(link, kind, lambda _: Cache(decode, self.changed), self._state_changed)
         self._on_state: dict[WatchScope, list[Waker]] = {}
@@ -46,16 +47,22 @@ class LiveObjects(ObjectFeed):
         return watch
 
     def find(self, query: Query) -> Sequence[Obj] | Unknown:
-        watch = self.scopes.serving(scope_of(query))
+        watch = self.scopes.serving(self._scope(query))
         return watch if isinstance(watch, Unknown) else cast("Cache", watch.sink).find(query)
 
+    def _scope(self, query: Query) -> WatchScope:
+        # A command that looks once should not list 5,000 Nodes to see one. Many names are merged like namespaces.
+        if not self._follows and query.name and not query.namespace:
+            return WatchScope(name=query.name)
+        return scope_of(query)
+
     def _wanted(self, query: Query) -> None:
-        self.scopes.want(scope_of(query))
+        self.scopes.want(self._scope(query), optional=query.optional)
 
     def _released(self, query: Query) -> None:
-        self.scopes.release(scope_of(query))
+        self.scopes.release(self._scope(query), optional=query.optional)
 
     def _state_changed(self, scope: WatchScope) -> None:
         for wake in self._on_state.get(scope, ()):
             wake()
-        self.wake_where(lambda query: scope in (WatchScope(), scope_of(query)))
+        self.wake_where(lambda query: scope in (WatchScope(), self._scope(query)))

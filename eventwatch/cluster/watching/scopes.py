@@ -27,6 +27,9 @@ class Scopes:
         self._permanent: set[WatchScope] = set()
         self._demand: Counter[WatchScope] = Counter()
         self._lingering: dict[WatchScope, float] = {}
+        self._required: Counter[WatchScope] = Counter()
+        """The demand that is not optional."""
+        self._lately_required: dict[WatchScope, float] = {}
         self._wide_refused_until = 0.0
         self._timer: asyncio.TimerHandle | None = None
 
@@ -34,17 +37,27 @@ class Scopes:
         self._permanent.add(scope)
         return self.watches.get(scope) or self._open(scope)
 
-    def want(self, scope: WatchScope) -> None:
+    def want(self, scope: WatchScope, *, optional: bool = False) -> None:
         self._demand[scope] += 1
+        if not optional:
+            self._required[scope] += 1
+            if watch := self.watches.get(scope):
+                watch.set_optional(False)
         if self._demand[scope] == 1:
             self._lingering.pop(scope, None)
             self._soon()
 
-    def release(self, scope: WatchScope) -> None:
+    def release(self, scope: WatchScope, *, optional: bool = False) -> None:
+        until = time.monotonic() + self._link.timing.linger
         self._demand[scope] -= 1
         if not self._demand[scope]:
             del self._demand[scope]
-            self._lingering[scope] = time.monotonic() + self._link.timing.linger
+            self._lingering[scope] = until
+        if not optional:
+            self._required[scope] -= 1
+            if not self._required[scope]:
+                del self._required[scope]
+                self._lately_required[scope] = until
 
     def serving(self, scope: WatchScope) -> Watch | Unknown:
         own, wide = self.watches.get(scope), self.watches.get(WIDE)
@@ -62,10 +75,10 @@ class Scopes:
             watch
             for scope, watch in self.watches.items()
             if scope in self._permanent
-            or (scope in self._demand and (watch is wide or not covered))
-            or (watch is wide and self._demand and not self._refused(watch))
-            # An operation that has failed asks for less time than a refusal's grace.
-            or (scope in self._lingering and not covered and self._refused(watch))
+            or (scope in self._required and (watch is wide or not covered))
+            or (watch is wide and self._required and not self._refused(watch))
+            # An operation that has failed stops asking before a refusal has lasted long enough to be reported.
+            or (scope in self._lately_required and not covered and self._refused(watch))
         ]
 
     def _soon(self) -> None:
@@ -82,6 +95,7 @@ class Scopes:
     def reconcile(self) -> None:
         now = time.monotonic()
         self._lingering = {scope: end for scope, end in self._lingering.items() if end > now}
+        self._lately_required = {scope: end for scope, end in self._lately_required.items() if end > now}
         wanted = {*self._demand, *self._lingering}
         wide = self.watches.get(WIDE)
         if refused := bool(wide and self._refused(wide)):
@@ -98,9 +112,12 @@ class Scopes:
             self.watches.pop(scope).close()
         for scope in wanted - self.watches.keys():
             self._open(scope)
+        for scope, watch in self.watches.items():
+            required = scope in self._permanent or scope in self._required or scope in self._lately_required
+            watch.set_optional(not required)
 
     def _refused(self, watch: Watch) -> bool:
-        """A watch that has worked is not given up, for hundreds of narrow ones, over a restarting server's 403."""
+        """A restarting server answers 403 for a moment, so for a watch that has worked only a lasting one counts."""
         trouble = watch.trouble
         if not trouble or trouble.cause != "Forbidden":
             return False

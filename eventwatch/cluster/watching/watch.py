@@ -3,29 +3,29 @@
 import asyncio
 import contextlib
 import random
-import socket
+import re
 import time
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import Callable
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
-import aiohttp
 import msgspec
 
 from eventwatch.cluster.api.client import Failure, Refused, Unreachable
 from eventwatch.cluster.api.discovery import Resource
 from eventwatch.cluster.api.link import Link, Trouble
+from eventwatch.cluster.watching.wire import Notice, WatchEvent, decode_event, let_gather, pages
 from eventwatch.model.objects import Kind
 from eventwatch.model.view import Unknown
 
 _CHANCES = 3
 """Failures in a row after which a watch that has worked is given up as unreadable, and no longer waited for."""
-_SMALL_PAGE = 2 << 20
 
 
 class WatchScope(NamedTuple):
     namespace: str = ""
     selector: str = ""
+    name: str = ""
 
 
 class Sink(Protocol):
@@ -45,70 +45,12 @@ class Sink(Protocol):
         """Returns the object's resourceVersion."""
 
 
-class _Meta(msgspec.Struct, rename="camel"):
-    resource_version: str = ""
-    continue_: str = msgspec.field(default="", name="continue")
-
-
-class _Page(msgspec.Struct):
-    metadata: _Meta
-    items: list[msgspec.Raw] | None = None
-
-
-class _Notice(msgspec.Struct):
-    """A bookmark or an error."""
-
-    metadata: _Meta = msgspec.field(default_factory=_Meta)
-    code: int = 500
-    message: str = ""
-
-
-class _Line(msgspec.Struct, gc=False):
-    type: str
-    object: msgspec.Raw
-
-
-_decode_line = msgspec.json.Decoder(_Line).decode
-
-
-async def pages(link: Link, path: str, query: Mapping[str, object]) -> AsyncIterator[_Page]:
-    """No resourceVersion is sent: "0" would make the server ignore the limit."""
-    token, limit = "", link.timing.page
-    while True:
-        paging = {"limit": limit} | ({"continue": token} if token else {})
-        async with link.list_turns:
-            body = await link.client.call("GET", path, {**query, **paging})
-        if len(body) < _SMALL_PAGE:
-            # For each page the server counts all that remains, so many pages cost it the square of the list.
-            limit = min(2 * limit, link.timing.largest_page)
-        page = msgspec.json.decode(body, type=_Page)
-        yield page
-        if not (token := page.metadata.continue_):
-            return
-
-
-async def _let_gather(response: aiohttp.ClientResponse, seconds: float) -> None:
-    """In a storm, being woken for each packet costs more than reading it. So meanwhile the kernel holds them back."""
-    # Taken now: if the response ends meanwhile, its connection goes back to the pool, and must be put right there.
-    transport = response.connection.transport if response.connection else None
-
-    def wake_at(size: int) -> None:
-        if transport and not transport.is_closing() and (stream := transport.get_extra_info("socket")):
-            with contextlib.suppress(OSError):
-                stream.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, size)
-
-    wake_at(64 << 10)
-    try:
-        await asyncio.sleep(seconds)
-    finally:
-        wake_at(1)
-
-
 class Step(Enum):
     DISCOVER = auto()
     AWAIT_INSTALL = auto()
     LIST = auto()
     WATCH = auto()
+    RESUME = auto()
     BACK_OFF = auto()
     DONE = auto()
 
@@ -125,11 +67,12 @@ class Watch:
         self.trouble: Trouble | None = None
         self.resource: Resource | None = None
         self.lists = 0
+        self._optional = False
         self._link = link
         self._on_state = on_state
         self._version = ""
-        self._began = self._relist_at = self._absent_since = 0.0
-        self._failures = self._chances = 0
+        self._began = self._relist_at = self._absent_since = self._cut_at = 0.0
+        self._failures = self._chances = self._resumes = 0
         self._retry_after = 0.0
         self._hurry = asyncio.Event()
         self._task = link.spawn(self._run())
@@ -137,6 +80,12 @@ class Watch:
     def close(self) -> None:
         self._task.cancel()
         self._link.cut_off.discard(self._server_is_back)
+
+    def set_optional(self, optional: bool) -> None:
+        """A watch that only adds detail is seldom tried again once it has been refused."""
+        if self._optional and not optional and self.trouble:
+            self._hurry.set()
+        self._optional = optional
 
     @property
     def name(self) -> str:
@@ -148,6 +97,7 @@ class Watch:
             Step.AWAIT_INSTALL: self._await_install,
             Step.LIST: self._list,
             Step.WATCH: self._watch,
+            Step.RESUME: self._resume,
             Step.BACK_OFF: self._back_off,
         }
         step = Step.DISCOVER
@@ -184,6 +134,9 @@ class Watch:
     def _request(self) -> tuple[str, dict[str, object]]:
         assert self.resource
         selector: dict[str, object] = {"labelSelector": self.scope.selector} if self.scope.selector else {}
+        if self.scope.name:
+            # Unlike a get, this needs no right beyond the one to list.
+            selector["fieldSelector"] = "metadata.name=" + re.sub(r"[\\,=]", r"\\\g<0>", self.scope.name)
         return self.resource.path(self.scope.namespace), selector
 
     async def _list(self) -> Step:
@@ -217,20 +170,20 @@ class Watch:
                 async for chunk in response.content.iter_any():
                     *lines, rest = (rest + chunk).split(b"\n")
                     for line in lines:
-                        self._apply(_decode_line(line))
-                    await _let_gather(response, timing.gather)
+                        self._apply(decode_event(line))
+                    await let_gather(response, timing.gather)
             finally:
-                # It was believed until now, so that is when the trouble begins.
+                # If this is a failure, it is dated from now and not from when the watch was opened.
                 self._began = time.monotonic()
                 if self._began - opened >= 1:
-                    self._failures = 0
+                    self._failures = self._resumes = 0
         if self._began - opened < 1:
             return Step.BACK_OFF
         return Step.LIST if self._began > self._relist_at else Step.WATCH
 
-    def _apply(self, line: _Line) -> None:
+    def _apply(self, line: WatchEvent) -> None:
         if line.type in ("BOOKMARK", "ERROR"):
-            notice = msgspec.json.decode(line.object, type=_Notice)
+            notice = msgspec.json.decode(line.object, type=Notice)
             if line.type == "ERROR":
                 raise Refused(notice.code, notice.message)
             self._version = notice.metadata.resource_version
@@ -244,6 +197,13 @@ class Watch:
             # Routine: a quiet watch falls behind compaction, and so can a slow list.
             self._failures += 1
             return Step.LIST
+        if step is Step.WATCH and isinstance(failure, Unreachable) and not self.unknown:
+            # Load balancers cut idle connections. A longer outage may have been a restore of etcd, and needs a list.
+            self._cut_at = self._began = self._cut_at if self._resumes else self._began
+            if now - self._cut_at < self._link.timing.resume:
+                self._resumes += 1
+                return Step.LIST if now > self._relist_at else Step.RESUME
+        self._resumes = 0
         where = f"in namespace {self.scope.namespace}" if self.scope.namespace else "cluster-wide"
         verb = {Step.DISCOVER: "discover", Step.LIST: "list and watch" if self._link.follow else "list"}
         right = f"{verb.get(step, 'watch')} {self.name} {where}"
@@ -257,6 +217,11 @@ class Watch:
         self._become(Unknown.LOADING if hopeful else Unknown.UNREADABLE, trouble)
         return Step.BACK_OFF
 
+    async def _resume(self) -> Step:
+        if self._resumes > 1:
+            await asyncio.sleep(self._link.timing.resume / 10 * random.uniform(1, 2))
+        return Step.WATCH
+
     def _server_is_back(self) -> None:
         """An operation that failed during the outage must wait for this watch, or its cause would be left out."""
         self._failures, self._chances = 0, _CHANCES
@@ -268,6 +233,9 @@ class Watch:
         pause = min(0.4 * 2 ** min(self._failures, 8), timing.retry) * random.uniform(0.75, 1)
         if self.trouble and (grace := self.trouble.since + timing.forbidden - time.monotonic()) > 0:
             pause = min(pause, grace + 0.01)  # A refusal is reported only if it is still so when the grace ends.
+        refused = self.unknown is Unknown.UNREADABLE and self.trouble and self.trouble.cause == "Forbidden"
+        if self._optional and refused and self.trouble and self.trouble.lasted(timing, time.monotonic()):
+            pause = timing.optional_retry
         self._failures += 1
         await asyncio.sleep(self._retry_after)
         with contextlib.suppress(TimeoutError):
