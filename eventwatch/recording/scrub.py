@@ -35,14 +35,19 @@ def _field(key: str, value: Any, room: int, in_text: bool) -> Any:
     if key in ("labels", "matchLabels", "nodeSelector") and not in_text:
         return value  # Look-ups go by them.
     if isinstance(value, str):
-        # In text, a name such as "key" or "secret" is enough. In an object it is a toleration's key or a Secret's name.
-        secret = _CREDENTIAL.search(key) or (in_text and MASK in mask(f'"{key}": "x"'))
+        # JSON in text is masked as that text would be. In an object, "key" and "secret" name a toleration or a Secret.
+        secret = _CREDENTIAL.search(key) or (in_text and _masked_whole(json.dumps({key: value})[:-1]))
         return MASK if secret and value else scrub_text(value, room)
     if isinstance(value, list | dict) and _ENVIRONMENT.match(key):
         return _names_only(value, room)
     if isinstance(value, list) and key.lower().endswith(("args", "arguments", "command", "options")):
         value = [_argument(before, each) for before, each in zip(["", *value], value, strict=False)]
     return scrub(value, room, in_text=in_text)
+
+
+def _masked_whole(pair: str) -> bool:
+    """Whether `mask` hides all of the value that follows a name."""
+    return mask(pair).endswith((f" {MASK}", f' "{MASK}"'))
 
 
 def _names_only(variables: list[Any] | dict[str, Any], room: int) -> Any:
@@ -59,7 +64,7 @@ def _names_only(variables: list[Any] | dict[str, Any], room: int) -> Any:
 def _argument(before: Any, argument: Any) -> Any:
     """A flag such as --password makes the next argument a credential."""
     follows_flag = isinstance(before, str) and isinstance(argument, str) and before.startswith("-")
-    return MASK if follows_flag and argument[:1] != "-" and mask(f"{before} x").endswith(f" {MASK}") else argument
+    return MASK if follows_flag and argument[:1] != "-" and _masked_whole(f"{before} {argument}") else argument
 
 
 def scrub_text(text: str, room: int = _DEEPEST) -> str:
