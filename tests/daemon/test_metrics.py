@@ -6,6 +6,26 @@ from pathlib import Path
 
 from tests.cluster.rig import eventually, finish, heal, metric, series, stick
 
+RECURRING = """
+version: 1
+name: syncs
+owners:
+  - apiVersion: volsync.backube/v1alpha1
+    kind: ReplicationSource
+    recurring: true
+    active: "has(owner.status.lastSyncStartTime)"
+    lastSuccess: "owner.status.?lastSyncTime.orValue('')"
+    phases: [{name: Idle, idle: true}, {name: Syncing}]
+"""
+
+
+def outcomes(daemon, kind):
+    return {
+        labels["outcome"]: value
+        for name, labels, value in series(daemon)
+        if name == "eventwatch_ended_operations_total" and labels["owner_kind"] == kind
+    }
+
 
 def test_series_come_and_go_with_their_operations(stage, launch):
     daemon = launch()
@@ -15,6 +35,7 @@ def test_series_come_and_go_with_their_operations(stage, launch):
 
     at_rest = names()
     assert metric(daemon, "failed_operations_total", owner_kind="Job") == 0
+    assert outcomes(daemon, "Job") == {"succeeded": 0, "partial": 0, "failed": 0, "canceled": 0}
     assert metric(daemon, "build_info", version=version("eventwatch")) == metric(daemon, "leader") == 1
     for name in ("heals", "fails"):
         stick(stage, name)
@@ -34,7 +55,25 @@ def test_series_come_and_go_with_their_operations(stage, launch):
     stage.patch("Job/shop/fails", metadata={"labels": {"touched": "yes"}})
     daemon.expect_silence(1)
     assert metric(daemon, "failed_operations_total", owner_kind="Job") == 1
+    assert outcomes(daemon, "Job") == {"succeeded": 1, "partial": 0, "failed": 1, "canceled": 0}
     assert metric(daemon, "lines_printed_total") == len(daemon.lines())
+
+
+def test_a_recurring_owner_has_its_last_success(stage, launch, tmp_path):
+    (tmp_path / "syncs.yaml").write_text(RECURRING)
+    source = {"apiVersion": "volsync.backube/v1alpha1", "kind": "ReplicationSource"}
+    for name, status in (("old", {"lastSyncTime": "2020-09-13T12:26:40Z"}), ("new", {"nextSyncTime": "$ago(0)"})):
+        stage.put(source | {"metadata": {"namespace": "shop", "name": name}, "status": status})
+    daemon = launch("--profile", tmp_path / "syncs.yaml", only="syncs")
+
+    def successes():
+        found = series(daemon)
+        return {labels["owner_name"]: value for name, labels, value in found if "last_success" in name}
+
+    eventually(lambda: successes() == {"old": 1_600_000_000, "new": 0})
+    stage.patch("ReplicationSource/shop/new", status={"lastSyncTime": "2020-09-13T12:26:41Z"})
+    stage.act(delete=["ReplicationSource/shop/old"])
+    eventually(lambda: successes() == {"new": 1_600_000_001})
 
 
 def test_the_manual_lists_every_metric(launch):
