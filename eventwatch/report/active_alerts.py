@@ -87,7 +87,7 @@ class ActiveAlerts:
         operation, findings = diagnosis.operation, diagnosis.findings
         failed = diagnosis.state is OperationState.FAILED
         if failed and update.outcome and findings:
-            time = min(operation.phase.since, now) if operation.phase else now
+            time = min(diagnosis.end or now, now)
             alerts = self.builder.for_operation(FAILED, operation, findings, now)
             owner.failure = _Failure(alerts, time, max(time + self._settings.lookback, now + LEAST_FAILURE))
         earlier = {cause: alert for cause, (alert, _) in owner.unconfirmed.items()} | owner.stuck
@@ -144,7 +144,7 @@ class ActiveAlerts:
             raised = max(alert.starts_at for alert in failed)
             if not owner.failure:
                 owner.failure = _Failure(failed, raised, raised + max(settings.lookback, LEAST_FAILURE))
-            elif owner.failure.time <= raised + _MARGIN:
+            elif (diagnosis.end or 0) <= raised + _MARGIN:  # Otherwise it has failed again since.
                 owner.failure.alerts = failed
         for alert in alerts:
             cause = alert.labels["cause_id"]
@@ -154,8 +154,9 @@ class ActiveAlerts:
                 owner.stuck[cause] = _continued(owner.stuck[cause], alert)
             elif _may_still_hold(alert, diagnosis):
                 # Timers that the cluster has no timestamp for have started again.
-                stalls = {"ProgressFrozen": 3, "Stalled": 1}.get(alert.labels["reason"], 0)
-                owner.unconfirmed[cause] = alert, now + stalls * settings.stall_after + settings.patience + _MARGIN
+                limits = {"ProgressFrozen": settings.limits.long, "Stalled": settings.limits.short}
+                wait = limits.get(alert.labels["reason"], 0) + settings.patience + _MARGIN
+                owner.unconfirmed[cause] = alert, now + wait
 
     def _expire(self, now: float) -> None:
         parents = {owner.operation.owner: owner.operation.parent for owner in self._owners.values() if owner.failure}

@@ -42,7 +42,7 @@ def test_series_come_and_go_with_their_operations(stage, launch):
     daemon.wait_for(findingState="open", lines=2)
     owner = {"owner_kind": "Job", "owner_namespace": "shop", "owner_name": "heals", "phase": "Running"}
     assert ("eventwatch_open_findings", owner | {"cluster": "host", "reason": "FailedMount"}, 1) in series(daemon)
-    assert 200 <= metric(daemon, "operation_phase_seconds", **owner) < 500
+    assert metric(daemon, "operation_phase_seconds", **owner) >= daemon.wait_for(ownerName="heals")["waitingSeconds"]
     assert metric(daemon, "operations", owner_kind="Job", phase="Running") == 2
     assert metric(daemon, "watch_up", cluster="host", resource="events") == 1
     assert metric(daemon, "events_seen_total", cluster="host") == 2
@@ -74,6 +74,13 @@ def test_a_recurring_owner_has_its_last_success(stage, launch, tmp_path):
     stage.patch("ReplicationSource/shop/new", status={"lastSyncTime": "2020-09-13T12:26:41Z"})
     stage.act(delete=["ReplicationSource/shop/old"])
     eventually(lambda: successes() == {"new": 1_600_000_001})
+
+
+def test_a_phase_is_timed_by_the_clusters_own_timestamp(stage, launch):
+    stick(stage, "old")
+    daemon = launch()
+    daemon.wait_for(findingState="open")
+    assert 200 <= metric(daemon, "operation_phase_seconds", owner_name="old", phase="Running") < 500
 
 
 def test_the_manual_lists_every_metric(launch):

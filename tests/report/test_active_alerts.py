@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from eventwatch.daemon.alerting import alert_options
 from eventwatch.diagnosis.monitor import Update
 from eventwatch.diagnosis.settings import Settings
-from eventwatch.diagnosis.state import Diagnosis, Operation, OperationState, Phase
+from eventwatch.diagnosis.state import Diagnosis, History, Operation, OperationState, Phase
 from eventwatch.model.errors import UserError
 from eventwatch.model.evidence import Evidence, Finding, Place
 from eventwatch.model.objects import LOCAL, Kind, Meta, Obj, Ref
@@ -39,8 +39,13 @@ class Replica:
 
     def see(self, time, *findings, name="copy", state="active", phase="Running", since=0, last=False, **fields):
         operation = Operation(ref(name), name, "job", "job", Phase(phase, "", START + since), {}, **fields)
-        unused = dict.fromkeys(set(Diagnosis.__struct_fields__) & {"memory", "history"})
-        diagnosis = Diagnosis(operation=operation, state=OperationState(state), findings=list(findings), **unused)
+        diagnosis = Diagnosis(
+            operation=operation,
+            state=OperationState(state),
+            findings=list(findings),
+            history=History(),
+            end=START + since,
+        )
         first_failure = state == "failed" and getattr(self.diagnoses.get(name), "state", "") != "failed"
         self.diagnoses[name] = diagnosis
         owner = Obj(*JOB, Meta(name, "shop", name))
