@@ -5,6 +5,7 @@ from typing import Literal
 
 import msgspec
 
+from eventwatch.diagnosis.crowds import first_few
 from eventwatch.diagnosis.state import Diagnosis, Operation, OperationState
 from eventwatch.model.evidence import Finding, Resolution
 from eventwatch.model.text import substance
@@ -63,19 +64,23 @@ class Ledger:
         changes = list(self._progress(diagnosis))
         if state is not OperationState.FAILED:
             remind = state is not OperationState.FAILING
-            return changes + self.diff(operation, diagnosis.findings, diagnosis.ended, now, remind=remind)
+            return changes + self.diff(operation, self._few(diagnosis), diagnosis.ended, now, remind=remind)
         if not diagnosis.concluded:
             return changes
-        for finding in diagnosis.findings:
+        causes = self._few(diagnosis)
+        for finding in causes:
             self._entries.pop(finding.id, None)
         changes += self.diff(operation, [], diagnosis.ended, now)
-        return changes + [Change(operation, finding, "failed") for finding in diagnosis.findings]
+        return changes + [Change(operation, finding, "failed") for finding in causes]
 
     def recall(self, last: Diagnosis | None, now: float, *, deleted: bool) -> list[Change]:
         """For an owner of which nothing new is known: what is open stands, and its reminders go on."""
         if not last or last.state is OperationState.FAILED:
             return []
-        return self.diff(last.operation, [] if deleted else last.findings, {}, now)
+        return self.diff(last.operation, [] if deleted else self._few(last), {}, now)
+
+    def _few(self, diagnosis: Diagnosis) -> list[Finding]:
+        return first_few(diagnosis.findings, diagnosis.operation.uid, self._entries.keys())
 
     def _progress(self, diagnosis: Diagnosis) -> Iterator[Change]:
         phase = diagnosis.operation.phase

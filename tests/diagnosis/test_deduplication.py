@@ -16,18 +16,23 @@ def test_the_last_observed_event_speaks_with_its_own_count_and_times():
     assert (line["eventFirstTimestamp"], line["eventLastTimestamp"]) == ("2027-01-15T07:56:40Z", "2027-01-15T07:59:50Z")
 
 
-def test_the_telling_message_comes_along_when_a_terse_one_is_newer():
-    _, lines = stuck(
-        event("Failed", "Failed to pull image x: manifest unknown", first=30, last=30),
-        event("Failed", "Error: ErrImagePull", first=30, last=20),
-        event("Failed", "Error: ImagePullBackOff", first=30, last=10),
+def test_a_terse_message_never_replaces_the_telling_one():
+    world, lines = stuck(
+        event("Failed", "Failed to pull image x: manifest unknown", first=90, last=30),
+        event("Failed", "Error: ErrImagePull", first=90, last=20),
     )
-    line = only(lines, eventMessage="Error: ImagePullBackOff")
-    assert line["eventEarlierMessage"] == "Failed to pull image x: manifest unknown"
+    lines += world.act({"events": [event("Failed", "Error: ImagePullBackOff")]}) + world.wait(30)
+    line = only(lines, eventMessage="Failed to pull image x: manifest unknown")
+    assert (len(lines), "eventEarlierMessage" in line) == (1, False)
+
+
+def test_the_longest_other_message_comes_along():
+    _, lines = stuck(event(message="the server denied access to the export", last=30), event(message="mount failed"))
+    assert only(lines, eventMessage="mount failed")["eventEarlierMessage"] == "the server denied access to the export"
 
 
 def test_a_message_that_differs_only_in_ids_is_neither_earlier_nor_news():
-    world, lines = stuck(event(message="request 1f0c6a52 failed after 30s", first=9, last=9))
+    world, lines = stuck(event(message="request 1f0c6a52 failed after 30s", first=90, last=9))
     lines += world.act(
         {"events": [event(message="(combined from similar events): request c47a19be failed after 2m1s")]}
     )
@@ -50,7 +55,7 @@ def test_an_old_event_that_arrives_late_is_news_only_if_it_may_be_the_telling_on
 
 
 def test_an_event_belongs_to_a_uid_and_without_one_to_a_name():
-    _, lines = stuck(event("OfAnEarlierPod", uid="0-0-0"), event("WithoutUid", uid=""))
+    _, lines = stuck(event("OfAnEarlierPod", uid="0-0-0"), event("WithoutUid", "another error", uid=""))
     assert told(lines) == ["open WithoutUid"]
 
 
@@ -72,7 +77,7 @@ def test_a_status_gives_its_twin_event_a_moment_to_arrive():
 def test_the_schedulers_stale_event_speaks_with_the_pods_message():
     world = World()
     stale = event("FailedScheduling", "0/2 nodes: Insufficient cpu", series=True)
-    line = only(world.act({"objects": [started(), unscheduled("0/3 nodes: untolerated taint")], "events": [stale]}))
+    line = only(world.act({"objects": [started(), unscheduled("0/3 nodes: untolerated taint", 90)], "events": [stale]}))
     assert (line["evidenceType"], line["eventMessage"]) == ("event", "0/3 nodes: untolerated taint")
 
 
@@ -80,7 +85,7 @@ def test_retries_of_a_job_are_one_finding_about_the_newest_pod():
     world = World()
     first, second = pod(exited(1, age=60)), pod(exited(2, age=5), "Pod/shop/copy-b")
     line = only(world.act({"objects": [started(), second, first]}))
-    assert (line["pod"], line["eventMessage"]) == ("shop/copy-b", "Container c exited with code 2")
+    assert (line["pod"], line["eventMessage"].partition(".")[0]) == ("shop/copy-b", "Container c exited with code 2")
 
 
 def test_normal_events_count_only_if_they_are_telling():

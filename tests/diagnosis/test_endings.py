@@ -54,7 +54,7 @@ def test_a_pod_that_fails_and_is_deleted_between_two_looks_is_still_reported():
 
 
 def test_a_crash_does_not_revive_a_warning_that_the_pod_had_got_past():
-    world, _ = stuck(event(first=50, last=50))
+    world, _ = stuck(event(first=70, last=50))
     assert told(world.act({"objects": [pod(running())]})) == ["recovered FailedMount"]
     assert told(world.act({"objects": [pod(exited(1, reason="Error"))]})) == ["open ContainerFailed"]
 
@@ -121,7 +121,7 @@ def test_what_cannot_be_read_is_not_missing(why):
 def test_a_kind_that_stays_forbidden_holds_only_what_depends_on_it():
     world = World()
     world.unknown["Node"] = Unknown.UNREADABLE
-    lines = world.act({"objects": [started(), pod(pending())], "events": [event()]})
+    lines = world.act({"objects": [started(), pod(pending())], "events": [event(first=90)]})
     assert told(lines + world.act({"objects": [pod(running())]})) == ["open FailedMount", "recovered FailedMount"]
 
 

@@ -6,7 +6,7 @@ from tests.support import scenes
 from tests.support.world import World
 
 
-@pytest.mark.parametrize("name", scenes.NAMES)
+@pytest.mark.parametrize("name", [name for folder in ("", "quiet", "causes", "stuck") for name in scenes.names(folder)])
 def test_scene_holds(name):
     scenes.simulate(scenes.load(name))
 

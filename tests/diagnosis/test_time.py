@@ -1,5 +1,7 @@
 """Patience, stalls, and when a Warning is over."""
 
+import pytest
+
 from tests.support.builders.jobs import CLAIM, JOB, POD, claim, event, job, pending, pod, started, stuck, unscheduled
 from tests.support.builders.kubernetes import manifest, running
 from tests.support.lines import only, told
@@ -15,23 +17,24 @@ def test_what_healthy_runs_also_have_waits_out_patience_from_its_first_timestamp
     assert told(world.wait(2)) == ["open FailedScheduling"]
 
 
-def test_any_other_warning_is_printed_at_once():
+def test_any_other_trouble_waits_out_patience_too():
     world = World()
-    assert told(world.act({"objects": [started(), unscheduled("Insufficient cpu")]})) == ["open Unschedulable"]
+    assert world.act({"objects": [started(), unscheduled("Insufficient cpu")]}) + world.wait(59) == []
+    assert told(world.wait(1)) == ["open Unschedulable"]
 
 
-def test_failed_binding_waits_out_patience_and_a_waiting_event_the_stall_time():
+@pytest.mark.parametrize(("reason", "seconds"), [("FailedBinding", 60), ("ExternalProvisioning", 600)])
+def test_failed_binding_waits_out_patience_and_a_waiting_event_the_stall_time(reason, seconds):
     world = World()
-    normal = [event(reason, about=CLAIM, type="Normal") for reason in ("FailedBinding", "ExternalProvisioning")]
-    assert world.act({"objects": [started(), claim(), pod(pending(), claim="data")], "events": normal}) == []
-    assert told(world.wait(590)) == ["open FailedBinding"]
-    assert told(world.wait(20)) == ["open ExternalProvisioning"]
+    act = {"objects": [started(0), claim(), pod(pending(age=0), claim="data")]}
+    assert world.act(act | {"events": [event(reason, about=CLAIM, type="Normal")]}) + world.wait(seconds - 1) == []
+    assert told(world.wait(2)) == [f"open {reason}"]
 
 
 def test_a_bound_claim_is_past_all_its_events():
     world = World()
     objects = [started(), claim(), pod(pending(), claim="data")]
-    lines = world.act({"objects": objects, "events": [event("ProvisioningFailed", about=CLAIM)]})
+    lines = world.act({"objects": objects, "events": [event("ProvisioningFailed", about=CLAIM, first=100)]})
     lines += world.act({"objects": [claim("Bound")]})
     assert told(lines) == ["open ProvisioningFailed", "recovered ProvisioningFailed"]
 
@@ -54,8 +57,8 @@ def test_an_unhealthy_objects_warning_stands_however_old_and_is_recalled():
     assert told(lines + world.wait(1250)) == ["open FailedMount", "ongoing FailedMount", "ongoing FailedMount"]
 
 
-def test_a_warning_on_a_healthy_object_is_over_ten_minutes_after_it_was_last_observed():
-    world = World(remind_every=9999)
+def test_with_no_patience_a_warning_on_a_healthy_object_stands_for_ten_minutes_after_it_was_last_observed():
+    world = World(remind_every=9999, patience=0)
     lines = world.act({"objects": [started(), pod(running(200))], "events": [event(first=100, last=100)]})
     assert told(lines + world.wait(495)) == ["open FailedMount"]
     assert told(world.wait(10)) == ["recovered FailedMount"]
@@ -72,16 +75,18 @@ def test_one_failed_readiness_probe_of_a_ready_pod_is_never_reported():
     assert world.act({"objects": [started(), pod(running(200))], "events": [blip]}) + world.wait(900) == []
 
 
-def test_a_nodes_warnings_count_only_while_it_is_unhealthy():
-    world, lines = stuck(event("Rebooted", about="Node/node-1", uid="node-1"))
+def test_a_lost_node_is_told_by_its_condition_and_not_by_its_old_advice():
+    world, lines = stuck(event("CgroupV1", about="Node/node-1", uid="node-1"))
     assert lines == []
     down = manifest("Node/node-1", status={"conditions": [{"type": "Ready", "status": "Unknown"}]})
-    assert sorted(told(world.act({"objects": [down]}))) == ["open NodeNotReady", "open Rebooted"]
+    lines = world.act({"objects": [down], "events": [event("NodeNotReady", "Node is not ready")]}) + world.wait(61)
+    assert only(lines, objectKind="Node", nodeName="node-1")["eventReason"] == "NodeNotReady"
+    assert len(lines) == 1
 
 
 def test_an_event_from_the_future_neither_outranks_real_ones_nor_outlives_recovery():
     world, _ = stuck(event(message="from next year", first=-30_000_000, last=-30_000_000))
-    world.wait(5)
+    world.wait(65)
     assert only(world.act({"events": [event(message="of now")]}))["eventMessage"] == "of now"
     world.wait(5)
     assert told(world.act({"objects": [pod(running())]})) == ["recovered FailedMount"]
@@ -113,7 +118,7 @@ def test_a_stall_is_not_reported_beside_its_cause():
 def test_the_time_that_a_cause_explained_does_not_count_towards_a_stall():
     world = World(remind_every=9999)
     objects = [started(5000), claim(), pod(pending(age=5000), claim="data")]
-    world.act({"objects": objects, "events": [event("ProvisioningFailed", about=CLAIM)]})
+    world.act({"objects": objects, "events": [event("ProvisioningFailed", about=CLAIM, first=100)]})
     assert told(world.act({"objects": [claim("Bound")]}) + world.wait(590)) == ["recovered ProvisioningFailed"]
     assert told(world.wait(20)) == ["open Stalled"]
 
@@ -149,8 +154,6 @@ def test_a_phase_change_that_rests_on_an_absence_counts_after_five_seconds_and_c
     world.act({"objects": [manifest("Copy/shop/a", "example.com/v1"), manifest("Pod/shop/worker", status=running())]})
     world.wait(1000)
     assert world.act({"delete": ["Pod/shop/worker"]}) + world.wait(4.5) == []
-    assert [(line["phase"], line.get("eventReason")) for line in world.wait(60)] == [
-        ("Waiting", None),
-        ("Waiting", "Stalled"),
-    ]
-    assert world.lines[-1]["waitingSeconds"] == 1010
+    assert [(line["phase"], line.get("eventReason")) for line in world.wait(590)] == [("Waiting", None)]
+    # It was seen to begin, which counts for more than the older time that the profile gives.
+    assert only(world.wait(10), phase="Waiting", eventReason="Stalled")["waitingSeconds"] == 600

@@ -134,7 +134,9 @@ def _over(reading: Reading, node: AwaitedObject, evidence: Evidence, bearing: Be
     assert node.obj
     observed, health = evidence.observed or 0, node.health
     deletion = node.obj.metadata.deletion_asked
-    if bearing is Bearing.PASSED:
+    # Nothing says when a claim was bound, or a snapshot became ready, so the reason has to tell what came before.
+    undated = health.ok and not health.since and node.place.ref.kind in KNOWN
+    if bearing is Bearing.PASSED or (undated and bearing is Bearing.STEP):
         return "that step is behind it"
     if deletion and observed < deletion and not (node.gone or reading.failed):
         return "it is from before the deletion"

@@ -72,9 +72,12 @@ class Causes:
             yield from (other for other in self._below if _same_vm(other, finding))
         else:
             # What goes wrong with a retry is not why the attempt before it failed.
-            failed = finding.evidence.attempt
-            fitting = (o for o in others if not (failed and o.place.root and not o.evidence.attempt))
+            fitting = (other for other in others if not (finding.evidence.attempt and self._is_of_a_retry(other)))
             yield from (other for other in fitting if other.evidence.rank < rank and _same_vm(other, finding))
+
+    def _is_of_a_retry(self, finding: Finding) -> bool:
+        node = self._waits.by_uid.get(finding.place.uid) if finding.place.root else None
+        return bool(node and not node.gone) and not finding.evidence.attempt and finding.evidence.rank > Rank.STOPPED
 
     def _needed_by(self, node: AwaitedObject) -> list[Finding]:
         """The most telling findings on all that an object needs."""

@@ -157,14 +157,14 @@ def _with_their_causes(moment: Moment, eligible: Mapping[str, Finding], ids: set
     for id_ in ids:
         chain = causes.chain(eligible[id_]) if eligible[id_].evidence.wait else []
         waiting = [cause for cause in chain if cause.id in eligible and cause.id not in ids and cause.evidence.wait]
-        if all(_has_settled(moment, cause) for cause in waiting):
+        if all(has_settled(moment, cause) for cause in waiting):
             result |= {id_, *(cause.id for cause in waiting)}
         elif id_ in reported:
             result.add(id_)
     return result
 
 
-def _has_settled(moment: Moment, finding: Finding) -> bool:
+def has_settled(moment: Moment, finding: Finding) -> bool:
     """A failed check may rest on an absence, which another watch is about to end."""
     before = moment.history.findings.get(finding.id)
     if finding.evidence.type != "check" or not moment.history.settled:

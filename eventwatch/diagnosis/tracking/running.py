@@ -8,7 +8,7 @@ from eventwatch.diagnosis.settings import SETTLE, WARNING_LIFE
 from eventwatch.diagnosis.state import OperationState, OwnersFinding
 from eventwatch.diagnosis.tracking.causes import Causes
 from eventwatch.diagnosis.tracking.endings import Endings
-from eventwatch.diagnosis.tracking.judge import Weighed, due
+from eventwatch.diagnosis.tracking.judge import Weighed, due, has_settled
 from eventwatch.diagnosis.tracking.lifecycle import Holds, Over, Stage, TrackedFinding, Unsure, advance
 from eventwatch.diagnosis.tracking.moment import Moment
 from eventwatch.diagnosis.tracking.operators import operator_findings
@@ -50,6 +50,7 @@ def step(moment: Moment, weighed: Weighed, moved_at: float | None) -> Step:
     stalls = list(_stalls(moment, weighed, moved_at, explained))
     if stalls and not explained and (causes := _pending_causes(weighed, ids)):
         # A stall has come due, so what would explain it need not wait any longer.
+        causes = {id_ for id_ in causes if has_settled(moment, weighed.holding[id_].finding)}
         lasted = {id_: holds._replace(due=holds.due or id_ in causes) for id_, holds in weighed.holding.items()}
         ids, explained = due(moment, weighed._replace(holding=lasted), standing), True
     stated = [weighed.holding[id_] for id_ in ids if weighed.holding[id_].finding.evidence.type == "stall"]

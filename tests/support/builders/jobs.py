@@ -49,6 +49,10 @@ def event(reason="FailedMount", message="no such volume", about=POD, **more):
 
 
 def stuck(*events, **options):
-    """A world whose Job's pod is pending, with these events, and the lines of its start-up."""
+    """A world whose Job's pod is pending, with these events, and the lines of its start-up.
+
+    An event that has no first time of its own began two minutes ago, and so has waited out its patience.
+    """
     world = World(**options)
+    events = [each | {"first": each.get("first") or 120} for each in events]
     return world, world.act({"objects": [started(), pod(pending())], "events": list(events)})
