@@ -12,7 +12,7 @@ from tests.support.lines import finding, reasons
 
 OWNER = k.obj("example.com/v1", "Test", "test")
 QUOTA = 'pods "web-5d9c7-x7k2p" is forbidden: exceeded quota'
-REFUSED = [k.condition("ReplicaFailure", True, 30, reason="FailedCreate", message=QUOTA)]
+REFUSED = [k.condition("ReplicaFailure", True, 90, reason="FailedCreate", message=QUOTA)]
 
 
 def seen(*objects, events=(), wait=0):
@@ -26,7 +26,7 @@ def route(*verdicts):
 
 
 def widget(ready, **meta):
-    status = {"conditions": [k.condition("Ready", ready)]}
+    status = {"conditions": [k.condition("Ready", ready, 90)]}
     return k.obj("example.com/v1", "Widget", "web", owner=OWNER, meta=meta, status=status)
 
 
@@ -40,8 +40,8 @@ def test_pods_that_cannot_be_created_are_reported_on_the_replica_set_and_not_aga
 
 def test_failed_create_is_over_once_the_pods_exist_though_they_are_not_ready():
     without, with_pod = (k.workload("StatefulSet", "web", owner=OWNER, replicas=count) for count in (0, 1))
-    assert reasons(seen(without, events=[k.event(without, "FailedCreate")])) == ["FailedCreate"]
-    assert seen(with_pod, events=[k.event(with_pod, "FailedCreate")]) == []
+    assert reasons(seen(without, events=[k.warning(without, "FailedCreate")])) == ["FailedCreate"]
+    assert seen(with_pod, events=[k.warning(with_pod, "FailedCreate")]) == []
 
 
 def test_a_workload_that_lacks_pods_needs_its_service_account():
@@ -69,9 +69,9 @@ def test_only_a_load_balancer_waits_for_an_address():
 
 def test_the_last_routers_verdict_decides():
     admitted = k.condition("Admitted", True)
-    rejected = k.condition("Admitted", False, reason="HostAlreadyClaimed", message="taken")
+    rejected = k.condition("Admitted", False, 90, reason="HostAlreadyClaimed", message="taken")
     assert finding(seen(route(admitted, rejected)), "HostAlreadyClaimed")["eventMessage"] == "taken"
-    assert reasons(seen(route(k.condition("Admitted", False)))) == ["RouteNotAdmitted"]
+    assert reasons(seen(route(k.condition("Admitted", False, 90)))) == ["RouteNotAdmitted"]
     assert seen(route(rejected, admitted), wait=k.HOURS) == []
 
 
@@ -82,7 +82,7 @@ def test_a_route_that_no_router_answers_is_reported_after_patience():
 
 @pytest.mark.parametrize(("ready", "told"), [(False, ["Broken"]), (True, [])])
 def test_a_kind_without_a_module_goes_by_its_ready_condition(ready, told):
-    assert reasons(seen(widget(ready), events=[k.event(widget(ready), "Broken", first=50, last=50)])) == told
+    assert reasons(seen(widget(ready), events=[k.event(widget(ready), "Broken", first=90, last=50)])) == told
 
 
 def test_a_finalizer_that_holds_a_deletion_is_named_after_patience():

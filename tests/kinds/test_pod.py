@@ -39,7 +39,7 @@ def test_an_event_speaks_for_its_twin_in_the_status():
 
 def test_the_schedulers_stale_event_gives_way_to_the_pods_condition():
     stale = {"reason": "FailedScheduling", "message": "0/2 nodes: Insufficient cpu", "series": True}
-    line = finding(seen(k.unscheduled("0/3 nodes: Insufficient memory"), events=[stale]))
+    line = finding(seen(k.unscheduled("0/3 nodes: Insufficient memory", 90), events=[stale]))
     assert (line["eventReason"], line["eventMessage"]) == ("FailedScheduling", "0/3 nodes: Insufficient memory")
 
 
@@ -124,11 +124,11 @@ def test_what_a_pending_pod_needs_must_exist(reason, options, needed):
     assert seen(k.running(), **options) == []
 
 
-def test_a_node_and_its_warnings_count_only_while_it_is_not_ready():
+def test_a_node_counts_while_it_is_not_ready_and_its_warnings_never_do():
     world, pod = Cluster(), k.pod(JOB, k.running(800))
     assert world.put(JOB, pod, node(True), events=[k.event(node(True), "ImageGCFailed")]) == []
     lines = world.put(node("Unknown"))
-    assert reasons(lines) == ["ImageGCFailed", "NodeNotReady"]
+    assert reasons(lines) == ["NodeNotReady"]
     assert "Kubelet stopped posting" in finding(lines, "NodeNotReady")["eventMessage"]
     assert reasons(world.put(node(True)), "resolved") == reasons(lines)
 

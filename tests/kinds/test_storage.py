@@ -82,7 +82,7 @@ SNAPSHOTS = [
     (
         "SnapshotFailed",
         "no space left",
-        k.taken("snap", ready=False, error="the driver has no space left"),
+        k.taken("snap", ready=False, error="the driver has no space left", age=70),
         k.taken("snap", error="old"),
     ),
     (
@@ -166,7 +166,9 @@ def test_warnings_that_a_snapshot_has_left_behind_do_not_count_while_it_uploads(
     ]
     assert seen(RESTORE, snapshot, content, events=events) == []
     lasting = k.event(snapshot, "SnapshotFinalizerError", k.CONFLICT, first=200, count=20)
-    assert reasons(seen(RESTORE, snapshot, content, events=[lasting])) == ["SnapshotFinalizerError"]
+    assert seen(RESTORE, snapshot, content, events=[lasting]) == []
+    uncut = k.content("snap", readyToUse=False)
+    assert reasons(seen(RESTORE, snapshot, uncut, events=[lasting])) == ["SnapshotFinalizerError"]
 
 
 @pytest.mark.parametrize(
@@ -199,7 +201,7 @@ def test_the_event_speaks_though_the_status_arrives_a_moment_before_it():
     world.put(
         k.storage_class(), k.snapshot_class(), k.bound("data"), JOB, pod, RESTORE, k.snapshot("snap", readyToUse=False)
     )
-    snapshot = k.snapshot("snap", error={"message": message, "time": k.ago(0)})
+    snapshot = k.snapshot("snap", error={"message": message, "time": k.ago(90)})
     world.put(snapshot, events=[k.event(snapshot, "GetSnapshotClassFailed", message)], lags={"Event": 1}, wait=10)
     assert [(line["evidenceType"], line["eventReason"]) for line in world.lines] == [
         ("event", "GetSnapshotClassFailed")

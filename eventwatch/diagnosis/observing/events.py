@@ -113,7 +113,7 @@ def of_object(reading: Reading, node: AwaitedObject) -> list[PlacedEvidence]:
         else:
             evidence = replace(
                 evidence,
-                since=max(evidence.since or 0, 0 if obj.metadata.deletion_timestamp else health.since or 0),
+                since=max(evidence.since or 0, _unwell_since(node)),
                 tells=Rank.SUMMARY if vague(evidence.message) else _RANKS[bearing],
                 pointer=bearing is Bearing.POINTER,
             )
@@ -121,6 +121,13 @@ def of_object(reading: Reading, node: AwaitedObject) -> list[PlacedEvidence]:
             reading.view.await_repeat(place.ref, place.uid, evidence.reason)
         found += placed(place, source, [replace(evidence, shared=rules.shared(obj, evidence.message, reader))])
     return found
+
+
+def _unwell_since(node: AwaitedObject) -> float:
+    """When it stopped being healthy: a trouble is no older than that. 0 if it may never have been."""
+    obj = node.obj
+    never_ran = isinstance(obj, Pod) and obj.status.phase in ("", "Pending")
+    return 0 if never_ran or (obj and obj.metadata.deletion_timestamp) else node.health.since or 0
 
 
 def _is_doing_its_job(node: AwaitedObject, rule: ReasonRule) -> bool:
@@ -143,7 +150,7 @@ def _over(reading: Reading, node: AwaitedObject, evidence: Evidence, bearing: Be
     if health.level is Level.FAILED and bearing is Bearing.UNRECOGNIZED:
         return "it is not why the object failed"
     if health.level is Level.WAITING and bearing is Bearing.UNRECOGNIZED and not deletion:
-        return "it is from before this wait" if observed < (health.since or 0) - _SLACK else ""
+        return "it is from before this wait" if observed < _unwell_since(node) - _SLACK else ""
     return ""
 
 
