@@ -28,11 +28,16 @@ class _Entry(msgspec.Struct):
     printed_at: float
     said: list[int] = []
     longest: int = 0
+    message: str = ""
+    """The one that was printed last."""
 
     def has_news(self) -> bool:
         earlier = self.finding.evidence.earlier
         # An event that arrives out of order is news only if it may be the telling one.
         late = len(earlier) > self.longest and hash(substance(earlier)) not in self.said
+        if self.finding.evidence.message == self.message:
+            # A second source has come to say what the line says already.
+            self.said += [hash(part) for part in self.finding.parts if hash(part) not in self.said]
         return late or any(hash(part) not in self.said for part in self.finding.parts)
 
     def note_printed(self, now: float) -> None:
@@ -40,7 +45,7 @@ class _Entry(msgspec.Struct):
         parts = [*self.finding.parts, *([substance(evidence.earlier)] if evidence.earlier else [])]
         self.said = list(dict.fromkeys([*self.said, *map(hash, parts)]))[-_MOST_REMEMBERED:]
         self.longest = max(self.longest, len(evidence.message), len(evidence.earlier))
-        self.printed_at = now
+        self.printed_at, self.message = now, evidence.message
 
 
 class Ledger:

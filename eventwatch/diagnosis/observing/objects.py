@@ -32,10 +32,12 @@ def from_tree(reading: Reading, tree: list[AwaitedObject]) -> list[PlacedEvidenc
             else:
                 found.append(_with_volume(item, node))
     crashed = {item.place.uid for item in found if item.evidence.twin == CONTAINER_FAILED}
+    explained = {item.place.uid for item in found if item.evidence.rank in (Rank.STOPPED, Rank.TOOL)}
     unread = crashed
     if reading.settings.read_logs:
-        logs, unread = _of_logs(reading, [node for node in nodes if node.place.uid in crashed])
+        logs, unread = _of_logs(reading, [node for node in nodes if node.place.uid in crashed], explained)
         found += logs
+    unread -= explained
     return [_with_log_hint(reading, item) if item.place.uid in unread else item for item in found]
 
 
@@ -114,7 +116,9 @@ def _with_log_hint(reading: Reading, item: PlacedEvidence) -> PlacedEvidence:
     return item._replace(evidence=replace(item.evidence, hint=hint))
 
 
-def _of_logs(reading: Reading, nodes: list[AwaitedObject]) -> tuple[list[PlacedEvidence], set[str]]:
+def _of_logs(
+    reading: Reading, nodes: list[AwaitedObject], explained: set[str]
+) -> tuple[list[PlacedEvidence], set[str]]:
     """The log of the newest crash in each slot, and the uids of the pods whose log could not be read."""
     # A deleted pod's log may have been read just in time. But a read by name would reach its namesake.
     present = {node.place.ref for node in nodes if not node.gone}
@@ -126,7 +130,8 @@ def _of_logs(reading: Reading, nodes: list[AwaitedObject]) -> tuple[list[PlacedE
     optional = reading.settings.logs_optional
     for slot, (time, found, node) in {entry[2].place.slot: entry for entry in by_time}.items():
         place = node.place
-        reader = TextReader(node.lookup.log.errors, node.lookup.log.after)
+        # A log without an error is worth quoting only if nothing else says why the container ended.
+        reader = TextReader(node.lookup.log.errors, node.lookup.log.after, fall_back=place.uid not in explained)
         queries = [
             # A container that waits after a crash serves its last run as the current one.
             LogQuery(place.ref, c.name, reader, f"{place.uid}/{run.finished_at}", bool(c.state.running), None, optional)

@@ -63,6 +63,8 @@ class Causes:
         for other in self._by_ref[place.ref][:_MOST_COMPARED] if place.root else ():
             if other.evidence.rank < rank and (rank >= Rank.OPERATOR or other.evidence.rank <= Rank.CHECK):
                 yield other
+            elif rank is Rank.TOOL and other.evidence.type == "log" and other is not finding:
+                yield other
         if rank < Rank.OPERATOR:
             return
         others = [*self._by_slot[_slot(finding)][:_MOST_COMPARED], *self._stated]
