@@ -25,12 +25,13 @@ class TextReader:
     errors: str = ""
     after: int = 0
     fall_back: bool = True
+    or_last_lines: bool = True
 
     def __call__(self, text: str) -> list[Json]:
         lines = split_log(text)
         picked = matching_errors(lines, self.errors, self.after) if self.errors else []
         if not picked and self.fall_back:
-            picked = standing_errors(lines) or last_lines(lines)
+            picked = standing_errors(lines) or (last_lines(lines) if self.or_last_lines else [])
         elif not self.errors:
             # An operator does other work after an error, so a later success says nothing about it.
             picked = latest_errors(lines)

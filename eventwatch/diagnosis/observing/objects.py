@@ -131,7 +131,7 @@ def _of_logs(
     for slot, (time, found, node) in {entry[2].place.slot: entry for entry in by_time}.items():
         place = node.place
         # A log without an error is worth quoting only if nothing else says why the container ended.
-        reader = TextReader(node.lookup.log.errors, node.lookup.log.after, fall_back=place.uid not in explained)
+        reader = TextReader(node.lookup.log.errors, node.lookup.log.after, or_last_lines=place.uid not in explained)
         queries = [
             # A container that waits after a crash serves its last run as the current one.
             LogQuery(place.ref, c.name, reader, f"{place.uid}/{run.finished_at}", bool(c.state.running), None, optional)
