@@ -164,6 +164,9 @@ class Watch:
         query |= {"resourceVersion": self._version, "timeoutSeconds": seconds}
         opened = time.monotonic()
         async with self._link.client.stream(path, query, silence=seconds + timing.margin) as response:
+            if self._resumes and time.monotonic() - self._cut_at > timing.resume:
+                self._resumes = 0
+                return Step.LIST  # The connection took so long that etcd may have been restored meanwhile.
             self._become(None, None)
             try:
                 rest = b""
