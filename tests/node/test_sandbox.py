@@ -1,6 +1,7 @@
 """The test node leaves the machine as it found it."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import pytest
 
 from eventwatch.demo.processes import ProcessGroup, poll
 from tests.deploy.tools import ROOT, run
-from tests.node import inside, kernel
+from tests.node import cgroups, inside, kernel
 from tests.node.sandbox import Sandbox
 from tests.support import leftovers
 
@@ -35,6 +36,18 @@ def output_of(script):
     with Sandbox("sh", "-ec", script) as sandbox:
         sandbox.wait(60)
         return sandbox.output()
+
+
+def test_another_user_is_refused(monkeypatch):
+    monkeypatch.setattr(os, "geteuid", lambda: 1000)
+    with pytest.raises(kernel.Refusal, match="needs root"):
+        Sandbox("true")
+
+
+def test_cgroup_v2_is_refused(monkeypatch):
+    monkeypatch.setattr(cgroups, "hierarchies", dict)
+    with pytest.raises(kernel.Refusal, match="needs cgroup v1"):
+        Sandbox("true")
 
 
 def test_the_machines_own_settings_are_refused():
