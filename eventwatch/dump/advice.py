@@ -2,7 +2,7 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from eventwatch.dump import names
 from eventwatch.dump.layouts import EVERY_NAMESPACE, LogName, advised_log_name, advised_name
@@ -10,9 +10,9 @@ from eventwatch.dump.source import DumpCluster
 from eventwatch.kinds.registry import rules_of
 from eventwatch.kinds.rules import CLAIM, NODE, POD, STORAGE_CLASS, VOLUME
 from eventwatch.model.events import EVENT
-from eventwatch.model.objects import Kind
+from eventwatch.model.objects import LOCAL, Kind
 from eventwatch.model.text import listing
-from eventwatch.store.memory import Asked, MemorySource
+from eventwatch.store.memory import LOGS, Asked, MemorySource
 
 _MOST_LOGS = 5
 # A diagnosis stops at the first link that it cannot read. Asking for the usual next ones saves a second request.
@@ -32,17 +32,34 @@ def what_to_collect(source: MemorySource, unanswered: Iterable[Asked]) -> list[s
     ]
 
 
-def logs_to_collect(source: MemorySource) -> list[str]:
+def logs_to_collect(source: MemorySource, *, optional: bool) -> list[str]:
+    """`optional`: also those that would only add detail."""
     advice = []
     for name, cluster in {"": source.local, **source.remotes}.items():
-        if isinstance(cluster, DumpCluster) and (lacking := sorted(cluster.lacking_logs)):
+        asked = cluster.lacking_logs if isinstance(cluster, DumpCluster) else {}
+        if lacking := sorted(log for log, only_detail in asked.items() if optional or not only_detail):
             pods = list(dict.fromkeys(f"{log.namespace}/{log.pod}" for log in lacking))
             lines = [_log_command(log, name) for log in lacking[:_MOST_LOGS]]
             advice.append(_with_commands(f"the log of Pod {listing(pods)}", name, lines))
     return advice
 
 
-def commands(kinds: Iterable[Kind], scope: str, cluster: str = "") -> list[str]:
+def what_to_record(source: MemorySource, unanswered: Sequence[Asked]) -> str:
+    remotes = sorted({asked.cluster for asked in unanswered} - {source.local.name})
+    words = ["eventwatch", "record", "more.jsonl.gz", "--for", "1m"]
+    words += ["--read-logs"] * any(asked.kind == LOGS for asked in unanswered)
+    words += [word for remote in remotes for word in ("--remote", f"{remote}=CONTEXT")]
+    what = listing(list(dict.fromkeys(map(_in_words, unanswered))), 10)
+    return f"The recording lacks {what}. Record again, with the same profiles:\n{shlex.join(words)}"
+
+
+def _in_words(asked: Asked) -> str:
+    what = "the logs" if asked.kind == LOGS else f"the {names.plural(asked.kind)}"
+    what += f" of namespace {asked.namespace}" if asked.namespace else ""
+    return what if asked.cluster == LOCAL.name else f"{what} on cluster {asked.cluster}"
+
+
+def _commands(kinds: Iterable[Kind], scope: str, cluster: str = "") -> list[str]:
     """kubectl refuses a whole command for one kind that the cluster does not serve, so each API group has its own."""
     groups: dict[str, list[Kind]] = defaultdict(list)
     for kind in dict.fromkeys(kinds):
@@ -58,7 +75,7 @@ def commands(kinds: Iterable[Kind], scope: str, cluster: str = "") -> list[str]:
 
 def _for_kinds(cluster: str, scope: str, lacking: list[Kind], state_of: Callable[[Kind, str], object]) -> str:
     usual = [] if scope == EVERY_NAMESPACE else [kind for each in lacking for kind in _USUALLY_NEXT.get(each, ())]
-    lines = commands([*lacking, *(kind for kind in usual if state_of(kind, scope))], scope, cluster)
+    lines = _commands([*lacking, *(kind for kind in usual if state_of(kind, scope))], scope, cluster)
     where = {EVERY_NAMESPACE: " of all namespaces", "": ""}.get(scope, f" of namespace {scope}")
     what = listing([names.plural(kind) for kind in lacking], 10)
     return _with_commands(f"the {what}{where}", cluster, lines)

@@ -5,6 +5,7 @@ in a collector's layout. Nor does a list say anything about a kind that it does 
 `get jobs,pods,pvc` where there are no claims is the same as its answer to `get jobs,pods`.
 """
 
+import itertools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
@@ -40,7 +41,7 @@ class Coverage:
     ) -> None:
         """Of one cluster. `seen` are the namespaces of its objects, and `listed` the names of its Namespaces."""
         self._covered: dict[Kind, set[str]] = defaultdict(set)
-        self._seen = sorted({*seen, *listed} - {""}, key=len, reverse=True)
+        self._seen = frozenset({*seen, *listed} - {""})
         # A collector that is confined to some namespaces lists only those.
         complete = set(listed) >= _IN_EVERY_CLUSTER and any(NAMESPACE in each.kinds for each in listings)
         self._all_namespaces = frozenset(listed) if complete else None
@@ -83,10 +84,9 @@ class Coverage:
     def _named_in(self, path: str, own: frozenset[str]) -> str:
         """The namespace in the name of the file or of its folder: pods-shop.yaml, shop/pods.json."""
         folder, name = f"/{path}".split("/")[-2:]
-        for namespace in own or self._seen:
-            if namespace == folder or re.search(rf"(?:^|[_.-]){re.escape(namespace)}[_.-]", name):
-                return namespace
-        return ""
+        words = re.split("[_.-]", name)[:-1]
+        runs = ("-".join(words[first:last]) for first, last in itertools.combinations(range(len(words[:12]) + 1), 2))
+        return max(sorted({folder, *runs} & (own or self._seen)), key=len, default="")
 
     def _add_sweeps(self, listings: Sequence[Listing], holes: tuple[str, ...]) -> None:
         for top in {each.origin.sweep for each in listings} - {""}:

@@ -25,17 +25,15 @@ class DumpCluster(MemoryCluster):
     def __init__(self, source: MemorySource, name: str, contents: ClusterContents, damaged: Collection[str]) -> None:
         super().__init__(source, name)
         self.given = True
-        self.lacking_logs: dict[LogName, None] = {}
-        """Those that were asked for."""
-        self.events = _Events(self)
+        self.lacking_logs: dict[LogName, bool] = {}
+        """Those that were asked for, and whether each would only have added detail."""
+        self.events = _Events(self, [value for _, value in contents.objects.values() if isinstance(value, Event)])
         self.logs = _Logs(self, contents.logs)
         seen = {namespace for _, namespace, _ in contents.objects}
         listed = {name for kind, _, name in contents.objects if kind == NAMESPACE}
         self.coverage = Coverage(contents.listings, damaged, seen, listed)
         for (kind, _, _), (_, value) in contents.objects.items():
-            if isinstance(value, Event):
-                self.events.put(value, "ADDED")
-            else:
+            if not isinstance(value, Event):
                 self.objects(kind).cache.add(value)
 
     def objects(self, kind: Kind) -> MemoryObjects:
@@ -55,6 +53,19 @@ class _Objects(MemoryObjects):
 
 
 class _Events(MemoryEvents):
+    """Summarizing events is slow and most are about bystanders, so an object's are taken in when first asked for."""
+
+    def __init__(self, cluster: DumpCluster, events: list[Event]) -> None:
+        super().__init__(cluster)
+        self._untouched: dict[str, list[Event]] = {}
+        for event in events:
+            self._untouched.setdefault(event.subject, []).append(event)
+
+    def _wanted(self, awaited: EventSubject) -> None:
+        for subject in subjects(*awaited):
+            for event in self._untouched.pop(subject, ()):
+                self.put(event, "ADDED")
+
     def unknown(self, awaited: EventSubject) -> Unknown | None:
         return None if any(map(self.store.summaries, subjects(*awaited))) else super().unknown(awaited)
 
@@ -68,7 +79,8 @@ class _Logs(MemoryLogs):
     def find(self, query: LogQuery) -> Sequence[Json] | Unknown:
         if query not in self._answers:
             if (text := self._saved(query)) is None:
-                self._lacking[LogName(query.pod.namespace, query.pod.name, query.container, query.previous)] = None
+                name = LogName(query.pod.namespace, query.pod.name, query.container, query.previous)
+                self._lacking[name] = query.optional and self._lacking.get(name, True)
                 return Unknown.UNREADABLE
             text = served(split_log(text, stamped=bool(_STAMPED.match(text))), query)
             self._answers[query] = query.reader(text) if text else ()

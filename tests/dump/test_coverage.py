@@ -34,6 +34,7 @@ CASES = {
     "a list of all namespaces": ({"more.yaml": as_list([stored(POD, "p", "third"), OTHER])}, MISSING, MISSING),
     "an empty typed list": ({"more.json": json.dumps(typed(CLAIM, []))}, MISSING, MISSING),
     "an empty typed list of a namespace": ({"shop/a.json": json.dumps(typed(CLAIM, []))}, MISSING, UNREADABLE),
+    "an empty typed list named for a namespace": ({"x-shop.json": json.dumps(typed(CLAIM, []))}, MISSING, UNREADABLE),
     "an empty list named for its kind": ({"pvc.yaml": as_list([])}, MISSING, MISSING),
     "an empty list named for kind and namespace": ({"depot_pvc.yaml": as_list([])}, UNREADABLE, MISSING),
     "a list named for a kind that it has none of": ({"shop_pods+pvc.yaml": JOB_AND_POD}, MISSING, UNREADABLE),
