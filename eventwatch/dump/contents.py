@@ -5,13 +5,13 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
 from eventwatch.dump import layouts, logs, times
 from eventwatch.dump.coverage import Listing
-from eventwatch.dump.documents import Document, documents, holds_only_others
+from eventwatch.dump.documents import Document, documents, holds_only_others, without_nulls
 from eventwatch.dump.files import File, Limits, Walk
 from eventwatch.dump.layouts import LogName, Origin
 from eventwatch.dump.logs import Log
@@ -20,6 +20,8 @@ from eventwatch.kinds.registry import KNOWN, decoder
 from eventwatch.model.events import EVENT, Event
 from eventwatch.model.objects import Kind, Obj, Slim
 from eventwatch.profiles.catalog import Catalog
+
+T = TypeVar("T")
 
 _NEW_EVENT = Kind("events.k8s.io/v1", "Event")
 _NEW_EVENT_KEYS = {
@@ -55,6 +57,13 @@ class _Head(Slim):
 
 _decode_head = msgspec.json.Decoder(_Head).decode
 _decode_event = msgspec.json.Decoder(Event).decode
+
+
+def _decoded(decode: Callable[[bytes], T], raw: bytes) -> T:
+    try:
+        return decode(raw)
+    except msgspec.ValidationError:
+        return decode(without_nulls(raw))
 
 
 class Copy(NamedTuple):
@@ -152,14 +161,16 @@ class Contents:
         named = [kind for word in origin.kinds for kind in self._names.meant_by(word)]
         implied = document.kind or (named[0] if len(named) == 1 and document.is_list else None)
         kinds, spoiled, namespaces = set(), set(), set()
+        nameless = 0
         for item in document.items:
             raw = bytes(item)
             try:
-                head = _decode_head(raw)
+                head = _decoded(_decode_head, raw)
             except _UNDECODABLE:
-                continue
+                head = _Head()
             kind = Kind(head.api_version, head.kind) if head.api_version and head.kind else implied
             if not (kind and head.metadata and head.metadata.name):
+                nameless += 1
                 continue
             namespaces.add(head.metadata.namespace)
             try:
@@ -167,8 +178,10 @@ class Contents:
             except _UNDECODABLE as error:
                 self.damaged[path] = f"{kind.name} {head.metadata.name}: {error}"
                 spoiled.add(kind)
-        if document.items and not namespaces:
-            return False
+        if nameless:
+            if namespaces:
+                self.damaged[path] = "an item has no kind or no name"
+            return bool(namespaces)
 
         if document.kind:
             kinds.add(EVENT if document.kind == _NEW_EVENT else document.kind)
@@ -188,7 +201,7 @@ class Contents:
             newest = times.newest_in_object(raw, self._latest)
             self.newest = max(self.newest, newest)
         if kind in self._decoders:
-            value = self._decoders[kind](raw)
+            value = _decoded(self._decoders[kind], raw)
             if isinstance(value, Obj) and not names.uid:
                 # Written by hand, or cleaned by a tool. Owners and their findings are told apart by uid.
                 value.metadata.uid = f"{kind.name}/{names.namespace}/{names.name}"

@@ -64,6 +64,14 @@ def documents(data: bytes) -> list[Document]:
         raise Damaged("its aliases nest too deep") from None
 
 
+def without_nulls(item: bytes) -> bytes:
+    """A collector's own JSON can have a null where the API server, and so each of eventwatch's types, has no key."""
+    try:
+        return msgspec.json.encode(next(yaml_documents.documents(item)))
+    except yaml.YAMLError:
+        return item
+
+
 def _from_yaml(value: Any) -> Iterator[Document]:
     if isinstance(value, dict) and {"apiVersion", "items"} == value.keys():
         # kubectl writes `kind` and `metadata` last. YAML that is cut off between two lines is still valid.

@@ -53,6 +53,7 @@ SAVED = {
     "bom json": JSON.encode("utf-8-sig"),
     "crlf and comments": f"# from the customer\n{CLEAN}\n# end\n".replace("\n", "\r\n"),
     "unquoted times": CLEAN.replace("'2026", "2026").replace("Z'", "Z"),
+    "nulls": JSON.replace('"name": "copy-x",', '"name": "copy-x", "labels": null,'),
     "documents": "".join(f"---\n{as_yaml(obj)}" for obj in stuck_job()) + "---\n",
     "appended lists": "".join(as_list([obj]) for obj in stuck_job()),
     "appended json": "\n".join(json.dumps(obj, indent=2) for obj in stuck_job()),
@@ -185,6 +186,7 @@ DAMAGED = {
     "breaks off": CLEAN[: CLEAN.index("  spec:")],
     "line ": JSON[:-40],
     "Pod odd: Expected": as_yaml(stored(POD, "odd", spec={"containers": "none"})),
+    "no kind or no name": as_list([stored(POD, ""), stored(CLAIM, "data")]),
     "end-of-stream": gzip.compress(CLEAN.encode())[:-20],
     "not a zip": pack({"a": CLEAN}, "zip")[:-30],
 }
