@@ -32,12 +32,10 @@ def what_to_collect(source: MemorySource, unanswered: Iterable[Asked]) -> list[s
     ]
 
 
-def logs_to_collect(source: MemorySource, *, optional: bool) -> list[str]:
-    """`optional`: also those that would only add detail."""
+def logs_to_collect(source: MemorySource) -> list[str]:
     advice = []
     for name, cluster in {"": source.local, **source.remotes}.items():
-        asked = cluster.lacking_logs if isinstance(cluster, DumpCluster) else {}
-        if lacking := sorted(log for log, only_detail in asked.items() if optional or not only_detail):
+        if isinstance(cluster, DumpCluster) and (lacking := sorted(cluster.lacking_logs)):
             pods = list(dict.fromkeys(f"{log.namespace}/{log.pod}" for log in lacking))
             lines = [_log_command(log, name) for log in lacking[:_MOST_LOGS]]
             advice.append(_with_commands(f"the log of Pod {listing(pods)}", name, lines))

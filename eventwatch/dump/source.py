@@ -25,8 +25,8 @@ class DumpCluster(MemoryCluster):
     def __init__(self, source: MemorySource, name: str, contents: ClusterContents, damaged: Collection[str]) -> None:
         super().__init__(source, name)
         self.given = True
-        self.lacking_logs: dict[LogName, bool] = {}
-        """Those that were asked for, and whether each would only have added detail."""
+        self.lacking_logs: set[LogName] = set()
+        """Those that were asked for."""
         self.events = _Events(self, [value for _, value in contents.objects.values() if isinstance(value, Event)])
         self.logs = _Logs(self, contents.logs)
         seen = {namespace for _, namespace, _ in contents.objects}
@@ -79,8 +79,7 @@ class _Logs(MemoryLogs):
     def find(self, query: LogQuery) -> Sequence[Json] | Unknown:
         if query not in self._answers:
             if (text := self._saved(query)) is None:
-                name = LogName(query.pod.namespace, query.pod.name, query.container, query.previous)
-                self._lacking[name] = query.optional and self._lacking.get(name, True)
+                self._lacking.add(LogName(query.pod.namespace, query.pod.name, query.container, query.previous))
                 return Unknown.UNREADABLE
             text = served(split_log(text, stamped=bool(_STAMPED.match(text))), query)
             self._answers[query] = query.reader(text) if text else ()
