@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import itertools
 import os
 import sys
 from typing import Annotated, Literal
@@ -12,6 +13,9 @@ from eventwatch.cli import options
 from eventwatch.cli.loop import run_loop
 from eventwatch.cli.options import flag, repeatable
 from eventwatch.model.errors import UserError
+from eventwatch.model.times import parse_time
+
+_FILE_SUFFIXES = (".yaml", ".yml", ".json", ".gz", ".tgz", ".xz", ".tar", ".zip")
 
 
 def _complete_target(context: typer.Context, incomplete: str) -> list[str]:
@@ -52,6 +56,15 @@ def explain(
     namespace: Annotated[list[str] | None, _NAMESPACE] = None,
     all_namespaces: Annotated[bool, flag("all-namespaces", "Look in every namespace.", "-A")] = False,
     output: Annotated[Literal["tree", "json"], flag("output", "The form of the answer.", "-o")] = "tree",
+    from_: Annotated[
+        list[str] | None,
+        repeatable(
+            "from", "Look at kubectl's output, a dump or a recording, not a cluster; - is stdin.", metavar="PATH"
+        ),
+    ] = None,
+    at: Annotated[
+        str | None, flag("at", "With --from: when now is. Default: the newest time in the files.", metavar="TIME")
+    ] = None,
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
     remote: options.Remotes = None,
@@ -68,14 +81,15 @@ def explain(
 
     Exits with 0 if there is no finding, 1 if there are findings, and 2 if it could not look.
     """
-    kind, name = _kind_and_name(target or [])
+    words, paths = _words_and_paths(target or [], from_ or [])
+    kind, name = _kind_and_name(words)
+    now = _time(at, paths)
     namespaces = _namespaces(namespace, all_namespaces)
 
     # Most of the wait for an answer is imports, and what they make is never garbage.
     gc.disable()
     from eventwatch.diagnosis.settings import Settings
     from eventwatch.explain.answer import Question
-    from eventwatch.explain.survey import survey
 
     settings = Settings(
         options.catalog(profile, only),
@@ -83,13 +97,24 @@ def explain(
         stall_after=options.duration("stall-after", stall_after),
         lookback=options.duration("lookback", lookback),
         max_age=options.max_age(max_age),
-        read_logs=read_logs,
+        read_logs=read_logs or bool(paths),
+        logs_optional=bool(paths),
     )
-    reach = options.reach(kubeconfig, context, remote, discover_clusters)
+    if paths:
+        from eventwatch.explain.files import read
+        from eventwatch.explain.offline import survey_files
+    else:
+        from eventwatch.explain.survey import survey
+
+        reach = options.reach(kubeconfig, context, remote, discover_clusters)
+    question = Question(kind, name, namespaces)
     gc.freeze()
     gc.enable()
     try:
-        found = run_loop(survey(Question(kind, name, namespaces), reach, settings))
+        if paths:
+            found = survey_files(question, read(paths, now, settings.catalog), settings)
+        else:
+            found = run_loop(survey(question, reach, settings))
     except UserError:
         raise
     except Exception as error:
@@ -110,6 +135,27 @@ def explain(
 
 def _namespaces(given: list[str] | None, everywhere: bool) -> tuple[str, ...] | None:
     return ("",) if everywhere else tuple(map(options.namespace, options.names(given))) or None
+
+
+def _words_and_paths(words: list[str], paths: list[str]) -> tuple[list[str], list[str]]:
+    """`--from a.yaml b.yaml`, as a shell's glob gives it, leaves all paths but the first among the words."""
+    after_flag = list(itertools.dropwhile(lambda word: word.partition("=")[0] != "--from", sys.argv))
+    more = [
+        word
+        for word in words
+        if word in after_flag and (word == "-" or word.endswith(_FILE_SUFFIXES) or os.path.lexists(word))
+    ]
+    return [word for word in words if word not in more], [*paths, *more]
+
+
+def _time(text: str | None, paths: list[str]) -> float | None:
+    if text is None:
+        return None
+    if not paths:
+        raise UserError("--at needs --from: a live cluster can be seen only as it is now")
+    if (time := parse_time(text)) is None:
+        raise UserError(f"--at: {text!r} is not a time: write it as in 2026-03-01T10:20:00Z")
+    return time
 
 
 def _kind_and_name(words: list[str]) -> tuple[str, str]:

@@ -8,7 +8,7 @@ from eventwatch.dump.contents import ClusterContents, Contents, kinds_of
 from eventwatch.dump.files import Given, Limits
 from eventwatch.dump.source import DumpCluster
 from eventwatch.model.errors import UserError
-from eventwatch.model.objects import LOCAL, Custom
+from eventwatch.model.objects import LOCAL, Cluster, Custom
 from eventwatch.model.text import cut, listing
 from eventwatch.profiles.catalog import Catalog
 from eventwatch.store.memory import MemorySource
@@ -19,7 +19,6 @@ _LIMITS = Limits()
 @dataclass
 class Dump:
     source: MemorySource
-    local: DumpCluster
     now: float
     skipped: list[str]
     """Sentences on what was not read."""
@@ -47,12 +46,12 @@ def load(
 
     source = MemorySource(lambda: now, catalog.ignored_annotations)
     for name, cluster in _by_cluster(contents.clusters).items():
-        filled = DumpCluster(source, name or LOCAL.name, cluster, contents.damaged)
+        filled = DumpCluster(source, Cluster(name) if name else LOCAL, cluster, contents.damaged)
         if name:
             source.remotes[name] = filled
         else:
-            source.local = local = filled
-    return Dump(source, local, now, skipped)
+            source.local = filled
+    return Dump(source, now, skipped)
 
 
 def _by_cluster(found: dict[str, ClusterContents]) -> dict[str, ClusterContents]:

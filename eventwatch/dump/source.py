@@ -9,9 +9,9 @@ from eventwatch.dump.coverage import Coverage
 from eventwatch.dump.layouts import LogName
 from eventwatch.kinds.pod import Pod
 from eventwatch.kinds.registry import rules_of
-from eventwatch.kinds.rules import NAMESPACE, POD
+from eventwatch.kinds.rules import NAMESPACE
 from eventwatch.model.events import Event, subjects
-from eventwatch.model.objects import Json, Kind, Obj
+from eventwatch.model.objects import Cluster, Json, Kind, Obj
 from eventwatch.model.view import LogQuery, Query, Unknown
 from eventwatch.store.feeds import EventSubject
 from eventwatch.store.logs import served, split_log
@@ -22,8 +22,10 @@ _STAMPED = re.compile(r"\d{4}-\d\d-\d\dT[\d:]{8}\.\d{9}(?:Z|[+-][\d:]{5}) ")
 
 
 class DumpCluster(MemoryCluster):
-    def __init__(self, source: MemorySource, name: str, contents: ClusterContents, damaged: Collection[str]) -> None:
-        super().__init__(source, name)
+    def __init__(
+        self, source: MemorySource, described: Cluster, contents: ClusterContents, damaged: Collection[str]
+    ) -> None:
+        super().__init__(source, described)
         self.given = True
         self.lacking_logs: set[LogName] = set()
         """Those that were asked for."""
@@ -87,8 +89,7 @@ class _Logs(MemoryLogs):
 
     def _saved(self, query: LogQuery) -> str | None:
         ref = query.pod
-        pods = self._cluster.objects(POD).cache.find(Query(ref.cluster, POD, ref.namespace, ref.name))
-        statuses = [status for pod in pods if isinstance(pod, Pod) for status in pod.containers]
+        statuses = pod.containers if isinstance(pod := self._pod(query), Pod) else []
         # While a container waits to be restarted, its last run is both the current and the previous one.
         waiting = any(status.name == query.container and status.state.waiting for status in statuses)
         text = None

@@ -3,16 +3,17 @@
 import asyncio
 import difflib
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from eventwatch.cluster.api.client import Failure
-from eventwatch.cluster.api.discovery import Discovery, Resource
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.model.errors import UserError
 from eventwatch.model.objects import LOCAL, Kind, Obj
 from eventwatch.model.text import listing
 from eventwatch.model.view import Query, Unknown, View
 from eventwatch.profiles.compiler import OwnerProfile
+
+if TYPE_CHECKING:
+    from eventwatch.cluster.api.discovery import Discovery
 
 
 class Owner(NamedTuple):
@@ -30,8 +31,12 @@ def _group(kind: Kind) -> str:
     return kind.api_version.rpartition("/")[0]
 
 
-async def kinds_named(text: str, kinds: Sequence[Kind], discovery: Discovery) -> list[Kind]:
+async def kinds_named(text: str, kinds: Sequence[Kind], discovery: "Discovery") -> list[Kind]:
     """Raises a Failure if the server cannot say. Plurals and short names are whatever the cluster calls them."""
+    # Imported here so that `--from` loads no network library.
+    from eventwatch.cluster.api.client import Failure
+    from eventwatch.cluster.api.discovery import Resource
+
     word, _, suffix = text.lower().partition(".")
     in_group = [k for k in kinds if suffix in ("", _group(k), ".".join(reversed(k.api_version.split("/"))))]
     by_name = [kind for kind in in_group if kind.name.lower() == word]
@@ -51,10 +56,15 @@ async def kinds_named(text: str, kinds: Sequence[Kind], discovery: Discovery) ->
         return found
     if absent := by_name or [kind for kind in in_group if f"{kind.name.lower()}s" == word]:
         raise UserError(f"this cluster has no kind {absent[0].name} in {absent[0].api_version}: check --context")
+    raise unknown_kind(text, kinds)
+
+
+def unknown_kind(text: str, kinds: Sequence[Kind]) -> UserError:
+    word = text.lower().partition(".")[0]
     known = sorted({spelled(kind, kinds) for kind in kinds})
     close = difflib.get_close_matches(word, known, 1, 0.75)
     hint = f"did you mean {close[0]}?" if close else f"it explains: {', '.join(known)}"
-    raise UserError(f"{text!r} is not a kind that eventwatch has a profile for; {hint}")
+    return UserError(f"{text!r} is not a kind that eventwatch has a profile for; {hint}")
 
 
 def listed(view: View, kinds: Sequence[Kind], namespaces: Sequence[str], settings: Settings) -> list[Owner]:

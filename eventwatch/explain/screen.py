@@ -15,6 +15,8 @@ from eventwatch.explain.words import indented, text
 _UNWRAPPED = 10_000
 _NARROWEST = 60
 """Any narrower, and the deep branches of a tree have no room left for their text."""
+_COMMANDS = ("kubectl get ", "kubectl logs ", "eventwatch record ")
+"""These are to be pasted, so they are never wrapped."""
 
 
 def rendered(survey: Survey, *, named: bool) -> str:
@@ -25,6 +27,7 @@ def rendered(survey: Survey, *, named: bool) -> str:
     console.size = width or _UNWRAPPED, console.height
     with console.capture() as captured:
         console.print(Group(*_parts(survey, named, width)))
+        _print_unseen(console, survey.unseen)
     return "".join(f"{line.rstrip()}\n" for line in captured.get().split("\n")[:-1])
 
 
@@ -35,6 +38,13 @@ def _parts(survey: Survey, named: bool, width: int | None) -> Iterator[Renderabl
             yield from drawing(explanation, survey.now)
     else:
         yield from overview(survey, width)
-    if survey.unseen:
-        yield Text("\nNot everything could be checked:", "bold yellow")
-        yield from (indented(text(reason)) for reason in survey.unseen)
+
+
+def _print_unseen(console: Console, reasons: list[str]) -> None:
+    if reasons:
+        console.print(Text("\nNot everything could be checked:", "bold yellow"))
+    for line in (line for reason in reasons for line in reason.split("\n")):
+        if line.startswith(_COMMANDS):
+            console.print(text(f"    {line}"), soft_wrap=True)
+        else:
+            console.print(indented(text(line)))

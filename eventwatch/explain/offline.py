@@ -1,0 +1,70 @@
+"""`explain --from`: finds the owners in files, and says what the files lack and how to collect it."""
+
+from eventwatch.diagnosis.monitor import Monitor
+from eventwatch.diagnosis.settings import Settings
+from eventwatch.dump import advice
+from eventwatch.dump.names import KindNames, plural
+from eventwatch.dump.source import DumpCluster
+from eventwatch.explain import owners
+from eventwatch.explain.answer import Question, Survey, add_owners, fill
+from eventwatch.explain.files import Files, note
+from eventwatch.model.objects import LOCAL, Kind, Obj
+from eventwatch.model.text import listing
+from eventwatch.model.view import Query
+from eventwatch.store.memory import Asked, MemoryCluster
+
+
+def survey_files(question: Question, files: Files, settings: Settings) -> Survey:
+    local, profiled = files.source.local, list(settings.catalog.by_kind)
+    result = Survey(question.namespaces or ("",), profiled, files.source.clock())
+    kinds = KindNames(profiled).meant_by(question.kind) if question.kind else profiled
+    if not kinds:
+        raise owners.unknown_kind(question.kind, profiled)
+    places = [(kind, namespace) for kind in kinds for namespace in result.namespaces]
+    held = [obj for place in places for obj in _held(local, *place)]
+    unknown = [Asked(local.name, *place) for place in places if not _speaks_of(local, *place)]
+
+    if question.name:
+        found = [owners.as_owner(obj, settings) for obj in held if obj.metadata.name == question.name]
+        if not found and (held or not unknown):
+            where = f"in the files, {result.where}" if question.namespaces else "in the files"
+            raise owners.not_found(kinds[0], question.name, where, held, elsewhere=False)
+    else:
+        found = [owners.Owner(obj, profile) for obj in held if (profile := settings.profile_for(obj))]
+
+    monitor = Monitor(files.source, question.settings(settings), frugal=False)
+    monitored = add_owners(monitor, question, found)
+    for _ in monitor.step(result.now):
+        pass
+    # A dump is made for one operator, so the lack of the others' kinds counts only where it has no owner at all.
+    with_owners = {"", *(owner.obj.metadata.namespace for owner in found)} if found else set()
+    blind = [] if question.name and found else [each for each in unknown if each.namespace not in with_owners]
+    unseen = _advice(files, [*blind, *files.source.unanswered])
+    if unseen and not found and not question.kind:
+        unseen.insert(0, f"The files hold no operation {result.where}. A Job counts if it is named: job/NAME.")
+    fill(result, monitor, question, monitored, unseen)
+    if result.exit_code == 1:
+        # With no finding, a log that only adds detail is not worth an exit code of 2.
+        result.unseen += advice.logs_to_collect(files.source)
+    if not result.explanations and not result.unseen and unknown:
+        names = list(dict.fromkeys(plural(each.kind) for each in unknown))
+        note(f"The files say nothing of {listing(names, 30)}.")
+    return result
+
+
+def _held(cluster: MemoryCluster, kind: Kind, namespace: str) -> list[Obj]:
+    """Whether or not they are all that the cluster had."""
+    return cluster.objects(kind).cache.find(Query(LOCAL, kind, namespace))
+
+
+def _speaks_of(cluster: MemoryCluster, kind: Kind, namespace: str) -> bool:
+    """With no namespace, the question is about those that the files have."""
+    if not cluster.state_of(kind, namespace) or _held(cluster, kind, namespace):
+        return True
+    return not namespace and isinstance(cluster, DumpCluster) and cluster.coverage.mentions(kind)
+
+
+def _advice(files: Files, lacking: list[Asked]) -> list[str]:
+    if not files.recorded:
+        return advice.what_to_collect(files.source, lacking)
+    return [advice.what_to_record(files.source, lacking)] if lacking else []
