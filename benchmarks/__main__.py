@@ -3,7 +3,7 @@
 import argparse
 import statistics
 
-from benchmarks import answers, crowds, storms
+from benchmarks import answers, crowds, dumps, storms
 from eventwatch.demo import crds
 from eventwatch.demo.controlplane import ControlPlane
 from eventwatch.demo.processes import ProcessGroup
@@ -18,6 +18,7 @@ LOADS = {
         crowds.syncs,
         crowds.scale,
         answers.answers,
+        dumps.dumps,
     )
 }
 

@@ -22,4 +22,4 @@ soak: $(READY)
 
 # Every scene through the daemon and through explain.
 scene-test: bytecode
-	$(BIN)/pytest -q -n 3 -m heavy tests/test_scenes.py tests/explain
+	$(BIN)/pytest -q -n 3 -m heavy tests/test_scenes.py tests/explain tests/dump
