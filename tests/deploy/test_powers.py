@@ -23,10 +23,10 @@ Install = Callable[[Json], Pod]
 
 OWN_PROFILE = """
 version: 1
-name: storage
+name: policies
 owners:
-  - apiVersion: migration.openshift.io/v1alpha1
-    kind: MigStorage
+  - apiVersion: networking.k8s.io/v1
+    kind: NetworkPolicy
     active: true
     phases: [{name: Connecting, waitsOn: [owner]}]
 """
@@ -135,13 +135,14 @@ def test_a_tenant_gets_what_can_be_seen_and_is_told_what_cannot(stage: Stage, in
 def test_a_users_own_profile_with_the_rule_for_its_kind(stage: Stage, install: Install, audit: Audit) -> None:
     names = {"namespace": "shop", "name": "s3"}
     stage.act(
-        objects=[{"apiVersion": "migration.openshift.io/v1alpha1", "kind": "MigStorage", "metadata": names}],
-        events=[{"object": "MigStorage/shop/s3", "reason": "BucketMissing", "message": "no such bucket", "last": 0}],
+        objects=[{"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": names}],
+        events=[{"object": "NetworkPolicy/shop/s3", "reason": "NotApplied", "message": "no such port", "last": 0}],
     )
     values = {
-        "profiles": {"storage": OWN_PROFILE},
-        "extraRules": [rule("list watch", "migstorages", "migration.openshift.io")],
+        "profiles": {"policies": OWN_PROFILE},
+        "extraRules": [rule("list watch", "networkpolicies", "networking.k8s.io")],
+        "extraArgs": ["--patience=0"],
     }
     with install(values).daemon() as daemon:
-        daemon.wait_for(ownerKind="MigStorage", eventReason="BucketMissing")
+        daemon.wait_for(ownerKind="NetworkPolicy", eventReason="NotApplied")
     assert audit.requests(code=403) == []
