@@ -38,7 +38,8 @@ def needs(claim: Claim, health: Health) -> Iterator[Need]:
     if sated:
         return
     if spec.storage_class_name:
-        yield Need(STORAGE_CLASS, "", spec.storage_class_name, "Create the class, or name one that exists.")
+        remedy = "Create the class, or name one that exists and delete the claim if it exists already."
+        yield Need(STORAGE_CLASS, "", spec.storage_class_name, remedy)
     if (source := spec.data_source_ref or spec.data_source) and source.name and (kind := _SOURCES.get(source.kind)):
         namespace = source.namespace or claim.metadata.namespace
         yield Need(kind, namespace, source.name, "Create it, or correct the claim's dataSource.")
@@ -67,8 +68,8 @@ def lost(claim: Claim, _: Reader) -> Iterator[Evidence]:
 def no_default_class(claim: Claim, reader: Reader) -> Iterator[Evidence]:
     if _unprovisioned(claim) and claim.spec.storage_class_name is None and not class_of(claim, reader):
         message = (
-            f"{named(claim)} names no StorageClass, and the cluster has no default. Name a class, or annotate one "
-            "with storageclass.kubernetes.io/is-default-class=true."
+            f"{named(claim)} names no StorageClass, and the cluster has no default. Annotate one with "
+            "storageclass.kubernetes.io/is-default-class=true, or name a class and delete the claim if it exists."
         )
         slot = STORAGE_CLASS.name
         yield Evidence("check", "NoDefaultStorageClass", message, wait=Wait.PATIENCE, slot=slot, shared=slot)

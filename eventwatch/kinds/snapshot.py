@@ -25,6 +25,7 @@ from eventwatch.model.times import parse_time
 from eventwatch.model.view import Reader
 
 _DEFAULT = "snapshot.storage.kubernetes.io/is-default-class"
+_NAME_A_CLASS = "set volumeSnapshotClassName and delete any snapshot that was made without it"
 _BEING_CREATED = "snapshot.storage.kubernetes.io/volumesnapshot-being-created"
 
 # How an error opens, and the reason of the event that is posted with it.
@@ -116,7 +117,7 @@ def _defaults(driver: str, claim: Claim, reader: Reader) -> Iterator[Evidence]:
     if len(defaults) > 1:
         message = (
             f"Driver {driver} has {len(defaults)} default VolumeSnapshotClasses: {listing(defaults, 10)}. "
-            f"Remove the annotation {_DEFAULT} from all but one, or set volumeSnapshotClassName."
+            f"Remove the annotation {_DEFAULT} from all but one, or {_NAME_A_CLASS}."
         )
         yield Evidence("check", "SeveralDefaultSnapshotClasses", message, slot=driver, shared=f"default of {driver}")
     elif not defaults:
@@ -124,7 +125,7 @@ def _defaults(driver: str, claim: Claim, reader: Reader) -> Iterator[Evidence]:
         remedy = f"Annotate one of its classes ({names})" if classes else "Create a class for it, annotated"
         message = (
             f"Driver {driver}, which holds {named(claim)}, has no default VolumeSnapshotClass. "
-            f"{remedy} with {_DEFAULT}=true, or set volumeSnapshotClassName."
+            f"{remedy} with {_DEFAULT}=true, or {_NAME_A_CLASS}."
         )
         yield Evidence("check", "NoDefaultSnapshotClass", message, slot=driver, shared=f"default of {driver}")
 
