@@ -85,6 +85,9 @@ def _of_node(reading: Reading, node: AwaitedObject) -> Iterator[PlacedEvidence]:
         may_pass = evidence.reason == DELETION_HELD or (evidence.wait and evidence.rank is Rank.STOPPED)
         if failed and isinstance(obj, Pod) and not may_pass:
             evidence = replace(evidence, attempt=True, wait=0, observed=evidence.observed or node.health.since)
+        if node.lookup.to_go and evidence.since and reading.result.start:
+            # What was left over from the last operation held nothing up until this one began.
+            evidence = replace(evidence, since=max(evidence.since, reading.result.start))
         from_earlier_run = evidence.observed and evidence.observed < (reading.result.began or 0)
         if not (node.gone and evidence.attempt and from_earlier_run):
             yield item._replace(evidence=evidence)
