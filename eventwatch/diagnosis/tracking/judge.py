@@ -109,7 +109,9 @@ def _at_start_up(moment: Moment, finding: Finding) -> float:
     times = [moment.began]
     if phase and (finding.place.root or finding.evidence.wait is Wait.STALL):
         times.append(phase.since)
-    if observation.state == "idle":
+    # A recurring owner may be years old, and one sync may last for days.
+    retried = finding.evidence.type == "status" and finding.evidence.wait is Wait.PATIENCE and not finding.place.root
+    if observation.state == "idle" or (retried and observation.profile.spec.recurring):
         times.append(observation.newest_change or 0)
     if finding.place.root and (node := moment.waits.by_uid.get(finding.place.uid)) and node.obj:
         created = parse_time(node.obj.metadata.creation_timestamp) if observation.creation_counts else None
@@ -186,7 +188,8 @@ def _is_ready(moment: Moment, holds: Holds) -> bool:
     """Whether all that would be printed before it, or with it, has had its moment to arrive."""
     finding, observation = holds.finding, moment.observation
     evidence, place = finding.evidence, finding.place
-    if place.ref.cluster in observation.loading:
+    # An awaited owner that has yet to be diagnosed may turn out to be at work.
+    if place.ref.cluster in observation.loading or (evidence.wait and moment.awaits_peers):
         return False
     if moment.failed:
         return True
