@@ -40,7 +40,7 @@ def merged(id_: str, group: list[PlacedEvidence]) -> Finding:
         return make_finding(id_, evidence, place)
     if substance(account.message) in substance(evidence.message):
         return make_finding(id_, evidence, place, evidence.message, account.message)
-    message = f"{evidence.message}\n{account.message}"
+    message = f"{account.message}\n{evidence.message}"
     both = replace(evidence, message=message, wait=0, tells=min(evidence.tells, Rank.TOOL), hint="")
     return make_finding(id_, both, place, evidence.message, account.message)
 
