@@ -46,7 +46,7 @@ def _missed(moment: Moment, recurrence: Recurrence, running: list[Diagnosis]) ->
         Timer(TimerKind.SCHEDULED, recurrence.schedule), _SOURCES, start=None if moment.history.timers else 0
     )
     in_force = max(resumed, changed)
-    if recurrence.paused or _run_speaks_for_itself(moment, recurrence, running):
+    if recurrence.paused or _run_speaks_for_itself(moment, recurrence, running, in_force):
         return None
     named = f"schedule {recurrence.schedule!r}" if recurrence.schedule else "schedule"
     if moment.observation.state == "idle":
@@ -65,24 +65,33 @@ def _missed(moment: Moment, recurrence: Recurrence, running: list[Diagnosis]) ->
     return None
 
 
-def _run_speaks_for_itself(moment: Moment, recurrence: Recurrence, running: list[Diagnosis]) -> bool:
+def _run_speaks_for_itself(moment: Moment, recurrence: Recurrence, running: list[Diagnosis], in_force: float) -> bool:
     """A run that is under way and gets on is left to its own limits, however many scheduled times it takes."""
     if moment.observation.state == "active":
         return bool(moment.observation.progress or recurrence.last_duration or not recurrence.last_success)
     for run in running:
         unfinished = run.measured and run.operation.progress_percent != 100
-        overruns_in_time = (
-            bool(recurrence.last_duration) and recurrence.last_outcome == "succeeded" and not run.measured
-        )
+        has_measure = bool(recurrence.last_duration) and recurrence.last_outcome == "succeeded" and not run.measured
+        overruns_in_time = has_measure and not _follows_lost_runs(recurrence, run, in_force)
         recently_moved = run.moved_at and not moment.timers.reached(run.moved_at + moment.settings.limits.long)
         if run.gets_on and (unfinished or overruns_in_time or recently_moved):
             return True
     return False
 
 
+def _follows_lost_runs(recurrence: Recurrence, run: Diagnosis, in_force: float) -> bool:
+    """Two scheduled times before its own have left no success. Runs that replace each other never get to overrun."""
+    time: float | None = max(recurrence.last_success or 0, in_force)
+    for _ in range(3):
+        time = recurrence.timetable.after(time) if recurrence.timetable and time else None
+    return any(time and time <= each.start for each in recurrence.runs if each.uid == run.operation.uid)
+
+
 def _too_old(moment: Moment, recurrence: Recurrence) -> tuple[float, str] | None:
     success, limit = recurrence.last_success, recurrence.max_age
-    first_run = not success and moment.observation.state == "active" and not (moment.phase and moment.phase.endless)
+    # Work that is endless and that nobody has asked to finish, such as a daemon's, has no success to wait for.
+    held = moment.phase and moment.phase.endless and (recurrence.paused or recurrence.requested)
+    first_run = not success and moment.observation.state == "active" and not held
     since = success or min([moment.observation.created or moment.now, *(run.start for run in recurrence.runs)])
     if not limit or first_run or not moment.timers.reached(since + limit):
         return None
@@ -96,7 +105,7 @@ def _kept_by(moment: Moment, recurrence: Recurrence, running: list[Diagnosis]) -
         run = running[-1].operation
         start = next((each.start for each in recurrence.runs if each.uid == run.uid), moment.now)
         phase = f"is still {run.phase.name}" if run.phase else "has not ended"
-        return f"{run.owner}, begun {format_duration(moment.now - start)} ago, {phase}."
+        return f"{run.owner}, begun {format_duration(moment.now - start)} ago, {phase}. {recurrence.kept_by}".strip()
     if moment.observation.state == "active" and moment.phase:
         return f"The run that began {format_duration(moment.now - moment.began)} ago is still in {moment.phase.name}."
     if recurrence.kept_by:

@@ -11,9 +11,10 @@ from eventwatch.diagnosis.state import OperationState, OwnersFinding, Phase
 from eventwatch.diagnosis.tracking.moment import Moment
 from eventwatch.diagnosis.tracking.timers import Timer, TimerKind
 from eventwatch.kinds.job import Job
+from eventwatch.kinds.pod import Pod
 from eventwatch.model.evidence import Evidence, Finding, Level, Note, Place
 from eventwatch.model.text import cut, listing
-from eventwatch.model.times import format_duration, parse_duration
+from eventwatch.model.times import format_duration, parse_duration, parse_time
 
 _OVERRUN = 10
 _CHECK_OPERATOR = "Check that the operator is running, and read its log."
@@ -55,7 +56,7 @@ class Stalls:
         unexplained = timers.since_held(Timer(TimerKind.UNEXPLAINED), explained or self._queued, self._sources)
         stuck_ahead = next((peer for peer in self._ahead if peer.cause), None)
         # Each is asked, so that the timers of all of them run.
-        found = [self._stalled(unexplained), self._frozen(unexplained), self._overrunning()]
+        found = [self._stalled(unexplained), self._frozen(unexplained), self._overrunning(unexplained)]
         if stuck_ahead and stuck_ahead.cause and not self._queued:
             if not timers.reached(self._phase.since + min(self._limit, self._moment.settings.patience)):
                 return None
@@ -130,18 +131,26 @@ class Stalls:
         # The cluster does not say when an amount last changed, so this counts only from when eventwatch saw it.
         seen = self._timers.since(Timer(TimerKind.NO_PROGRESS, progress.marks), self._sources)
         since = max(seen, moment.phase_seen, unexplained, self._moved_at, self._last_work)
-        if not self._timers.reached(since + moment.settings.limits.long):
+        if not self._timers.reached(max(since + moment.settings.limits.long, self._next_completion())):
             return None
         amount = f"at {progress.percent}%" if progress.percent is not None else "the same"
         message = f"Progress has stayed {amount} for {format_duration(moment.now - since)} in phase {self._phase.name}."
         return self._of_running_work("ProgressFrozen", since, message)
 
-    def _overrunning(self) -> Finding | None:
+    def _next_completion(self) -> float:
+        """A Job's count moves only when a pod ends, so a pod is given three times as long as the slowest so far."""
+        job = self._moment.waits.by_uid.get(self._observation.owner.uid)
+        pods = [(node.health, node.obj) for node in (job.needs if job else ()) if isinstance(node.obj, Pod)]
+        runs = [(health, start) for health, pod in pods if (start := parse_time(pod.status.start_time))]
+        took = max(((health.since or start) - start for health, start in runs if health.level is Level.DONE), default=0)
+        return max((start for _, start in runs), default=0) + 3 * took
+
+    def _overrunning(self, unexplained: float) -> Finding | None:
         moment, observation = self._moment, self._observation
         recurrences = [observation.recurrence, *(peer.recurrence for peer in moment.related("schedule"))]
         usual = next((each.last_duration for each in recurrences if each and each.last_duration), None)
         paused = self._phase.endless or self._queued or bool(observation.recurrence and observation.recurrence.paused)
-        since = max(moment.began, self._timers.since_held(Timer(TimerKind.RUNNING), paused, self._sources))
+        since = max(moment.began, unexplained, self._timers.since_held(Timer(TimerKind.RUNNING), paused, self._sources))
         if not usual or observation.progress or any(peer.measured for peer in moment.related("child")):
             return None
         if not self._timers.reached(since + max(_OVERRUN * usual, moment.settings.limits.long)):
