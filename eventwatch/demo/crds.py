@@ -102,6 +102,7 @@ KINDS = {
         CustomKind(_FORKLIFT, "Migration", status_subresource=True),
         CustomKind(_FORKLIFT, "Plan", status_subresource=True),
         CustomKind(_FORKLIFT, "Provider", status_subresource=True),
+        CustomKind("cdi.kubevirt.io/v1beta1", "DataSource"),
         CustomKind("cdi.kubevirt.io/v1beta1", "DataVolume", ("dv",), status_subresource=True),
         CustomKind("kubevirt.io/v1", "VirtualMachineInstance", ("vmi",)),
         CustomKind("kubevirt.io/v1", "VirtualMachineInstanceMigration", ("vmim",), status_subresource=True),

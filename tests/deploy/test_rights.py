@@ -50,7 +50,8 @@ def test_the_default_install() -> None:
 def test_cluster_scoped_kinds_have_a_role_of_their_own() -> None:
     """A namespaced install turns the other role into Roles, where a rule for such a kind grants nothing."""
     kinds = [kind for kind, module in KNOWN.items() if not module.namespaced]
-    kinds += [kind for kind in looked_up(Catalog()) - set(KNOWN) if not crds.KINDS[kind.name].namespaced]
+    custom = (kind for kind in looked_up(Catalog()) - set(KNOWN) if kind.name != "CronJob")
+    kinds += [kind for kind in custom if not crds.KINDS[kind.name].namespaced]
     role = [each for each in chart.read("install.yaml") if each["metadata"]["name"].endswith("-cluster-scoped")]
     assert chart.grants(role) == watching(kinds)
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.builders import kubernetes as k
 from tests.support.cluster import Cluster
-from tests.support.lines import finding, reasons
+from tests.support.lines import finding, reasons, said
 
 NEW = k.job(startTime=None, active=0)
 
@@ -109,3 +109,32 @@ def test_pods_that_are_stopped_because_the_job_has_succeeded_are_no_failure():
 @pytest.mark.parametrize(("age", "told"), [(3000, ["DeadlineExceeded"]), (4000, [])])
 def test_at_start_up_only_failures_within_the_lookback_are_printed(age, told):
     assert reasons(Cluster().put(failed("DeadlineExceeded", age=age), wait=10), "failed") == told
+
+
+def counted(succeeded):
+    return k.job(spec={"completions": 10}, succeeded=succeeded or None)
+
+
+def timed(state, name, started):
+    return k.pod(NEW, state | {"startTime": k.ago(started)}, name)
+
+
+@pytest.mark.parametrize(("took", "quiet_for"), [(60, 1700), (7200, 21_000)])
+def test_completions_are_frozen_once_a_pod_has_taken_far_longer_than_the_others(took, quiet_for):
+    world = Cluster()
+    world.put(counted(3), timed(k.exited(0), "copy-done", took), timed(k.running(), "copy-next", 0), wait=quiet_for)
+    assert world.lines == []
+    assert said(world.wait(650), "eventReason", "progressPercent")[0] == ("ProgressFrozen", 30)
+
+
+def test_the_first_completion_may_take_any_time():
+    assert Cluster().put(counted(0), k.pod(NEW, k.running()), wait=k.HOURS) == []
+
+
+@pytest.mark.parametrize(
+    ("reason", "succeeded", "outcome"),
+    [("FailedIndexes", 9, "partial"), ("FailedIndexes", 0, "failed"), ("DeadlineExceeded", 9, "failed")],
+)
+def test_a_job_that_ran_all_its_indexes_and_lost_some_has_partly_failed(reason, succeeded, outcome):
+    lines = Cluster().put(counted(succeeded), failed(reason), wait=10)
+    assert said(lines, "findingState", "outcome") == [("failed", outcome)]

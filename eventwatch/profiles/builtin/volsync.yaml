@@ -1,6 +1,15 @@
 version: 1
 name: volsync
-description: VolSync 0.7 and later, with all five movers and the volume populator
+description: VolSync 0.7 and later, with its five movers, the kopia fork's, and the volume populator
+common:
+  objects:
+    operatorPod:
+      kind: Pod
+      what: VolSync operator
+      namespace: "*"
+      labels: {app.kubernetes.io/name: volsync}
+      where: "!('app.kubernetes.io/created-by' in (item.metadata.labels or {}))"  # a mover's name label is its owner's
+    operatorDeployment: {like: operatorPod, kind: Deployment}
 owners:
   - apiVersion: volsync.backube/v1alpha1
     kind: [ReplicationSource, ReplicationDestination]
@@ -8,6 +17,7 @@ owners:
       status: owner.status or {}
       sourceName: owner.spec.sourcePVC
       manual: owner.spec.trigger.manual
+      cron: owner.spec.trigger.schedule
       mover: movers.name
       config: movers.spec  # spec.restic, spec.rsync, ...
       copyMethod: config.copyMethod
@@ -22,24 +32,26 @@ owners:
       external: movers.set == ['external']
       rsync: mover in ['rsync', 'rsyncTLS']
       keys: "mover == 'rsync' ? 'sshKeys' : 'keySecret'"
+      syncthing: mover == 'syncthing'
       copies: source && copyMethod in ['Snapshot', 'Clone']
-      makesVolume: "!source && mover != '' && !has(config.destinationPVC)"
+      makesVolume: "!source && movers.known && !has(config.destinationPVC)"
       peers: (config.peers or []).map(p, p.?ID.orValue(''))
       sync: condition(owner, 'Synchronizing')
       syncing: has(status.lastSyncStartTime)
-      errorKind: volsyncError(sync, mover)
-      error: errorKind in ['lasting', 'notFound']
-      # An Error between two syncs follows another False reason, and so keeps that one's time.
+      error: sync.reason == 'Error'
+      # Between two syncs an Error follows another False reason, and keeps that one's time.
       errorTime: "syncing || !has(status.lastSyncTime) ? sync.lastTransitionTime : ''"
+      triggered: manual != '' && manual != (status.lastManualSync or '')
+      paused: (owner.spec.paused or false) && !syncthing
       triggerTimeout: moverLog.trim().startsWith('Timed out waiting for copy-trigger')
       moverFailed: (status.latestMoverStatus.result or '') == 'Failed' && !triggerTimeout
       snapshotBound: (sourceSnapshot + imageSnapshot).exists(s, has(s.?status.boundVolumeSnapshotContentName))
       unbound: >-
-        dataClaim.size() == 0 || (mover == 'restic' && ownClaim.size() == 0 && job.size() == 0)
+        (movers.known && dataClaim.size() == 0) || (volumes.ownNeeded && (ownClaim + job).size() == 0)
           || (dataClaim + ownClaim).exists(c, phaseOf(c) != 'Bound')
       ownCapacity: volumes.ownPurpose + 'Capacity'
       resizes: >-
-        (ownCapacity in config ? volsyncResizes(config, ownCapacity, ownClaim) : [])
+        (volumes.ownNeeded && ownCapacity in config ? volsyncResizes(config, ownCapacity, ownClaim) : [])
           + (makesVolume && has(config.capacity) ? volsyncResizes(config, 'capacity', dataClaim) : [])
       jobDone: has(jobStatus.succeeded)
       hasPods: "['active', 'failed', 'succeeded'].exists(f, f in jobStatus) || has(deployment[?0].status.replicas)"
@@ -50,6 +62,16 @@ owners:
     active: "!external && (syncing || !(sync.reason in ['WaitingForSchedule', 'WaitingForManual']))"
     start: status.lastSyncStartTime or ''
     recurring: true
+    paused: paused
+    requested: triggered || (syncing && !syncthing && manual == '')
+    lastSuccess: status.lastSyncTime or ''
+    # A listener's sync lasts until its source connects, so neither its length nor its own schedule is a measure.
+    lastDuration: "syncing && !movers.listens ? (status.lastSyncDuration or '') : ''"
+    schedule:
+      cron: "${external || syncthing || movers.listens ? '' : cron}"
+      next: "external || manual != '' ? '' : (status.nextSyncTime or '')"
+      keptBy: "${manual != '' && cron != '' && !triggered ? 'The manual trigger overrides the schedule: remove spec.trigger.manual.' : ''}"
+    operator: [operatorPod, operatorDeployment]
 
     # Whatever VolSync makes has a controller reference to the owner, so no name has to be hashed.
     objects:
@@ -72,28 +94,22 @@ owners:
         kind: ServiceAccount
         name: ${config.moverServiceAccount or ''}
         missing: Create it, or correct spec.${mover}.moverServiceAccount.
-      dataClaim:
-        kind: PersistentVolumeClaim
-        what: data PVC
-        when: mover != ''
-        name: ${volumes.data}
-        required: true
-        # A driver that is still copying says these in a healthy sync, too.
-        patientWith: [ProvisioningFailed, FailedAttachVolume, FailedMount]
+      dataClaim: {kind: PersistentVolumeClaim, what: data PVC, when: mover != '', name: "${volumes.data}", required: movers.known}
       ownClaim:
         kind: PersistentVolumeClaim
         what: mover's own PVC
-        when: mover in ['restic', 'syncthing']
+        when: volumes.ownPurpose != ''
         ownedBy: owner
         where: item.metadata.name.endsWith('-' + volumes.ownPurpose)
-        required: job.size() == 0
-        patientWith: [ProvisioningFailed, FailedAttachVolume, FailedMount]
+        required: volumes.ownNeeded && job.size() == 0
       sourceSnapshot:
         kind: VolumeSnapshot
         what: source snapshot
         when: source && copyMethod == 'Snapshot'
         name: ${volumes.copy}
         required: true
+        # A new source begins while its claim is being restored, and the error stays until the controller's next try.
+        evidence: [{message: not yet bound, while: "!anyHealthy(sourceClaim)"}]
       imageSnapshot:  # the one that is to replace latestImage
         kind: VolumeSnapshot
         what: destination snapshot
@@ -110,26 +126,20 @@ owners:
         name: ${volumes.copy}
         where: has(item.metadata.deletionTimestamp)
         toGo: true
+        # The provisioner may leave this finalizer to a sweep that it makes every five minutes.
+        evidence: [{reasons: [DeletionHeld], message: 'finalizer provisioner\.storage\.kubernetes\.io/\S+\. ', patience: stall}]
       oldClaim: {like: oldSnapshot, kind: PersistentVolumeClaim, when: copies}
-      service: {kind: Service, when: rsync || mover == 'syncthing', ownedBy: owner, required: true}
-      deployment:
-        kind: Deployment
-        what: syncthing Deployment
-        when: mover == 'syncthing'
-        ownedBy: owner
-        required: true
-        patientWith: [ProvisioningFailed, FailedAttachVolume, FailedMount]
+      service: {kind: Service, when: rsync || syncthing, ownedBy: owner, required: true}
+      deployment: {kind: Deployment, what: syncthing Deployment, when: syncthing, ownedBy: owner, required: true}
       job:
         kind: Job
         what: mover Job
-        when: "!(mover in ['', 'syncthing'])"
+        when: mover != '' && !syncthing
         ownedBy: owner
         slot: mover
-        required: phase == 'WaitingForJob'
-        patientWith: [ProvisioningFailed, FailedAttachVolume, FailedMount]
+        required: movers.known && phase == 'WaitingForJob'
       moverPod: {kind: Pod, ownedBy: job}
-      daemonPod: {kind: Pod, mounts: "${volumes.own}"}
-      claimUser: {kind: Pod, when: mover != '' && !copies, mounts: "${volumes.data}"}
+      claimUser: {kind: Pod, when: movers.known && !copies, mounts: "${volumes.data}"}
       resizedClass: {kind: StorageClass, forEach: resizes, name: "${each.class}"}
 
     phases:
@@ -140,9 +150,13 @@ owners:
         when: sync.status == ''
         waitsFor: The VolSync operator has not written a status. Check that it is running; it cannot start without the
           VolumeSnapshot CRDs.
+      - name: WaitingForCleanup  # in which VolSync often meets an error that its next reconcile puts right
+        description: Cleaning up
+        when: error && !syncing && has(status.lastSyncTime)
+        until: timestamp(status.lastSyncTime) + duration('1m')
       - name: Error
         description: VolSync has met an error
-        when: error
+        when: error && deployment.size() == 0 && (job.size() == 0 || jobDone)  # a mover that exists runs on
         since: errorTime
         waitsOn: [job, deployment, sourceSnapshot, imageSnapshot, dataClaim, ownClaim]
         waitsFor: "VolSync says: ${sync.message}"
@@ -156,23 +170,24 @@ owners:
         waitsFor: Give annotation volsync.backube/copy-trigger of PersistentVolumeClaim ${sourceName} a new value.
       - name: WaitingForCleanup
         description: Cleaning up
-        when: sync.reason == 'CleaningUp' || (!syncing && sync.reason == 'Error') || (oldSnapshot + oldClaim).size() > 0
+        when: sync.reason == 'CleaningUp' || (oldSnapshot + oldClaim).size() > 0
         since: "sync.reason == 'CleaningUp' ? sync.lastTransitionTime : ''"
         waitsOn: [oldSnapshot, oldClaim]
       - name: CreatingSnapshot
         description: Creating Snapshot
         when: >-
-          copyMethod == 'Snapshot'
+          copyMethod == 'Snapshot' && (movers.known || sourceSnapshot.size() > 0)
             && (source ? !(snapshotBound && (sourceSnapshot[0].status.readyToUse or true)) : jobDone)
         since: "source ? '' : (jobStatus.completionTime or '')"
         waitsOn: [sourceSnapshot, imageSnapshot]
       - name: WaitingForServiceAddress
         description: Waiting for the Service's address
         when: >-
-          errorKind == 'noAddress'
+          (syncthing && error && anyHealthy(deployment) && service.exists(s, !anyHealthy([s])))
             || (rsync && (mover == 'rsync' ? !has(config.address) : !source) && !has(status[?mover].address))
         waitsOn: [service]
-        waitsFor: Check the cluster's load balancer, or set spec.${mover}.serviceType to ClusterIP.
+        waitsFor: Check the cluster's load balancer, or, if the other side is in this cluster, set
+          spec.${mover}.serviceType to ClusterIP.
       - name: CreatingKeys
         description: Creating keys
         when: rsync && !(keys in config) && !(keys in (status[mover] or {}))
@@ -180,50 +195,48 @@ owners:
           takes it seconds. Check that it is running, and read its log.
       - name: WaitingForDeployment
         description: Waiting for the syncthing Deployment
-        when: mover == 'syncthing' && !has(deployment[?0].status.availableReplicas)
+        when: syncthing && !has(deployment[?0].status.availableReplicas)
         since: changedAt(deployment, 'Available')
         waitsOn: [deployment, dataClaim, ownClaim]
       - name: Syncing
         description: Syncthing is running
-        when: mover == 'syncthing'
+        when: syncthing
         waitsOn: [deployment]
         long: true
-      - {name: Paused, when: owner.spec.paused or false, long: true}
+        endless: Syncthing never finishes
+      - {name: Paused, when: paused, long: true, endless: A user has paused it}
       - name: WaitingForPVC
         description: Waiting for PVC to bind
         when: unbound
         since: changedAt(moverPod, 'PodScheduled')
         waitsOn: [job, dataClaim, ownClaim]
+      - name: WaitingForJob
+        description: Waiting for Job to complete
+        when: movers.listens && !jobDone
+        waitsOn: [job]
+        long: true
+        endless: It listens until its source connects
       - {name: WaitingForJob, description: Waiting for Job to complete, waitsOn: [job], long: true}
 
     # VolSync posts these about the owner, so they outlive the step that they are about.
     evidence:
-      - {reasons: [VolumeSnapshotNotBound], patience: default, while: phase == 'CreatingSnapshot' && !snapshotBound}
-      - reasons: [PersistentVolumeClaimNotBound]
-        patience: default
-        while: phase in ['WaitingForPVC', 'WaitingForDeployment'] && unbound
-      - {reasons: [NoServiceAddressAssigned], patience: default, while: phase == 'WaitingForServiceAddress'}
-      - {reasons: [SrcPVCTimeoutWaitingForCopyTrigger], while: phase == 'WaitingForCopyTrigger'}
-      - {reasons: [TransferFailed], while: "phase in ['WaitingForJob', 'WaitingForPVC', 'Error'] && !jobDone"}
+      - {reasons: [VolumeSnapshotNotBound], while: phase == 'CreatingSnapshot' && !snapshotBound}
+      - {reasons: [PersistentVolumeClaimNotBound], while: "phase in ['WaitingForPVC', 'WaitingForDeployment'] && unbound"}
+      - {reasons: [NoServiceAddressAssigned], while: phase == 'WaitingForServiceAddress'}
+      - {reasons: [SrcPVCTimeoutWaitingForCopyTrigger], patience: 0s, while: phase == 'WaitingForCopyTrigger'}
+      - {reasons: [TransferFailed], patience: 0s, while: "phase in ['WaitingForJob', 'WaitingForPVC', 'Error'] && !jobDone"}
 
     findings:
-      - {reason: SyncError, when: errorKind == 'lasting', message: "${sync.message}"}
-      - reason: SyncError
-        when: errorKind in ['retried', 'notFound']
+      - reason: SyncError  # VolSync retries every error, and has one for as long as syncthing is starting
+        when: error && (!syncthing || phase in ['Error', 'Syncing'])
         message: ${sync.message}
-        since: errorTime
-        patience: default
-      - reason: SyncError
-        when: errorKind == 'noDaemon' && phase == 'Syncing'
-        message: ${sync.message}
-        since: >-
-          newest([sync.lastTransitionTime, changedAt(deployment, 'Available')] + daemonPod.map(p, changedAt(p, 'Ready')))
+        since: "phase == 'Syncing' ? '' : errorTime"
         patience: default
       - reason: MoverFailed
         when: syncing && moverFailed && phase != 'Paused' && !jobDone
         slot: mover  # one finding with the pods' exit codes, however often the Job is made again
         twin: ContainerFailed
-        message: "${moverLog.trim() != '' ? moverLog.trim() : 'The mover Job has failed, and left no log.'}"
+        message: "${moverLog.trim() != '' ? quoteStatusLog(moverLog) : 'The mover Job has failed, and left no log.'}"
       - reason: MoverFailed  # one lost pod is a drained node, and no fault
         when: >-
           phase == 'WaitingForJob' && (jobStatus.failed or 0) > 1 && !jobDone && !moverFailed
@@ -246,8 +259,7 @@ owners:
       - reason: Stalled
         type: stall
         idle: true
-        when: "!external && (manual != '' ? manual != (status.lastManualSync or '') : has(status.nextSyncTime))"
-        since: "manual != '' ? '' : status.nextSyncTime"
+        when: "!external && triggered"
         patience: stall
         message: A sync is due, but the VolSync operator has not started it. Check that the operator is running.
       - reason: Stalled
@@ -271,17 +283,17 @@ owners:
         message: "Several movers are set: ${movers.set}. Remove all but one from the spec."
       CopyMethodUnset:
         hopeless: true
-        when: "!(mover in ['', 'syncthing']) && copyMethod == ''"
+        when: movers.known && !syncthing && copyMethod == ''
         message: >-
           spec.${mover}.copyMethod is not set, and has no default. Set it to Snapshot${source ? ', Clone' : ''} or Direct.
       CloneOnDestination:
         hopeless: true
-        when: "!source && copyMethod == 'Clone'"
+        when: movers.known && !source && copyMethod == 'Clone'
         message: A destination does not support copyMethod Clone, and fails after each transfer. Set
           spec.${mover}.copyMethod to Snapshot or Direct.
       SourcePVCUnset:
         hopeless: true
-        when: source && mover != '' && sourceName == ''
+        when: source && movers.known && sourceName == ''
         message: spec.sourcePVC is not set. Set it to the claim that is to be replicated.
       MoverIncomplete:
         hopeless: true
@@ -303,58 +315,58 @@ owners:
         message: spec.syncthing.peers holds a duplicate ID, or this instance's own. List each other peer once.
       AddressUnset:  # often filled in once the destination has one
         when: source && rsync && (config.address or '') == ''
-        quiet: phase == 'Paused'
+        quiet: paused
         message: spec.${mover}.address is not set, so the mover has nowhere to send to. Set it to the destination's
           status.${mover}.address.
       KeysNotShared:
         when: source && rsync && has(config.address) && !(keys in config) && moverFailed
-        quiet: phase == 'Paused'
+        quiet: paused
         message: spec.${mover}.${keys} is not set, so VolSync has generated keys of its own. Unless those were copied to
           the destination, copy the destination's Secret here and name it in that field.
       DebugMoverEnabled:
         when: mover != '' && 'volsync.backube/enable-debug-mover' in (owner.metadata.annotations or {})
-        quiet: phase == 'Paused'
+        quiet: paused
         message: Annotation volsync.backube/enable-debug-mover makes the mover sleep instead of working. Remove it.
       ClaimCannotResize:
         forEach: resizes
         when: >-
           each.shrinks || each.class == ''
             || resizedClass.exists(c, c.metadata.name == each.class && !has(c.allowVolumeExpansion))
-        quiet: phase == 'Paused'
+        quiet: paused
         slot: ${each.name}
         message: >-
           spec.${mover}.${each.field} is ${each.wants}, but PersistentVolumeClaim ${each.name} has ${each.has} and
           ${each.shrinks ? 'cannot shrink' : each.class == '' ? 'no StorageClass to expand it'
           : 'StorageClass ' + each.class + ' does not allow expansion'}. Set it back, or delete the claim to have it made anew.
       PodSecurityForbidsMover:
-        when: mover != '' && refusal != '' && !hasPods
+        when: movers.known && refusal != '' && !hasPods
         # An exemption or a mutating webhook may let the pod in: after a good sync, wait until it has been tried.
         quiet: phase == 'Paused' || (has(status.lastSyncTime) && !has(jobStatus.startTime))
         message: >-
           Namespace ${owner.metadata.namespace} enforces the restricted Pod Security level, which refuses the mover's pod.
-          ${refusal == 'root' ? 'The rsync mover runs as root: use rsyncTLS, or relax the level'
-          : refusal == 'privileged' ? 'Remove its annotation volsync.backube/privileged-movers, or relax the level'
-          : 'Set runAsNonRoot, runAsUser and seccompProfile in spec.' + mover + '.moverSecurityContext'}.
+          Relax the level, or ${refusal == 'root' ? 'use rsyncTLS on both sides, since rsync runs as root, and '
+          : refusal == 'privileged' ? 'remove its annotation volsync.backube/privileged-movers and ' : ''}set runAsNonRoot,
+          runAsUser and seccompProfile in spec.${refusal == 'root' ? 'rsyncTLS' : mover}.moverSecurityContext.
       ClaimInExclusiveUse:
         when: "'ReadWriteOncePod' in accessModes && users.exists(p, has(p.spec.nodeName))"
         quiet: jobDone || !(phase in ['WaitingForJob', 'WaitingForPVC', 'WaitingForDeployment', 'Error'])
         message: >-
           PersistentVolumeClaim ${volumes.data} is ReadWriteOncePod and in use by Pod ${names(users)}, so the mover cannot
-          mount it. Stop that pod${source && mover != 'syncthing' ? ', or use copyMethod Snapshot or Clone' : ''}.
+          mount it. Stop that pod${source && !syncthing ? ', or use copyMethod Snapshot or Clone' : ''}.
       ClaimUserUnscheduled:
         when: >-
-          (copyMethod in ['Direct', 'None'] || mover == 'syncthing') && users.size() > 0
+          (copyMethod in ['Direct', 'None'] || syncthing) && users.size() > 0
             && users.all(p, !has(p.spec.nodeName)) && !('ReadWriteMany' in accessModes) && (error || !hasPods)
-        quiet: phase == 'Paused'
+        quiet: paused
         patience: default
         message: The mover has to run beside Pod ${names(users)}, which uses PersistentVolumeClaim ${volumes.data} but is
-          not scheduled. Get that pod running, or delete it.
+          not scheduled. Get that pod running, or stop its workload.
 
     # What VolSync will create, so that the checks on claims and snapshots can speak before it does.
     plans:
       - kind: PersistentVolumeClaim
         name: ${volumes.copy}
-        when: copies && (sourceClaim.size() > 0 || has(config.storageClassName))
+        when: movers.known && copies && (sourceClaim.size() > 0 || has(config.storageClassName))
         spec: >-
           {?'storageClassName': config.?storageClassName.or(sourceClaim[?0].spec.storageClassName),
            'resources': {'requests': {?'storage': config.?capacity}},
@@ -367,12 +379,12 @@ owners:
         quiet: phase == 'WaitingForCleanup'
       - kind: PersistentVolumeClaim
         name: ${volumes.own}
-        when: mover in ['restic', 'syncthing'] && volumes.ownClass != '' && !anyHealthy(ownClaim)
+        when: volumes.ownNeeded && volumes.ownClass != '' && !anyHealthy(ownClaim)
         spec: "{'storageClassName': ownClaim[?0].spec.storageClassName.orValue(volumes.ownClass)}"
         quiet: phase == 'WaitingForCleanup'
       - kind: VolumeSnapshot
         name: "${source ? volumes.copy : volumes.data + '-<time>'}"
-        when: copyMethod == 'Snapshot'
+        when: movers.known && copyMethod == 'Snapshot'
         spec: >-
           {'source': {'persistentVolumeClaimName': source ? sourceName : volumes.data},
            ?'volumeSnapshotClassName': config.?volumeSnapshotClassName}
@@ -383,21 +395,22 @@ owners:
       - {type: eventwatch/Progressing, shows: progress, when: sync.status != ''}
       - {type: eventwatch/Misconfigured, shows: checks, when: sync.status != ''}
 
-  # A claim that the volume populator fills. Its ReplicationDestination is idle by then, so it is an owner itself.
+  # A claim that the volume populator fills. The filling begins when its destination is idle, so it is an owner itself.
   - apiVersion: v1
     kind: PersistentVolumeClaim
     select: >-
       (owner.spec.dataSourceRef.kind or '') == 'ReplicationDestination'
         && (owner.spec.dataSourceRef.apiGroup or '') == 'volsync.backube'
     fields:
-      wanted: destination[0].spec or {}
-      paused: wanted.paused or false
+      notes: owner.metadata.annotations or {}
+      paused: destination[0].spec.paused or false
+      provisioner: class[0].provisioner
     let:
       pending: (owner.status.phase or 'Pending') == 'Pending'
+      restorer: volsyncMover(destination[0] or {})
       hasImage: (destination[0].status.latestImage.kind or '') == 'VolumeSnapshot'
-      # A restore may take hours, and reports its own troubles. A listener may wait for ever.
-      restoring: (has(wanted.restic) || has(wanted.rclone)) && !paused && has(destination[0].?status.lastSyncStartTime)
     active: pending
+    operator: [operatorPod, operatorDeployment]
     objects:
       destination:
         apiVersion: volsync.backube/v1alpha1
@@ -422,31 +435,30 @@ owners:
         name: vs-prime-${owner.metadata.uid or ''}
         required: true
         evidence: [{reasons: [ClaimLost], ignore: true}]  # its volume is handed to the user's claim
-        patientWith: [ProvisioningFailed]
     phases:
       - {name: "${owner.status.phase}", idle: true}
       - name: WaitingForConsumer
         description: Waiting for a pod that uses the claim
         when: >-
           (class[0].volumeBindingMode or '') == 'WaitForFirstConsumer'
-            && !('volume.kubernetes.io/selected-node' in (owner.metadata.annotations or {}))
+            && !('volume.kubernetes.io/selected-node' in notes)
         long: true
+        endless: Nothing is provisioned until a pod uses the claim
       - name: WaitingForImage
         description: Waiting for the ReplicationDestination's first snapshot
         when: prime.size() == 0 && !hasImage
+        waitsOn: [destination]
         long: true
       - name: Populating
         description: Filling the claim from the snapshot
+        when: prime.size() > 0  # from here on the claim itself is Pending by design
         since: prime[0].metadata.creationTimestamp or ''
-        waitsOn: [prime, image, owner]
+        waitsOn: [prime]
+      - {name: Populating, description: Filling the claim from the snapshot, waitsOn: [prime, image, owner]}
     evidence:
       - {reasons: [ExternalProvisioning], ignore: true}  # the provisioner leaves such a claim to the populator
-      - reasons: [VolSyncPopulatorReplicationDestinationMissing]
-        patience: default
-        while: phase == 'WaitingForImage' && destination.size() == 0
-      - reasons: [VolSyncPopulatorReplicationDestinationNoLatestImage]
-        patience: default
-        while: phase == 'WaitingForImage' && !restoring
+      - {reasons: [VolSyncPopulatorReplicationDestinationMissing], while: phase == 'WaitingForImage' && destination.size() == 0}
+      - {reasons: [VolSyncPopulatorReplicationDestinationNoLatestImage], while: phase == 'WaitingForImage' && paused}
       - {reasons: [VolSyncPopulatorError], while: phase == 'WaitingForImage'}
       - {reasons: [VolSyncPopulatorPVCCreationError], while: prime.size() == 0}
     findings:
@@ -456,12 +468,13 @@ owners:
         message: ReplicationDestination ${names(destination)} has no snapshot yet, and is paused. Unset spec.paused.
     checks:
       PopulatorNeedsSnapshot:
-        when: >-
-          !hasImage && ['rclone', 'restic', 'rsync', 'rsyncTLS']
-            .exists(m, m in wanted && wanted[m].?copyMethod.orValue('') != 'Snapshot')
+        when: "!hasImage && restorer.known && (restorer.spec.copyMethod or '') != 'Snapshot'"
         message: ReplicationDestination ${names(destination)} does not have copyMethod Snapshot, so it never makes the
-          snapshot that this claim is filled from. Set its copyMethod to Snapshot.
-      PopulatorNeedsCSI:
-        when: (class[0].provisioner or '').startsWith('kubernetes.io/')
-        message: StorageClass ${names(class)} has the in-tree provisioner ${class[0].provisioner}, which the volume
-          populator ignores. Make the claim anew with a class of a CSI driver.
+          snapshot that this claim is filled from. Set its copyMethod to Snapshot, and have it sync again.
+      PopulatorNeedsCSI:  # a claim is marked as migrated only once it is to be provisioned
+        when: >-
+          provisioner == 'kubernetes.io/no-provisioner' || (provisioner.startsWith('kubernetes.io/')
+            && !('pv.kubernetes.io/migrated-to' in notes) && prime.size() == 0 && phase != 'WaitingForConsumer')
+        patience: default
+        message: StorageClass ${names(class)} has the in-tree provisioner ${provisioner}, which the volume populator
+          ignores. Make the claim anew with a class of a CSI driver.

@@ -7,6 +7,7 @@ import re
 from eventwatch.kinds import storage
 from eventwatch.model.objects import Json
 from eventwatch.profiles.functions.plain import Functions
+from eventwatch.profiles.logs import quote_status_log
 
 
 def from_json(text: str) -> Json:
@@ -36,4 +37,4 @@ def newest(times: list[str]) -> str:
     return max(times, default="")
 
 
-FUNCTIONS: Functions = [from_json, capture, sha256, quantity, newest]
+FUNCTIONS: Functions = [from_json, capture, sha256, quantity, newest, quote_status_log]

@@ -5,21 +5,28 @@ from eventwatch.profiles.functions.objects import healthy, phase_of
 from eventwatch.profiles.functions.plain import Functions, dig
 from eventwatch.profiles.functions.text import quantity
 
-_MOVERS = ("external", "rclone", "restic", "rsync", "rsyncTLS", "syncthing")
+_MOVERS = ("external", "kopia", "rclone", "restic", "rsync", "rsyncTLS", "syncthing")
 _REQUIRED = {"rclone": ("rcloneConfig", "rcloneConfigSection", "rcloneDestPath"), "restic": ("repository",)}
-_OWN_CLAIM = {"restic": "cache"}
-_RETRIED = ("the object has been modified", "Deleting object so it can be recreated")
+_OWN_CLAIM = {"kopia": "cache", "restic": "cache", "syncthing": "config"}
 
 
 def volsync_mover(owner: Json) -> Json:
-    """The movers that are `set`. If that is just one of VolSync's: its `name`, its `spec` and the fields it `lacks`."""
+    """The movers that are `set`. If that is just one that VolSync runs: its `name`, `spec` and the fields it `lacks`.
+
+    Where no mover is `known`, another section of the spec is taken for a fork's. One that `listens` is a destination
+    that waits for its source to connect.
+    """
     spec = dig(owner, "spec", default={})
-    movers = [mover for mover in _MOVERS if mover in spec]
+    known = [mover for mover in _MOVERS if mover in spec]
+    others = [key for key, value in spec.items() if key != "trigger" and isinstance(value, dict)]
+    movers = known or sorted(others, key=lambda key: "copyMethod" not in spec[key])[:1]
     name = movers[0] if len(movers) == 1 and movers != ["external"] else ""
     config = spec.get(name, {})
     return {
         "set": movers,
         "name": name,
+        "known": name in _MOVERS,
+        "listens": name in ("rsync", "rsyncTLS") and owner.get("kind") == "ReplicationDestination",
         "spec": config,
         "lacks": [field for field in _REQUIRED.get(name, ()) if not config.get(field)],
         "lacksForVolume": [field for field in ("accessModes", "capacity") if config.get(field, []) == []],
@@ -27,41 +34,29 @@ def volsync_mover(owner: Json) -> Json:
 
 
 def volsync_volumes(owner: Json) -> Json:
-    """The names of a source's `copy`, of the `data` claim that the mover mounts, and of the mover's `own` claim."""
+    """The names of a source's `copy`, of the `data` claim that the mover mounts, and of the mover's `own` claim.
+
+    `ownPurpose` is empty for a mover that has no claim of its own, and `ownNeeded` says that VolSync has to make one.
+    """
     mover, name = volsync_mover(owner), dig(owner, "metadata", "name")
     config, source = mover["spec"], owner["kind"] == "ReplicationSource"
     copy = f"volsync-{name}-src"
     if source:
         data = copy if config.get("copyMethod") in ("Snapshot", "Clone") else dig(owner, "spec", "sourcePVC")
     else:
-        data = config.get("destinationPVC", f"volsync-{name}-{'dst' if mover['name'].startswith('rsync') else 'dest'}")
-    purpose = _OWN_CLAIM.get(mover["name"], "config")
+        data = config.get("destinationPVC", f"volsync-{name}-{'dst' if mover['listens'] else 'dest'}")
+    purpose = _OWN_CLAIM.get(mover["name"], "")
     side = "" if purpose == "config" else "src-" if source else "dst-"
+    # Kopia keeps its cache in an emptyDir unless it is told what kind of claim to make.
+    in_pod = mover["name"] == "kopia" and not (config.get("cacheStorageClassName") or config.get("cacheAccessModes"))
     return {
         "copy": copy,
         "data": data,
-        "own": f"volsync-{side}{name}-{purpose}",
+        "own": f"volsync-{side}{name}-{purpose}" if purpose else "",
         "ownPurpose": purpose,
+        "ownNeeded": bool(purpose) and not in_pod,
         "ownClass": config.get(f"{purpose}StorageClassName", config.get("storageClassName", "")),
     }
-
-
-def volsync_error(sync: Json, mover: str) -> str:
-    """What the Synchronizing condition's error means, or '' if it has none.
-
-    `retried`: the next reconcile puts it right. `noAddress`, `noDaemon`: syncthing may still be starting.
-    `notFound`: what is applied together with the owner may come a moment after it. `lasting`: any other.
-    """
-    message = sync["message"]
-    if sync["reason"] != "Error":
-        return ""
-    if any(words in message for words in _RETRIED) or message.endswith("already exists"):
-        return "retried"
-    if mover == "syncthing" and "could not get an address for the service" in message:
-        return "noAddress"
-    if mover == "syncthing" and message.startswith('Get "https://volsync-'):
-        return "noDaemon"
-    return "notFound" if message.endswith('" not found') else "lasting"
 
 
 def volsync_resizes(config: Json, field: str, claims: list[Json]) -> list[Json]:
@@ -101,11 +96,4 @@ def volsync_applications(pods: list[Json]) -> list[Json]:
     ]
 
 
-FUNCTIONS: Functions = [
-    volsync_mover,
-    volsync_volumes,
-    volsync_error,
-    volsync_resizes,
-    volsync_refusal,
-    volsync_applications,
-]
+FUNCTIONS: Functions = [volsync_mover, volsync_volumes, volsync_resizes, volsync_refusal, volsync_applications]

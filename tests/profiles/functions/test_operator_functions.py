@@ -18,9 +18,10 @@ def named(name, **metadata):
         ({"rsyncTLS": {}}, "rsyncTLS", []),
         ({"restic": {}, "rsync": {}}, "", []),
         ({"external": {}}, "", []),
+        ({"trigger": {}, "hooks": {}, "borg": {"copyMethod": "Direct"}}, "borg", []),
     ],
 )
-def test_volsync_has_a_mover_when_just_one_of_its_own_is_set(spec, name, lacks):
+def test_volsync_has_a_mover_when_just_one_is_set(spec, name, lacks):
     mover = volsync.volsync_mover({"spec": spec})
     assert (mover["name"], mover["lacks"]) == (name, lacks)
 
@@ -31,28 +32,13 @@ def test_volsync_has_a_mover_when_just_one_of_its_own_is_set(spec, name, lacks):
         ("Source", {"sourcePVC": "db", "restic": {"copyMethod": "Clone"}}, "volsync-a-src", "volsync-src-a-cache"),
         ("Source", {"sourcePVC": "db", "syncthing": {}}, "db", "volsync-a-config"),
         ("Destination", {"restic": {}}, "volsync-a-dest", "volsync-dst-a-cache"),
-        ("Destination", {"rsyncTLS": {}}, "volsync-a-dst", "volsync-a-config"),
+        ("Destination", {"rsyncTLS": {}}, "volsync-a-dst", ""),
         ("Destination", {"restic": {"destinationPVC": "db"}}, "db", "volsync-dst-a-cache"),
     ],
 )
 def test_volsync_names_its_claims(kind, spec, data, own):
     volumes = volsync.volsync_volumes(named("a") | {"kind": f"Replication{kind}", "spec": spec})
     assert (volumes["data"], volumes["own"]) == (data, own)
-
-
-@pytest.mark.parametrize(
-    ("message", "mover", "meaning"),
-    [
-        ('jobs.batch "a" already exists', "restic", "retried"),
-        ('Secret "a" not found', "restic", "notFound"),
-        ('Get "https://volsync-a-api": refused', "syncthing", "noDaemon"),
-        ('Get "https://volsync-a-api": refused', "restic", "lasting"),
-        ("could not get an address for the service", "syncthing", "noAddress"),
-    ],
-)
-def test_what_an_error_of_volsync_means(message, mover, meaning):
-    assert volsync.volsync_error({"reason": "Error", "message": message}, mover) == meaning
-    assert volsync.volsync_error({"reason": "SyncInProgress", "message": message}, mover) == ""
 
 
 @pytest.mark.parametrize(("wants", "shrinks"), [("1024Mi", []), ("2Gi", [False]), ("1G", [True])])

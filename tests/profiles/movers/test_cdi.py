@@ -1,9 +1,12 @@
 import pytest
 
+from tests.support.builders import cdi
+from tests.support.builders import kubernetes as k
 from tests.support.builders.cdi import PRIME, TARGET, importer, not_running, populated, volume
 from tests.support.builders.jobs import event, pending
 from tests.support.builders.kubernetes import running
-from tests.support.lines import only, told
+from tests.support.cluster import Cluster
+from tests.support.lines import finding, only, reasons, said, told
 from tests.support.world import World
 
 
@@ -44,7 +47,7 @@ def test_a_failing_import_is_one_finding_until_it_succeeds():
     assert told(lines) == ["open TransferFailed", "recovered TransferFailed"]
 
 
-@pytest.mark.parametrize("reason", ["Completed", "Scratch space required", "ContainerCreating"])
+@pytest.mark.parametrize("reason", ["Completed", "Scratch space required", "ContainerCreating", "NewReason"])
 def test_harmless_reasons_for_not_running_are_silent(reason):
     assert (
         World().act({"objects": [volume("ImportInProgress", not_running(reason, "words")), *populated("Bound")]}) == []
@@ -54,9 +57,94 @@ def test_harmless_reasons_for_not_running_are_silent(reason):
 @pytest.mark.parametrize(("reason", "expected"), [("ErrExceededQuota", ["open ErrExceededQuota"]), ("Pending", [])])
 def test_a_refused_claim_is_reported_after_its_event_has_expired(reason, expected):
     unbound = {"type": "Bound", "status": "False", "reason": reason, "message": "words"}
-    assert told(World().act({"objects": [volume("", unbound)]})) == expected
+    world = World()
+    assert world.act({"objects": [volume("", unbound)]}) == []
+    assert told(world.wait(70)) == expected
 
 
 def test_a_failed_volume_gives_its_message():
     failed = volume("Failed", not_running("Error", "checksum mismatch"))
     assert only(World().act({"objects": [failed]}), findingState="failed")["eventMessage"] == "checksum mismatch"
+
+
+def importing(progress, phase="ImportInProgress"):
+    return [volume(phase, progress=progress), *populated("Bound"), importer(running())]
+
+
+def test_an_import_is_silent_while_it_moves_and_frozen_when_it_stops():
+    world = Cluster()
+    for percent in ("0.50%", "0.51%", "42.19%"):
+        assert world.put(importing(percent), wait=1700) == []
+    assert said(world.wait(200), "eventReason", "progressPercent") == [("ProgressFrozen", 42)]
+    assert told(world.put(importing("42.20%"), wait=10)) == ["recovered ProgressFrozen"]
+
+
+@pytest.mark.parametrize("phase", ["ImportInProgress", "CloneInProgress", "CSICloneInProgress", "RebindInProgress"])
+def test_a_phase_with_nothing_left_to_do_its_work_is_a_stall(phase):
+    world = Cluster()
+    assert world.put(volume(phase), populated("Bound"), wait=500) == []
+    assert reasons(world.wait(200)) == ["Stalled"]
+
+
+def test_an_importer_that_has_finished_unnoticed_leads_to_the_controller():
+    labels = {"labels": {"cdi.kubevirt.io": "cdi-deployment"}}
+    stopped = k.obj("apps/v1", "Deployment", "cdi-deployment", namespace="cdi", meta=labels, spec={"replicas": 0})
+    lines = Cluster().put(importing("99.00%"), importer(k.exited(0)), stopped, wait=700)
+    assert said(lines, "eventReason", "rootCause") == [("OperatorDown", True), ("Stalled", False)]
+
+
+SNAPSHOT_SOURCE = {"source": {"snapshot": {"namespace": "images", "name": "fedora"}}}
+
+
+@pytest.mark.parametrize("spec", [cdi.GOLDEN, cdi.BY_REFERENCE, SNAPSHOT_SOURCE], ids=["pvc", "sourceRef", "snapshot"])
+def test_a_clones_work_is_found_in_its_sources_namespace(spec):
+    work = cdi.golden_claim(f"tmp-pvc-$uid({TARGET})", "Pending")
+    objects = [volume("CloneScheduled", spec=spec), populated("Pending")[0], cdi.data_source(True), work]
+    line = finding(Cluster().put(objects, events=[k.event(work, "ProvisioningFailed", "pool is full")], wait=70))
+    assert (line["objectNamespace"], line["eventMessage"]) == ("images", "pool is full")
+
+
+def test_a_clones_snapshot_may_upload_for_an_hour():
+    status = {"readyToUse": False, "creationTime": k.ago(0)}
+    snapshot = k.obj(k.SNAPSHOTS, "VolumeSnapshot", f"tmp-snapshot-$uid({TARGET})", namespace="images", status=status)
+    clone = volume("SnapshotForSmartCloneInProgress", spec=cdi.GOLDEN)
+    assert Cluster().put(clone, populated("Pending")[0], snapshot, wait=3600) == []
+
+
+@pytest.mark.parametrize(
+    ("spec", "objects", "reason"),
+    [
+        (cdi.GOLDEN, [], "PersistentVolumeClaimNotFound"),
+        (SNAPSHOT_SOURCE, [], "VolumeSnapshotNotFound"),
+        (cdi.BY_REFERENCE, [], "DataSourceNotFound"),
+        (cdi.BY_REFERENCE, [cdi.data_source(False, "Import failed"), cdi.golden_claim()], "DataSourceNotReady"),
+    ],
+)
+def test_a_source_that_cannot_be_had_is_named(spec, objects, reason):
+    line = finding(Cluster().put(volume("", spec=spec), objects, wait=700))
+    assert line["eventReason"] == reason
+    assert "fedora" in line["eventMessage"]
+
+
+@pytest.mark.parametrize("target", [[], populated("Pending")[:1]], ids=["no target", "target"])
+def test_a_clone_waits_in_silence_while_its_source_is_imported(target):
+    source = volume("ImportInProgress", key="DataVolume/images/fedora")
+    pod = k.pod(None, running(), "importer-fedora", namespace="images")
+    clone = volume("CloneScheduled", spec=cdi.BY_REFERENCE)
+    assert Cluster().put(clone, target, cdi.data_source(False), source, cdi.golden_claim(), pod, wait=k.HOURS) == []
+
+
+def test_a_disk_of_a_forklift_migration_names_it_and_its_vm():
+    vms = [{"id": "vm-7", "name": "other"}, {"id": "vm-42", "name": "erp"}]
+    status = {"vms": vms, "conditions": [k.condition("Succeeded")]}
+    migration = k.obj("forklift.konveyor.io/v1beta1", "Migration", "wave-1", namespace="mtv", status=status)
+    labels = {"migration": "$uid(Migration/mtv/wave-1)", "vmID": "vm-42"}
+    lines = Cluster().put(migration, volume("ImportInProgress", not_running("Error", "got 404"), labels=labels))
+    assert said(lines, "parentKind", "parentName", "vm") == [("Migration", "wave-1", "erp")]
+
+
+def test_a_disk_of_a_virtual_machine_names_it():
+    machine = k.obj("kubevirt.io/v1", "VirtualMachine", "erp", namespace="guests")
+    disk = volume("ImportInProgress", not_running("Error", "got 404"))
+    disk["metadata"]["owner"] = "VirtualMachine/guests/erp"
+    assert finding(Cluster().put(machine, disk))["vm"] == "erp"

@@ -49,6 +49,7 @@ HOPELESS = [
     ("SeveralMovers", "external, restic", [RD(spec={"external": {}})], [RD()]),
     ("CopyMethodUnset", "spec.restic.copyMethod", [RS(copy=None)], [RS("syncthing")]),
     ("CopyMethodUnset", "Snapshot or Direct", [RD("rsync", None)], [RD("rsync", "None")]),
+    ("CopyMethodUnset", "spec.kopia.copyMethod", [RS("kopia", None)], [RS("kopia")]),
     ("CloneOnDestination", "Snapshot or Direct", [RD(copy="Clone")], [RS(copy="Clone")]),
     ("SourcePVCUnset", "spec.sourcePVC", [RS(copy="Snapshot", spec={"sourcePVC": None})], [RD(copy="Snapshot")]),
     ("MoverIncomplete", "lacks rcloneDestPath", [RD("rclone", rcloneDestPath="")], [RD("rclone")]),
@@ -141,6 +142,12 @@ FOR_NOW = [
         "src-db-cache",
         [RS(storageClassName="x")],
         [RS(storageClassName="x", cacheStorageClassName="block")],
+    ),
+    (
+        "StorageClassNotFound",
+        "src-db-cache",
+        [RS("kopia", cacheAccessModes=["ReadWriteOnce"], storageClassName="typo")],
+        [RS("kopia", storageClassName="typo")],
     ),
     ("StorageClassNotFound", "db-config", [RS("syncthing", configStorageClassName="typo")], [RS("syncthing")]),
     (

@@ -4,8 +4,9 @@ import pytest
 
 from tests.support.builders import kubernetes as k
 from tests.support.builders import volsync as v
+from tests.support.lines import reasons
 
-JOB_MOVERS = ["restic", "rclone", "rsync", "rsyncTLS"]
+JOB_MOVERS = ["restic", "kopia", "rclone", "rsync", "rsyncTLS"]
 LAGS = [{}, *({kind: 3} for kind in ("Job", "Pod", "PersistentVolumeClaim", "VolumeSnapshot", "Event"))]
 LAGS += [{"ReplicationSource": 3, "ReplicationDestination": 3}]
 
@@ -171,10 +172,7 @@ def test_a_daemon_started_late_in_a_long_sync_dates_the_step_and_not_the_sync(ob
     assert world.lines + world.wait(30) == []
 
 
-@pytest.mark.parametrize(
-    "message",
-    [k.CONFLICT, "unable to update object. Deleting object so it can be recreated", 'jobs "volsync-db" already exists'],
-)
+@pytest.mark.parametrize("message", [k.CONFLICT, "words that nobody has seen before"])
 def test_an_error_that_the_next_reconcile_puts_right_is_silent_in_a_sync_and_between_two(message):
     owner = v.source(status=v.syncing(3600))
     world = v.cluster(owner, v.volumes(owner), v.mover(owner, k.running(3000)))
@@ -183,6 +181,30 @@ def test_an_error_that_the_next_reconcile_puts_right_is_silent_in_a_sync_and_bet
     world.put(v.now(owner, v.error(message, age=k.HOURS)), wait=5)
     world.put(v.now(owner, v.idle()), wait=60)
     assert world.lines == []
+
+
+def test_an_error_in_cleaning_up_is_not_as_old_as_its_owner_at_start_up():
+    owner = v.source(status=v.idle(86400))
+    world = v.cluster(owner, progress=True)
+    world.wait(k.HOURS)
+    world.restart()
+    world.put(v.now(owner, v.idle() | v.error("snapshot not found")), wait=30)
+    world.put(v.now(owner, v.idle()), wait=k.HOURS)
+    assert "Error" not in phases(world)
+
+
+@pytest.mark.parametrize("build", [v.source, v.destination])
+@pytest.mark.parametrize("copy", [None, "Snapshot", "Clone", "Teleport"])
+def test_an_unknown_mover_is_never_called_wrong_but_its_failures_are_told(build, copy):
+    owner = build("borg", copy, status=v.syncing(900), capacity=None, storageClassName="its-own")
+    assert v.checks(owner) == {}
+    world = v.cluster(owner, v.mover(owner, k.running()))
+    assert world.lines + world.wait(k.HOURS) == []
+    assert reasons(world.put(v.mover(owner, k.exited(1)), wait=10)) == ["ContainerFailed"]
+
+
+def test_an_unknown_section_beside_a_known_mover_is_no_second_mover():
+    assert v.checks(v.source(spec={"hooks": {"before": "true"}})) == {}
 
 
 def test_a_secret_that_is_applied_a_moment_after_its_source_is_no_fault():

@@ -55,6 +55,12 @@ def test_a_failure_that_left_no_log_is_still_reported(build, mover):
     assert (line["phase"], line["eventMessage"]) == ("WaitingForJob", "The mover Job has failed, and left no log.")
 
 
+def test_the_log_in_the_status_opens_with_its_cause_and_comes_before_the_exit_code():
+    owner = v.source(status=v.failing(f"== Starting backup ==\nusing parent snapshot 4be1\nFatal: {LOCKED}\n"))
+    world = v.cluster(owner, v.volumes(owner), v.mover(owner, k.exited(1), active=0, failed=1))
+    assert finding(world.lines)["eventMessage"] == f"Fatal: {LOCKED}\nContainer c exited with code 1"
+
+
 def test_pods_that_failed_and_were_removed_are_known_from_the_jobs_count():
     owner = v.source(status=v.syncing(900))
     line = finding(v.cluster(owner, v.volumes(owner), v.mover(owner, k.running(), failed=3)).lines)

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.builders import kubernetes as k
 from tests.support.builders import volsync as v
-from tests.support.lines import finding, reasons
+from tests.support.lines import finding, reasons, said
 
 TRIGGER = {
     "volsync.backube/use-copy-trigger": "",
@@ -21,7 +21,6 @@ def where(line):
 
 def stalls():
     yield "WaitingForOperator", "VolSync operator has not written", [v.source()]
-    yield "WaitingForSchedule", "A sync is due", [v.source(status=v.idle(3600, due_in=0))]
     manual = v.not_syncing("WaitingForManual", lastManualSync="one")
     yield "WaitingForManual", "A sync is due", [v.source(status=manual, spec={"trigger": {"manual": "two"}})]
     yield "WaitingForCleanup", "operator is running", [v.source(status=v.idle(reason="CleaningUp"))]
@@ -63,10 +62,27 @@ def test_an_error_that_has_lasted_is_quoted_at_start_up_and_resolved_by_a_good_r
     assert [line["findingState"] for line in lines] == ["resolved"]
 
 
-def test_an_error_between_two_syncs_is_reported_at_once():
+def test_an_error_between_two_syncs_is_counted_from_when_it_appears():
     owner = v.source(status=v.idle(3600))
-    line = finding(v.cluster(owner).put(v.now(owner, v.error("expected exactly 5 fields, found 4", 3600))))
-    assert (line["phase"], line["eventReason"], line["waitingSeconds"]) == ("Error", "SyncError", 0)
+    world = v.cluster(owner)
+    assert world.put(v.now(owner, v.error("expected exactly 5 fields, found 4", 3600)), wait=50) == []
+    line = finding(world.wait(k.HOURS))
+    assert (line["phase"], line["eventReason"], line["waitingSeconds"]) == ("Error", "SyncError", 60)
+
+
+def test_an_error_that_lasts_while_the_mover_runs_leaves_the_phase_as_it_is():
+    owner = v.source(status=v.syncing(300) | v.error('Secret "repo" not found', 100))
+    line = finding(v.cluster(owner, v.volumes(owner), v.mover(owner, k.running())).lines)
+    assert (line["phase"], line["eventReason"]) == ("WaitingForJob", "SyncError")
+
+
+def test_errors_that_come_and_go_do_not_keep_a_stall_from_coming_due():
+    owner = v.source(copy="Snapshot", status=v.syncing())
+    world = v.cluster(owner)
+    for _ in range(7):
+        world.put(v.now(owner, v.error(k.CONFLICT)), wait=1)
+        world.put(v.now(owner, {"conditions": v.syncing()["conditions"]}), wait=99)
+    assert said(world.lines, "phase", "eventReason") == [("CreatingSnapshot", "Stalled")]
 
 
 @pytest.mark.parametrize("copy", ["Snapshot", "Clone"])
@@ -98,6 +114,20 @@ def test_the_last_copy_held_by_a_pod_blocks_the_next_sync_but_not_an_idle_source
     assert "Pod shop/inspector" in line["eventMessage"]
 
 
+@pytest.mark.parametrize("restart", [False, True])
+@pytest.mark.parametrize(
+    ("finalizer", "quiet_for"),
+    [("example.com/hold", 50), ("provisioner.storage.kubernetes.io/volumesnapshot-as-source-protection", 590)],
+)
+def test_the_last_copy_is_given_time_to_go_from_when_a_sync_waits_for_it(finalizer, quiet_for, restart):
+    owner = v.source(copy="Snapshot", status=v.idle(3000))
+    world = v.cluster(owner, k.deleting(k.taken(v.COPY)[0], 3000, finalizer))
+    if restart:
+        world.restart()
+    assert world.put(v.now(owner, v.syncing()), wait=quiet_for) == []
+    assert reasons(world.wait(20)) == ["DeletionHeld"]
+
+
 def test_a_driver_that_cannot_delete_the_last_snapshot_is_named():
     owner = v.source(copy="Snapshot", status=v.syncing(900))
     snapshot, content = (k.deleting(one, 950, "example.com/protection") for one in k.taken(v.COPY))
@@ -120,7 +150,7 @@ def test_a_destination_waits_on_its_new_snapshot_and_not_on_earlier_ones():
     new = k.snapshot("new", name, owner=owner, error={"message": "Failed to create snapshot content with error x"})
     done = k.complete(v.mover(owner, k.exited(0))[0], 30)
     world = v.cluster(owner, v.volumes(owner), done, k.taken("latest", name, **broken), replaced, new)
-    assert where(finding(world.lines)) == ("CreatingSnapshot", "VolumeSnapshot", "new")
+    assert where(finding(world.wait(70))) == ("CreatingSnapshot", "VolumeSnapshot", "new")
 
 
 def test_volsyncs_warning_about_an_unbound_snapshot_ends_when_it_binds_though_it_is_not_ready():

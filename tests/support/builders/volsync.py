@@ -10,6 +10,8 @@ COPY = "volsync-db-src"
 RCLONE = {"rcloneConfig": "conf", "rcloneConfigSection": "s3", "rcloneDestPath": "bucket"}
 _NEEDS = {
     "restic": {"repository": "repo"},
+    "kopia": {"repository": "repo"},
+    "borg": {},  # Stands for a fork's mover that eventwatch has never heard of.
     "rclone": RCLONE,
     "rsync": {"sshKeys": "keys"},
     "rsyncTLS": {"keySecret": "psk"},
@@ -106,6 +108,14 @@ def daemon(owner, state, age=0):
     replicas = k.workload("ReplicaSet", "volsync-db-5d9c7", owner=deployment, **counts)
     pod = k.pod(replicas, state, "volsync-db-5d9c7-x7k2p", claims=["volsync-db-config"], restartPolicy="Always")
     return [*k.bound("volsync-db-config", owner=owner), deployment, replicas, pod]
+
+
+def operator(state=None, replicas=1):
+    """VolSync's Deployment, and its pod if that has a state."""
+    where = {"namespace": "volsync-system", "meta": {"labels": {"app.kubernetes.io/name": "volsync"}}}
+    ready = {"readyReplicas": replicas}
+    deployment = obj("apps/v1", "Deployment", "volsync", spec={"replicas": replicas}, status=ready, **where)
+    return [deployment, *([k.pod(None, state, "volsync-abcde", restartPolicy="Always", **where)] if state else [])]
 
 
 def cluster(*objects, events=(), **options):

@@ -1,0 +1,93 @@
+"""A CronJob labelled eventwatch=true. The virtual clock starts at 08:00 UTC."""
+
+import pytest
+
+from tests.support.builders import kubernetes as k
+from tests.support.cluster import Cluster
+from tests.support.lines import finding, reasons, said, told
+
+HOUR = 3600
+
+
+def cronjob(last=0, success=None, active=None, meta=None, **spec):
+    success = last - 30 if success is None else success
+    status = {"lastScheduleTime": k.ago(last), "lastSuccessfulTime": k.ago(max(success, 0)), "active": active}
+    meta = {"labels": k.LABELS} | (meta or {})
+    return k.obj("batch/v1", "CronJob", "dump", meta=meta, spec={"schedule": "0 * * * *"} | spec, status=status)
+
+
+def run(name, state, age=0):
+    job = k.job(name, owner=cronjob(), age=age)
+    return [job, k.pod(job, state, f"{name}-x7k2p")]
+
+
+def succeeded(name, age):
+    return k.complete(run(name, None, age)[0], age - 30)
+
+
+def test_runs_that_begin_on_time_and_succeed_are_silent():
+    world = Cluster()
+    for hour in range(4):
+        world.put(cronjob(), run(f"dump-{hour}", k.running()), wait=30)
+        world.put(cronjob(30), succeeded(f"dump-{hour}", 30), wait=HOUR - 30)
+    assert world.lines == []
+    assert world.diagnosis("dump").operation.outcome == "succeeded"
+
+
+@pytest.mark.parametrize("suspend", [False, True], ids=["scheduled", "made by hand"])
+def test_its_jobs_are_watched_without_a_label(suspend):
+    world = Cluster()
+    world.put(cronjob(suspend=suspend), wait=60)
+    lines = world.put(run("dump-1", k.exited(1)), wait=10)
+    assert said(lines, "ownerName", "parentName", "eventReason") == [("dump-1", "dump", "ContainerFailed")]
+
+
+def test_without_the_label_neither_it_nor_its_jobs_are_watched():
+    assert Cluster().put(cronjob(meta={"labels": {}}), run("dump-1", k.exited(1)), wait=k.HOURS) == []
+
+
+@pytest.mark.parametrize(("zone", "hours"), [(None, 4), ("Europe/Berlin", 3)])
+def test_a_run_that_does_not_begin_is_overdue_by_the_cronjobs_own_clock(zone, hours):
+    world = Cluster()
+    yesterday = (24 - hours) * HOUR
+    assert world.put(cronjob(yesterday, schedule="0 12 * * *", timeZone=zone), wait=hours * HOUR + 590) == []
+    assert "has not begun. It last succeeded" in finding(world.wait(20), "Overdue")["eventMessage"]
+    assert told(world.put(cronjob(schedule="0 12 * * *"), wait=10)) == ["recovered Overdue"]
+
+
+def test_a_suspended_one_is_overdue_only_by_its_maximum_age():
+    world = Cluster()
+    world.put(cronjob(suspend=True, meta={"annotations": {"eventwatch/max-age": "6h"}}), wait=k.HOURS)
+    assert world.lines == []
+    assert "It is paused." in finding(world.wait(HOUR + 10), "Overdue")["eventMessage"]
+
+
+def test_a_schedule_that_cannot_be_read_is_a_note():
+    world = Cluster()
+    assert world.put(cronjob(timeZone="Mars/Olympus"), wait=k.HOURS) == []
+    assert [note.evidence.reason for note in world.diagnosis("dump").notes] == ["ScheduleUnreadable"]
+
+
+def test_a_job_that_takes_ten_times_as_long_as_the_last_is_overrunning():
+    lines = Cluster().put(cronjob(0, HOUR), succeeded("dump-0", HOUR), run("dump-1", k.running()), wait=1900)
+    assert said(lines, "ownerName", "eventReason") == [("dump-1", "Overrunning")]
+
+
+def test_a_job_that_keeps_the_next_from_starting_is_named_with_the_policy():
+    blocked = cronjob(0, HOUR, [{"name": "dump-1"}], concurrencyPolicy="Forbid")
+    message = finding(Cluster().put(blocked, run("dump-1", k.running()), wait=HOUR + 610), "Overdue")["eventMessage"]
+    assert "Job shop/dump-1" in message
+    assert "concurrencyPolicy Forbid" in message
+
+
+def test_jobs_that_replace_each_other_before_they_end_are_overdue():
+    world, last = Cluster(), []
+    spec = {"schedule": "*/10 * * * *", "concurrencyPolicy": "Replace"}
+    world.put(cronjob(600, **spec), succeeded("dump-0", 600))
+    for number in range(1, 6):
+        status = {"lastScheduleTime": k.ago(0), "active": [{"name": f"dump-{number}"}]}
+        new = run(f"dump-{number}", k.running())
+        world.put(k.obj("batch/v1", "CronJob", "dump", status=status), new, delete=last, wait=600)
+        last = new
+    assert reasons(world.lines) == ["Overdue"]
+    assert "concurrencyPolicy Replace" in world.lines[0]["eventMessage"]
