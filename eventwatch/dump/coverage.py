@@ -68,6 +68,9 @@ class Coverage:
         # A namespace that does not exist holds nothing.
         return namespace not in everything and namespace not in self._seen if namespace else everything <= covered
 
+    def holds_several_namespaces(self, kind: Kind) -> bool:
+        return len(self._covered.get(kind, ())) > 1
+
     def mentions(self, kind: Kind) -> bool:
         return bool(self._covered.get(kind))
 

@@ -44,6 +44,9 @@ class DumpCluster(MemoryCluster):
         return self._objects[kind]
 
     def state_of(self, kind: Kind, namespace: str, labels: Labels = ()) -> Unknown | None:
+        # Hardly any dump has every namespace, and a profile that tries two labels in turn must get past the first.
+        if labels and not namespace and self.coverage.holds_several_namespaces(kind):
+            return None
         return None if self.coverage.holds_all(kind, namespace) else Unknown.UNREADABLE
 
 

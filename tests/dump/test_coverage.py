@@ -92,3 +92,9 @@ def test_a_namespace_is_missing_only_from_a_list_of_them_all(tmp_path):
     cluster = snapshot(*(stored(NAMESPACE, name, "") for name in ("default", "kube-system")))
     every = loaded(write(formats.troubleshoot(cluster), tmp_path / "every"))
     assert [find(every, NAMESPACE, "", "new"), find(every, POD, "new"), find(every, CLAIM, "")] == [MISSING] * 3
+
+
+def test_a_search_by_label_is_answered_from_several_namespaces_but_not_from_one(tmp_path):
+    labels = (("name", "operator"),)
+    assert find(loaded(write({"job.yaml": JOB_AND_POD}, tmp_path / "one")), POD, "", labels=labels) == UNREADABLE
+    assert find(loaded(write(formats.must_gather(snapshot()), tmp_path / "two")), POD, "", labels=labels) == MISSING
