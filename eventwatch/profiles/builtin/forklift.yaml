@@ -7,24 +7,35 @@ owners:
     kind: Migration
     fields:
       vms: owner.status.vms or []
+      planName: owner.spec.plan.name
+      planHome: owner.spec.plan.namespace or owner.metadata.namespace
       planUid: plan[0].metadata.uid
       target: plan[0].spec.targetNamespace
       destination: plan[0].spec.provider.destination or {}
     let:
       blocking: conditionsOf(owner, ['Critical', 'Error'], ['Failed'])
       planFaults: conditionsOf(plan, ['Critical', 'Error'], ['Failed'])
-      at: forkliftSteps(vms)  # what a failed VM was waiting on is where the cause is
-      copySteps: "['CreateDataVolumes', 'AllocateDisks', 'CopyDisks']"
+      at: forkliftSteps(owner)  # what a failed VM was waiting on is where the cause is
+      copying: at.filter(v, v.state == 'copying')
+      lengthy: at.filter(v, v.state == 'lengthy')
+      short: at.filter(v, v.state == 'short')
+      paused: at.filter(v, v.state == 'paused')
+      queued: at.filter(v, v.state == 'queued')
+      resumption: paused.map(v, v.due).filter(t, t != '').sort()[?0].orValue('')
       convertSteps: "['CreateGuestConversionPod', 'ConvertGuest', 'CopyDisksVirtV2V']"
-      hookSteps: "['PreHook', 'PostHook']"
-      underWay: at.filter(v, !v.failed && v.step != '').map(v, v.step)
-      lengthy: underWay.filter(s, s in copySteps + convertSteps + hookSteps + ['CopyingPaused'] || s.startsWith('Wait'))
       lastMove: forkliftLastMove(owner)
     active: "!holds(owner, 'Succeeded') && !holds(owner, 'Canceled')"
     failed: holds(owner, 'Failed')
+    partial: holds(owner, 'Failed') && forkliftAnyMigrated(owner)
     canceled: holds(owner, 'Canceled')
     start: owner.status.started or ''
     end: owner.status.completed or ''
+    runOf: {kind: Plan, namespace: "${planHome}", name: "${planName}"}
+    operator: [controller, deployment]
+    progress:
+      when: copying.size() > 0
+      done: forkliftProgress(owner, 'completed')
+      total: forkliftProgress(owner, 'total')
 
     clusters:
       destination:
@@ -33,11 +44,7 @@ owners:
         local: (destination.name or 'host') == 'host' || (provider.size() > 0 && (provider[0].spec.url or '') == '')
 
     objects:
-      plan:
-        kind: Plan
-        namespace: ${owner.spec.plan.namespace or owner.metadata.namespace}
-        name: ${owner.spec.plan.name or ''}
-        missing: Correct spec.plan.
+      plan: {kind: Plan, namespace: "${planHome}", name: "${planName}", missing: Correct spec.plan.}
       provider:
         kind: Provider
         namespace: ${destination.namespace or plan[0].metadata.namespace}
@@ -47,17 +54,20 @@ owners:
         kind: DataVolume
         what: DataVolume of a VM
         cluster: destination
-        forEach: at.filter(v, v.step in copySteps)
+        forEach: at.filter(v, v.step in ['CreateDataVolumes', 'AllocateDisks', 'CopyDisks', 'Finalize'])
         namespace: ${target}
         labels: {plan: "${planUid}", vmID: "${each.id}"}
+        required: copying.exists(v, v.step in ['AllocateDisks', 'CopyDisks']) && claim.size() == 0
+        healthy: phaseOf(item).matches('InProgress$|^Paused$|^Succeeded$')  # on another cluster it does not report for itself
+        tags: &vm {vm: "${forkliftVmName(owner, item)}"}
       claim:  # filled by Forklift's own populators, and Pending until the end by design
         like: disk
         apiVersion: v1
         kind: PersistentVolumeClaim
         what: PVC of a VM
         where: ownerNamed(item, ['DataVolume', 'PersistentVolumeClaim']) == ''
-        working: has(item.spec.dataSourceRef)
-        evidence: [{reasons: [ExternalProvisioning], while: populator.size() == 0}]
+        required: false
+        healthy: phaseOf(item) == 'Bound' || 'populate-' + item.metadata.uid in names(populator)
       populator:
         kind: Pod
         what: populator Pod
@@ -65,6 +75,7 @@ owners:
         forEach: claim
         namespace: ${target}
         name: populate-${each.metadata.uid}
+        tags: {vm: "${forkliftVmName(owner, claim.filter(c, item.metadata.name.endsWith(c.metadata.uid)))}"}
       conversion:
         kind: Pod
         what: guest conversion Pod
@@ -72,14 +83,32 @@ owners:
         forEach: at.filter(v, v.step in convertSteps)
         namespace: ${target}
         labels: {migration: "${owner.metadata.uid}", vmID: "${each.id}", forklift.app: virt-v2v}
-        required: underWay.exists(s, s in convertSteps)
+        required: at.exists(v, v.step in convertSteps && v.state != 'failed')
         log: {errors: "virt-v2v(-[a-z-]+)?: error:", after: 3}  # trace output follows, so the last lines do not hold it
+        tags: *vm
+      inspection:
+        like: conversion
+        what: guest inspection Pod
+        forEach: at.filter(v, v.step == 'PreflightInspection')
+        labels: {plan: "${planUid}", vmID: "${each.id}", forklift.app: "*"}
+        where: item.metadata.labels['forklift.app'] in ['virt-v2v-inspection', 'deep-inspection']
+        required: false
+      deepInspection: {like: inspection, cluster: "", namespace: "${planHome}"}  # it runs beside the Plan
+      converter:
+        kind: Job
+        what: image conversion Job
+        cluster: destination
+        forEach: at.filter(v, v.step == 'ConvertOpenstackSnapshot')
+        namespace: ${target}
+        labels: {migration: "${owner.metadata.uid}", vmID: "${each.id}", app: forklift}
+        tags: *vm
       hook:
         kind: Job
         what: hook Job
-        forEach: "plan.size() > 0 ? at.filter(v, v.step in hookSteps) : []"
-        namespace: ${plan[0].metadata.namespace}
+        forEach: at.filter(v, v.step in ['PreHook', 'PostHook'])
+        namespace: ${planHome}
         labels: {migration: "${owner.metadata.uid}", vmID: "${each.id}", step: "${each.step}"}
+        tags: *vm
       validator:
         kind: Job
         what: VDDK validation Job
@@ -87,8 +116,16 @@ owners:
         when: holds(plan, 'ValidatingVDDK')
         namespace: ${target}
         labels: {plan: "${planUid}", vddk: "*"}
+      inFlight:  # the limit counts across Plans
+        kind: Migration
+        namespace: "*"
+        fieldSelector: {status.completed: [""]}
+        where: forkliftInFlight(item)
+      earlierRun: {like: inFlight, namespace: "${planHome}", fieldSelector: {status.completed: [""], spec.plan.name: ["${planName}"]}}
+      controller: {kind: Pod, what: Forklift controller, namespace: "*", labels: {app: forklift, control-plane: controller-manager}}
+      deployment: {like: controller, kind: Deployment}
 
-    waitsOn: [conversion, disk, claim, populator, hook]
+    waitsOn: [conversion, inspection, deepInspection, converter, disk, claim, populator, hook]
     phases:
       - name: "${holds(owner, 'Canceled') ? 'Canceled' : 'Succeeded'}"
         idle: true
@@ -103,17 +140,44 @@ owners:
         description: Cannot start
         when: blocking.size() > 0
         since: blocking[0].lastTransitionTime
-      # Of several VMs, the first that is doing lengthy work names the phase. All of them are looked at.
-      - name: ${lengthy[0]}
-        when: lengthy.size() > 0
+      # Of several VMs, one names the phase. The objects of all are looked at, and the findings below time each.
+      - {name: "${copying[0].step}", when: copying.size() > 0, since: lastMove, long: true}
+      - {name: "${lengthy[0].step}", when: lengthy.size() > 0, since: lastMove, long: true}
+      - name: ${short[0].step}
+        when: short.size() > 0
+        since: lastMove
+        waitsFor: "${forkliftAdvice(short[0])}"
+      - &paused
+        name: CopyingPaused
+        description: Waiting for the next precopy or the cutover
+        when: paused.size() > 0 && resumption == ''
         since: lastMove
         long: true
-      - name: ${underWay[0]}
-        when: underWay.size() > 0
+        endless: A warm migration waits until its user sets a cutover.
+      - {<<: *paused, when: paused.size() > 0, until: resumption}
+      - name: CopyingPaused
+        when: paused.size() > 0
+        since: newest([resumption, lastMove])
+        waitsFor: The next precopy or the cutover was due at ${resumption}. Read the log of Forklift's controller.
+      - &queued
+        name: Started
+        description: Waiting for the in-flight limit
+        when: queued.exists(v, v.held)  # Forklift says so, and what is ahead may be in a namespace that is not watched
+        until: later(lastMove, '12h')
         since: lastMove
+        queuedBehind: [inFlight]
+        long: true
+      - <<: *queued
+        when: queued.size() > 0
+        until: ""
+        long: false
+        waitsFor: >-
+          VM ${queued[0].name} has not begun, and no other Migration is moving a VM. Check the in-flight limit, and the log
+          of Forklift's controller.
       - name: Pending
         description: Waiting for Forklift
         since: lastMove
+        queuedBehind: [earlierRun]
         waitsFor: Forklift is not working on any VM. Check that its controller is running, and that the Plan is Ready.
 
     evidence:
@@ -123,14 +187,29 @@ owners:
       - reason: VMMigrationFailed
         forEach: vms.filter(v, has(v.error))
         slot: ${each.id or ''}
+        tags: {vm: "${each.name or each.id}"}
         message: >-
           VM ${each.name or each.id} failed in ${each.error.phase or 'its migration'}:
           ${(each.error.reasons or []).join(' ')}
+      - &stalled  # another VM's work must not hide this one's standstill
+        reason: Stalled
+        type: stall
+        forEach: "phase != 'Failed' && copying.size() + lengthy.size() > 0 ? short : []"
+        slot: ${each.id}/${each.step}
+        tags: {vm: "${each.name}"}
+        since: "each.step == 'WaitForPowerOff' ? each.since : ''"  # the others may follow a wait whose end has no date
+        patience: stall
+        message: No progress in phase ${each.step}. ${forkliftAdvice(each)}
+      - <<: *stalled
+        forEach: "phase != 'Failed' ? lengthy : []"
+        since: each.since
+        patience: 12h
+        message: No progress to show for more than 12h in phase ${each.step}. ${forkliftAdvice(each)}
       - fromConditions: {of: blocking}
         when: each.type != 'PlanNotReady' || (planFaults.size() == 0 && phase == 'Blocked')
-        message: "${each.message}${has(each.items) ? ' (' + each.items.join(', ') + ')' : ''}"
+        message: &condition "${each.message}${has(each.items) ? ' (' + each.items.join(', ') + ')' : ''}"
         patience: default
-      - fromConditions: {of: "vms.size() == 0 || holds(owner, 'PlanNotReady') ? planFaults : []"}
-        about: {like: plan}
-        message: "${each.message}${has(each.items) ? ' (' + each.items.join(', ') + ')' : ''}"
-        patience: 5s
+      - fromConditions: {of: "phase != 'Failed' || !vms.exists(v, has(v.error)) ? planFaults : []"}
+        about: {like: plan}  # they halt a run that is under way too
+        message: *condition
+        patience: default

@@ -1,24 +1,122 @@
 """Functions on the list of VMs in a Forklift Migration's status."""
 
 from eventwatch.model.objects import Json
+from eventwatch.profiles.functions.conditions import holds
 from eventwatch.profiles.functions.plain import Functions, dig
 from eventwatch.profiles.functions.text import newest
 
+_POWER_OFF = ("StorePowerState", "PowerOffSource", "WaitForPowerOff")
+_SHORT = (
+    *_POWER_OFF,
+    *("Started", "CreateInitialSnapshot", "StoreInitialSnapshotDeltas", "RemovePenultimateSnapshot"),
+    *("CreateFinalSnapshot", "AddFinalCheckpoint", "RemoveFinalSnapshot", "CreateVM"),
+)
+_COPYING = ("AllocateDisks", "CopyDisks", "Finalize")
+_PRECOPY = ("RemovePreviousSnapshot", "WaitForPreviousSnapshotRemoval", "CreateSnapshot")
 
-def forklift_steps(vms: list[Json]) -> list[Json]:
-    """The `id` and `step` of each VM that is unfinished or has `failed`. A VM that has failed is Completed too."""
-    return [
-        {"id": dig(vm, "id"), "step": dig(vm, "error", "phase", default=dig(vm, "phase")), "failed": "error" in vm}
-        for vm in vms
-        if "error" in vm or vm.get("phase") != "Completed"
-    ]
+
+def forklift_steps(migration: Json) -> list[Json]:
+    """The `id`, `name`, `step`, `state` and `since` of each VM that is unfinished or has failed.
+
+    The state is `failed`, `queued`, `paused`, `short`, `copying` (it shows its progress) or `lengthy` (it shows none).
+    `since` is the VM's last recorded move. `due` is when a paused one is to go on, and `held` whether Forklift says
+    that the in-flight limit holds it.
+    """
+    found = []
+    for vm in _vms(migration):
+        if "error" in vm or not (vm.get("phase") == "Completed" or holds({"status": vm}, "Canceled")):
+            state, cutover = _state(vm), _cutover(migration, vm)
+            due = filter(None, [cutover, dig(vm, "warm", "nextPrecopyAt")] if state == "paused" else [])
+            found.append(
+                {
+                    "id": dig(vm, "id"),
+                    "name": vm.get("name") or dig(vm, "id"),
+                    "step": dig(vm, "error", "phase", default=dig(vm, "phase")),
+                    "state": state,
+                    "since": _last_move(vm, cutover),
+                    "due": min(due, default=""),
+                    "held": holds({"status": vm}, "Pending"),
+                }
+            )
+    return found
+
+
+def _vms(migration: Json) -> list[Json]:
+    return list(dig(migration, "status", "vms", default=[]))
+
+
+def _state(vm: Json) -> str:
+    step = vm.get("phase") or "Started"
+    if "error" in vm:
+        return "failed"
+    if step == "Started" and not vm.get("started"):
+        return "queued"
+    if step == "CopyingPaused":
+        return "paused"
+    # Forklift learns of virt-v2v's progress only where its controller can reach the pod.
+    copies = (each for each in vm.get("pipeline", ()) if each.get("name") == "DiskTransferV2v")
+    if step in _COPYING or (step == "CopyDisksVirtV2V" and any(dig(each, "progress", "completed") for each in copies)):
+        return "copying"
+    return "short" if step in _SHORT else "lengthy"
+
+
+def _cutover(migration: Json, vm: Json) -> str:
+    own = (each for each in dig(migration, "spec", "vmCutover", default=[]) if each.get("id") == vm.get("id"))
+    return str(dig(next(own, migration.get("spec")), "cutover"))
+
+
+def _last_move(vm: Json, cutover: str) -> str:
+    """All precopies are one step of the pipeline, so a warm migration is dated by its own records too."""
+    times = [dig(each, key) for each in (vm, *vm.get("pipeline", ())) for key in ("started", "completed")]
+    times += [dig(each, key) for each in dig(vm, "warm", "precopies", default=[]) for key in ("start", "end")]
+    if vm.get("phase") in _PRECOPY:
+        times.append(dig(vm, "warm", "nextPrecopyAt"))
+    elif vm.get("phase") in _POWER_OFF and "warm" in vm:
+        times.append(cutover)
+    return newest(times)
 
 
 def forklift_last_move(migration: Json) -> str:
     """When the migration, or a step of one of its VMs, last started or completed."""
-    steps = [step for vm in dig(migration, "status", "vms", default=[]) for step in vm.get("pipeline", ())]
-    times = [step.get(key, "") for step in steps for key in ("started", "completed")]
-    return newest([dig(migration, "status", "started"), *times])
+    moves = (_last_move(vm, _cutover(migration, vm)) for vm in _vms(migration))
+    return newest([dig(migration, "status", "started"), *moves])
 
 
-FUNCTIONS: Functions = [forklift_steps, forklift_last_move]
+def forklift_progress(migration: Json, key: str) -> int:
+    """The sum of `completed` or `total` over all steps. Copies count in megabytes, and any other step as one."""
+    steps = (step for vm in _vms(migration) for step in vm.get("pipeline", ()))
+    return sum(dig(step, "progress", key, default=0) for step in steps)
+
+
+def forklift_in_flight(migration: Json) -> bool:
+    """Whether one of its VMs has begun and has not ended."""
+    return any(vm.get("phase") != "Completed" and _state(vm) not in ("queued", "failed") for vm in _vms(migration))
+
+
+def forklift_any_migrated(migration: Json) -> bool:
+    ended = (vm for vm in _vms(migration) if vm.get("phase") == "Completed" and "error" not in vm)
+    return any(not holds({"status": vm}, "Canceled") and not holds({"status": vm}, "Failed") for vm in ended)
+
+
+def forklift_vm_name(migration: Json, objects: Json | list[Json]) -> str:
+    """The name of the VM that an object, or one of a list, is labelled with, or ''."""
+    ids = [dig(obj, "metadata", "labels", "vmID") for obj in (objects if isinstance(objects, list) else [objects])]
+    return next((vm.get("name") or vm["id"] for vm in _vms(migration) if vm.get("id") in ids), "")
+
+
+def forklift_advice(vm: Json) -> str:
+    """What to do about one of `forklift_steps` that stands still."""
+    if vm["step"] == "WaitForPowerOff":
+        return f"VM {vm['name']} has not shut down, and Forklift asks it only once. Power it off at the source."
+    return f"VM {vm['name']} is at this step. Read the log of Forklift's controller, and check the source's tasks."
+
+
+FUNCTIONS: Functions = [
+    forklift_steps,
+    forklift_advice,
+    forklift_last_move,
+    forklift_progress,
+    forklift_in_flight,
+    forklift_any_migrated,
+    forklift_vm_name,
+]

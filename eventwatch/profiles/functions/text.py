@@ -6,6 +6,7 @@ import re
 
 from eventwatch.kinds import storage
 from eventwatch.model.objects import Json
+from eventwatch.model.times import format_time, parse_duration, parse_time
 from eventwatch.profiles.functions.plain import Functions
 from eventwatch.profiles.logs import quote_status_log
 
@@ -37,4 +38,10 @@ def newest(times: list[str]) -> str:
     return max(times, default="")
 
 
-FUNCTIONS: Functions = [from_json, capture, sha256, quantity, newest, quote_status_log]
+def later(time: str, duration: str) -> str:
+    """The time that is a duration after this one, or '' if this is none."""
+    seconds = parse_time(time)
+    return format_time(seconds + parse_duration(duration)) if seconds else ""
+
+
+FUNCTIONS: Functions = [from_json, capture, sha256, quantity, newest, later, quote_status_log]

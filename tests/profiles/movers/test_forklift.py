@@ -1,26 +1,109 @@
 import pytest
 
-from tests.support.builders.forklift import API, LABELS, MIGRATION, PLAN, condition, conversion, refused_job
+from tests.support.builders import forklift
+from tests.support.builders.forklift import API, LABELS, MIGRATION, condition, conversion, migration, refused_job, vm
 from tests.support.builders.jobs import event, pending
-from tests.support.builders.kubernetes import manifest, running
+from tests.support.builders.kubernetes import ago, manifest, running
 from tests.support.lines import only, told
 from tests.support.world import World
 
-
-def lines_of(step, *objects, plan=(), own=(), provider="host", seconds=0, **act):
-    spec = {"targetNamespace": "guests", "provider": {"destination": {"name": provider, "namespace": "forklift"}}}
-    status = {"conditions": list(own), "vms": [{"id": "vm-1", "name": "billing", "phase": step}] if step else []}
-    owners = [
-        manifest(PLAN, API, spec=spec, status={"conditions": list(plan)}),
-        manifest(MIGRATION, API, spec={"plan": {"name": "wave", "namespace": "forklift"}}, status=status),
-    ]
-    world = World(remind_every=99_999)
-    return world.act({"objects": [*owners, *objects], **act}) + world.wait(seconds)
+HOUR = 3600
 
 
-@pytest.mark.parametrize("step", ["CopyDisks", "CopyingPaused", "ConvertGuest", "PreHook"])
-def test_lengthy_steps_are_no_stall(step):
-    assert lines_of(step, conversion(running()), seconds=20_000) == []
+def played(*objects, plan=(), provider="host", seconds=0, **act):
+    world = World(remind_every=999_999)
+    return world.act({"objects": [forklift.plan(*plan, provider=provider), *objects], **act}) + world.wait(seconds)
+
+
+def lines_of(step, *objects, own=(), **options):
+    return played(migration(*([vm(step)] if step else []), conditions=list(own)), *objects, **options)
+
+
+@pytest.mark.parametrize("step", ["ConvertGuest", "CopyDisksVirtV2V", "PreHook", "WaitForSnapshot", "OfANewerRelease"])
+def test_a_step_that_shows_no_progress_has_half_a_day(step):
+    assert played(migration(vm(step, age=11 * HOUR, done=0)), conversion(running())) == []
+    line = only(played(migration(vm(step, age=13 * HOUR, done=0)), conversion(running())))
+    assert (line["eventReason"], line["vm"]) == ("Stalled", "billing")
+
+
+@pytest.mark.parametrize("step", ["Finalize", "CopyDisksVirtV2V"])
+def test_a_copy_may_take_days_while_it_moves(step):
+    world = World()
+    world.act({"objects": [forklift.plan(), migration(vm(step, age=90 * HOUR, done=1)), conversion(running())]})
+    for done in range(2, 8):
+        assert world.wait(1500) + world.act({"objects": [migration(vm(step, age=90 * HOUR, done=done))]}) == []
+    line = only(world.wait(1810))
+    assert (line["eventReason"], line["progressPercent"]) == ("ProgressFrozen", 7)
+
+
+def test_a_copy_whose_data_volume_is_gone_stalls():
+    assert (
+        "DataVolume of a VM, which does not exist" in only(played(migration(vm("CopyDisks", age=700))))["eventMessage"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("next_in", "cutover_in", "expected"),
+    [
+        (None, None, []),
+        (600, None, []),
+        (600, 9000, []),
+        (-30, None, []),
+        (-700, 9000, ["open Stalled"]),
+        (600, -700, ["open Stalled"]),
+    ],
+)
+def test_a_pause_lasts_until_the_next_precopy_or_the_cutover(next_in, cutover_in, expected):
+    paused = vm("CopyingPaused", age=9 * HOUR, warm={"nextPrecopyAt": next_in and ago(-next_in)})
+    assert told(played(migration(paused, spec={"cutover": cutover_in and ago(-cutover_in)}))) == expected
+
+
+@pytest.mark.parametrize(("age", "expected"), [(30, []), (700, ["open Stalled"])])
+def test_a_warm_power_off_is_dated_by_the_cutover(age, expected):
+    waiting = vm("WaitForPowerOff", age=90 * HOUR, warm={})
+    assert told(played(migration(waiting, spec={"cutover": ago(age)}))) == expected
+
+
+def test_one_vms_work_does_not_hide_that_another_stands_still():
+    line = only(played(migration(vm("Finalize", done=5), vm("WaitForPowerOff", 2, age=700))))
+    assert (line["vm"], "Power it off" in line["eventMessage"]) == ("ledger", True)
+
+
+@pytest.mark.parametrize("conditions", [[], [condition("Pending")]])
+def test_vms_that_the_limit_holds_wait_behind_other_plans_and_have_their_cause(conditions):
+    held = migration(
+        vm("Started", 2, age=None, conditions=conditions), key="Migration/forklift/next", started=ago(20 * HOUR)
+    )
+    assert played(migration(vm("Finalize", done=5)), held, seconds=1700) == []
+    stuck, queued = played(migration(vm("WaitForPowerOff", age=700)), held, seconds=5)
+    assert (queued["ownerName"], queued["causeId"]) == ("next", stuck["causeId"])
+    assert "has not begun" in only(played(held))["eventMessage"]
+
+
+@pytest.mark.parametrize(("other", "outcome"), [([], "partial"), ([condition("Canceled")], "failed")])
+def test_it_is_partial_if_another_vm_has_arrived(other, outcome):
+    failed = vm("Completed", error={"phase": "CreateVM", "reasons": ["name is taken"]})
+    line = only(played(migration(failed, vm("Completed", 2, conditions=other), conditions=[condition("Failed")])))
+    assert (line["outcome"], line["vm"]) == (outcome, "billing")
+
+
+@pytest.mark.parametrize(("namespace", "app"), [("guests", "virt-v2v-inspection"), ("forklift", "deep-inspection")])
+def test_the_inspection_pod_is_awaited(namespace, app):
+    labels = {"labels": LABELS | {"forklift.app": app}}
+    inspection = manifest(f"Pod/{namespace}/look", metadata=labels, status=pending("ImagePullBackOff"))
+    assert only(lines_of("PreflightInspection", inspection))["vm"] == "billing"
+
+
+def test_a_controller_that_is_down_is_the_cause_of_a_stall():
+    labels = {"labels": {"app": "forklift", "control-plane": "controller-manager"}}
+    controller = manifest("Pod/mtv/controller", metadata=labels, status=pending("ImagePullBackOff"))
+    assert told(lines_of("CreateVM", controller, seconds=610)) == ["open OperatorDown", "open Stalled"]
+
+
+def test_one_that_has_finished_asks_for_nothing():
+    world = World()
+    world.act({"objects": [forklift.plan(), migration(vm("Completed"), conditions=[condition("Succeeded")])]})
+    assert world.asked == set()
 
 
 @pytest.mark.parametrize(("step", "phase"), [("CreateVM", "CreateVM"), ("", "Pending")])
@@ -44,13 +127,13 @@ def test_another_providers_objects_are_not_looked_for_on_the_local_cluster(url, 
 @pytest.mark.parametrize(("step", "expected"), [("PreHook", ["open FailedCreate"]), ("PostHook", [])])
 def test_a_hook_job_is_that_of_the_vms_step(step, expected):
     job, events = refused_job("forklift", step="PreHook")
-    assert told(lines_of(step, job, events=events)) == expected
+    assert told(lines_of(step, job, events=events, seconds=100)) == expected
 
 
 def test_the_vddk_validator_is_awaited_while_the_plan_says_so():
     job, events = refused_job("guests", vddk="abc")
-    assert only(lines_of("", job, events=events, plan=[condition("ValidatingVDDK")]))["phase"] == "ValidatingVDDK"
-    assert lines_of("", job, events=events) == []
+    assert only(lines_of("", job, events=events, plan=[condition("ValidatingVDDK")], seconds=100))["phase"] == "ValidatingVDDK"
+    assert lines_of("", job, events=events, seconds=100) == []
 
 
 def test_a_claim_that_is_being_populated_is_silent_unless_its_populator_is_stuck():
@@ -60,7 +143,15 @@ def test_a_claim_that_is_being_populated_is_silent_unless_its_populator_is_stuck
     waiting = [event("ExternalProvisioning", about=key, type="Normal")]
     for status, expected in ((running(), []), (pending("ImagePullBackOff"), ["open ImagePullBackOff"])):
         populator = manifest("Pod/guests/x", metadata={"name": f"populate-$uid({key})"}, status=status)
-        assert told(lines_of("CopyDisks", claim, populator, events=waiting, seconds=5000)) == expected
+        assert told(lines_of("CopyDisks", claim, populator, events=waiting, seconds=1700)) == expected
+
+
+def test_a_populator_that_runs_and_copies_nothing_is_frozen():
+    key = "PersistentVolumeClaim/guests/disk"
+    claim = manifest(key, metadata={"labels": LABELS}, spec={"storageClassName": ""}, status={"phase": "Pending"})
+    populator = manifest("Pod/guests/x", metadata={"name": f"populate-$uid({key})"}, status=running())
+    line = only(played(migration(vm("CopyDisks", done=3)), claim, populator, seconds=1810))
+    assert (line["eventReason"], line["vm"]) == ("ProgressFrozen", "billing")
 
 
 def test_a_data_volume_reports_for_itself():
@@ -76,6 +167,11 @@ def test_plan_not_ready_is_traced_to_the_plan():
     line = only(lines_of("", plan=[fault], own=[condition("PlanNotReady", "Critical")]), phase="Blocked")
     assert (line["objectKind"], line["eventMessage"]) == ("Plan", "VM has unmapped storage. (vm-1)")
     assert told(lines_of("", own=[condition("PlanNotReady", "Critical")])) == ["open PlanNotReady"]
+
+
+def test_a_plan_that_halts_a_run_is_named():
+    fault = condition("SourceProviderNotReady", "Critical", message="The source provider is not ready.")
+    assert only(lines_of("CreateVM", plan=[fault]))["objectKind"] == "Plan"
 
 
 def test_warnings_that_mirror_conditions_and_a_canceled_run_are_silent():

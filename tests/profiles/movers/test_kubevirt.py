@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.builders.jobs import event, pending, unscheduled
-from tests.support.builders.kubernetes import manifest, running
+from tests.support.builders.kubernetes import ago, condition, manifest, running
 from tests.support.builders.kubevirt import INSTANCE, MOVE, TARGET, instance, move, target
 from tests.support.lines import only, told
 from tests.support.world import World
@@ -22,14 +22,14 @@ def test_a_short_phase_stalls_and_scheduling_does_before_kubevirt_deletes_the_po
 
 @pytest.mark.parametrize(("age", "expected"), [(10, ["open FailedCreate"]), (200, [])])
 def test_the_instances_warnings_count_only_from_this_migrations_start(age, expected):
-    warning = event("FailedCreate", "exceeded quota", about=INSTANCE, first=age, last=age)
+    warning = event("FailedCreate", "exceeded quota", about=INSTANCE, first=age + 80, last=age, count=9)
     assert told(World().act({"objects": [move("Pending", 100), instance()], "events": [warning]})) == expected
 
 
 @pytest.mark.parametrize(("status", "count"), [("True", 1), ("False", 0)])
 def test_a_condition_without_a_message_gets_one(status, count):
     conditions = [{"type": "migrationRejectedByResourceQuota", "status": status}]
-    lines = World().act({"objects": [move("Pending", conditions=conditions), instance()]})
+    lines = World().act({"objects": [move("Pending", 100, conditions=conditions), instance()]})
     assert ["ResourceQuota leaves no room" in line["eventMessage"] for line in lines] == [True] * count
 
 
@@ -48,6 +48,53 @@ def test_the_failed_line_gives_the_cause_of_the_deleted_target_pod():
 
 def test_a_lost_source_node_and_a_missing_instance_are_named():
     down = manifest("Node/a", status={"conditions": [{"type": "Ready", "status": "Unknown"}]})
-    objects = [move("Running"), instance(migrationUid=f"$uid({MOVE})", sourceNode="a"), down]
+    objects = [move("Running", 100), instance(migrationUid=f"$uid({MOVE})", sourceNode="a"), down]
     assert told(World().act({"objects": objects})) == ["open NodeNotReady"]
     assert told(World().act({"objects": [move("Pending", 100)]})) == ["open VirtualMachineInstanceNotFound"]
+
+
+def test_a_running_target_pod_hides_no_stall_and_its_readiness_is_no_cause():
+    probe = event("Unhealthy", "Readiness probe failed: no route", about=TARGET, first=600, last=1, count=60)
+    objects = [move("PreparingTarget", 700), instance(), target(running(690, ready=False))]
+    assert told(World().act({"objects": objects, "events": [probe]})) == ["open Stalled"]
+
+
+@pytest.mark.parametrize(("age", "ended", "count"), [(13 * 3600, None, 1), (3600, 700, 1), (3600, 5, 0)])
+def test_a_copy_has_half_a_day_and_must_end_with_its_work(age, ended, count):
+    state = {"completed": True, "endTimestamp": ago(ended)} if ended else {}
+    lines = World().act({"objects": [move("Running", age), instance(migrationUid=f"$uid({MOVE})", **state)]})
+    assert [(line["eventReason"], line["vm"]) for line in lines] == [("Stalled", "vm")] * count
+
+
+@pytest.mark.parametrize(("ahead", "count"), [("Running", 0), ("PreparingTarget", 2)])
+def test_the_queue_for_slots_spans_namespaces_and_has_the_cause_of_its_head(ahead, count):
+    head = move(ahead, 3000, key="VirtualMachineInstanceMigration/other/head")
+    its_vm = manifest("VirtualMachineInstance/other/vm", "kubevirt.io/v1")
+    lines = World().act({"objects": [move("Pending", 3000), instance(), head, its_vm]})
+    assert (len(lines), len({line["causeId"] for line in lines})) == (count, count // 2)
+
+
+@pytest.mark.parametrize(
+    ("status", "outcome"),
+    [
+        ({"conditions": [condition("migrationAbortRequested")]}, "canceled"),
+        ({"migrationState": {"abortRequested": True, "abortStatus": "Succeeded"}}, "canceled"),
+        ({"migrationState": {"abortStatus": "Succeeded", "failureReason": "stuck for 150 seconds"}}, "failed"),
+    ],
+)
+def test_an_abort_is_a_cancellation_if_somebody_asked_for_it(status, outcome):
+    world = World()
+    lines = world.act({"objects": [move("Failed", **status), instance()]})
+    assert (world.diagnosis("move").operation.outcome, bool(lines)) == (outcome, outcome == "failed")
+    assert world.asked == set()
+
+
+@pytest.mark.parametrize(
+    ("name", "node", "count"), [("virt-controller", "c", 1), ("virt-handler", "b", 1), ("virt-handler", "c", 0)]
+)
+def test_the_controller_and_the_handlers_of_its_nodes_are_examined(name, node, count):
+    labels, down = {"labels": {"kubevirt.io": name}}, pending("ImagePullBackOff")
+    operator = manifest("Pod/kubevirt/virt", metadata=labels, spec={"nodeName": node}, status=down)
+    state = instance(migrationUid=f"$uid({MOVE})", sourceNode="a", targetNode="b")
+    lines = World().act({"objects": [move("PreparingTarget", 700), state, operator]})
+    assert told(lines) == ["open OperatorDown"] * count + ["open Stalled"]

@@ -3,28 +3,121 @@ import hashlib
 import pytest
 
 from tests.support.builders.jobs import event, pending
-from tests.support.builders.kubernetes import exited, manifest, running
-from tests.support.builders.velero import BACKUP, POD, UPLOAD, agent, broken_snapshot, velero
+from tests.support.builders.kubernetes import ago, claim, exited, manifest, pod, running, storage_class, unscheduled
+from tests.support.builders.velero import BACKUP, POD, UPLOAD, agent, broken_snapshot, items, mover, velero
 from tests.support.lines import only, told
 from tests.support.world import World
 
+HOUR = 3600
+MOVERS = ["DataUpload", "DataDownload", "PodVolumeBackup", "PodVolumeRestore"]
+WORKING = ["InProgress", "WaitingForPluginOperations", "Finalizing"]
+
 
 def lines_of(*objects, seconds=0, **act):
-    world = World(remind_every=99_999)
+    world = World(remind_every=999_999)
     return world.act({"objects": list(objects), **act}) + world.wait(seconds)
 
 
-@pytest.mark.parametrize("phase", ["InProgress", "WaitingForPluginOperations", "Finalizing", "Completed", "Deleting"])
+def lines_while(moving, *objects):
+    """The lines of six hours in which `moving(n)` gives objects that have got further each time."""
+    world = World()
+    world.act({"objects": [*objects, *moving(0)]})
+    for done in range(1, 19):
+        world.wait(1200)
+        world.act({"objects": moving(done)})
+    return world.lines
+
+
+@pytest.mark.parametrize("phase", WORKING)
+@pytest.mark.parametrize("link", [{"owner": BACKUP}, {"labels": {"velero.io/backup-uid": f"$uid({BACKUP})"}}])
+def test_a_backup_gets_on_while_its_mover_does(phase, link):
+    backup = velero(BACKUP, phase, startTimestamp=ago(0), progress=items(100))
+    assert lines_while(lambda done: mover(UPLOAD, "InProgress", done=done, metadata=link), backup) == []
+
+
+@pytest.mark.parametrize("phase", WORKING)
 @pytest.mark.parametrize("key", [BACKUP, "Restore/velero/back"])
-def test_hours_of_work_are_silent(key, phase):
-    assert lines_of(velero(key, phase), seconds=20_000) == []
+def test_with_no_progress_to_show_it_has_until_veleros_timeout(key, phase):
+    assert lines_of(velero(key, phase, startTimestamp=ago(3 * HOUR))) == []
+    assert told(lines_of(velero(key, phase, startTimestamp=ago(5 * HOUR)))) == ["open Stalled"]
+    assert lines_of(velero(key, phase, {"itemOperationTimeout": "8h0m0s"}, startTimestamp=ago(5 * HOUR))) == []
 
 
-@pytest.mark.parametrize(("ahead", "words"), [("InProgress", "behind Backup weekly"), ("Completed", "Velero server")])
-def test_one_that_is_never_taken_up_names_what_is_ahead(ahead, words):
-    objects = velero(BACKUP, ""), velero("Backup/velero/weekly", ahead)
-    assert lines_of(*objects, seconds=590) == []
-    assert words in only(lines_of(*objects, seconds=610), phase="New", evidenceType="stall")["eventMessage"]
+def test_items_that_stand_still_are_frozen():
+    line = only(lines_of(velero(BACKUP, "InProgress", progress=items(41)), seconds=1810))
+    assert (line["eventReason"], line["progressPercent"]) == ("ProgressFrozen", 41)
+
+
+@pytest.mark.parametrize(("age", "expected"), [(30, []), (700, ["open Stalled"])])
+@pytest.mark.parametrize("began", [HOUR, 9 * HOUR])
+def test_finalizing_is_dated_by_the_last_mover(began, age, expected):
+    backup = velero(BACKUP, "Finalizing", startTimestamp=ago(began), progress=items(100))
+    upload = velero(UPLOAD, "Completed", metadata={"owner": BACKUP}, completionTimestamp=ago(age))
+    assert told(lines_of(backup, upload)) == expected
+
+
+@pytest.mark.parametrize("kind", ["Backup", "Restore"])
+def test_a_queue_is_quiet_behind_work_that_moves_and_has_the_cause_of_work_that_does_not(kind):
+    def head(done):
+        return [velero(f"{kind}/velero/head", "InProgress", progress=items(done))]
+
+    waiting = velero(f"{kind}/velero/next", "")
+    assert lines_while(head, waiting) == []
+    frozen, queued = lines_of(waiting, *head(1), seconds=1810)
+    assert (queued["ownerName"], queued["causeId"]) == ("next", frozen["causeId"])
+    assert "Velero server" in only(lines_of(waiting, seconds=610))["eventMessage"]
+
+
+@pytest.mark.parametrize("labels", [{"deploy": "velero"}, {"name": "velero"}])
+def test_a_server_that_is_down_is_why_nothing_takes_a_backup_up(labels):
+    server = manifest("Pod/velero/server", metadata={"labels": labels}, status=pending("ImagePullBackOff"))
+    assert told(lines_of(velero(BACKUP, ""), server, seconds=610)) == ["open OperatorDown", "open Stalled"]
+
+
+@pytest.mark.parametrize(("key", "phase"), [(BACKUP, "Completed"), (BACKUP, "Deleting"), (UPLOAD, "Completed")])
+def test_one_that_has_finished_asks_for_nothing(key, phase):
+    world = World()
+    assert world.act({"objects": [velero(key, phase, {"storageLocation": "s3"})]}) == []
+    assert world.asked == set()
+
+
+@pytest.mark.parametrize("phase", ["PartiallyFailed", "FinalizingPartiallyFailed"])
+def test_a_partial_failure_carries_the_movers_cause_once(phase):
+    upload = velero(UPLOAD, "Failed", metadata={"owner": BACKUP}, message="bucket is full")
+    lines = lines_of(velero(BACKUP, phase, errors=1), upload, seconds=9)
+    child, line = only(lines, ownerKind="DataUpload"), only(lines, ownerKind="Backup")
+    assert line["eventMessage"].count("bucket is full") == 1
+    assert (child["parentName"], child["causeId"]) == ("nightly", line["causeId"])
+    assert line.get("outcome") == ("partial" if phase == "PartiallyFailed" else None)
+
+
+def test_all_who_suffer_from_a_storage_location_have_one_cause():
+    location = velero("BackupStorageLocation/velero/s3", "Unavailable", message="access denied")
+    backup = velero("Backup/velero/b", "FailedValidation", {"storageLocation": "s3"}, validationErrors=["unavailable"])
+    failed = [velero(f"{k}/velero/m", "Failed", {"backupStorageLocation": "s3"}, message="403") for k in MOVERS]
+    lines = lines_of(location, backup, *failed, seconds=9)
+    assert (len({line["ownerKind"] for line in lines}), len({line["causeId"] for line in lines})) == (5, 1)
+
+
+def scheduled(name, phase, age, **status):
+    labels = {"labels": {"velero.io/schedule-name": "daily"}}
+    return velero(f"Backup/velero/{name}", phase, None, labels, startTimestamp=ago(age), **status)
+
+
+def test_a_scheduled_backup_is_measured_by_the_last_one():
+    schedule = velero("Schedule/velero/daily", "Enabled", {"schedule": "@every 24h"}, lastBackup=ago(HOUR))
+    earlier = scheduled("a", "Completed", 25 * HOUR, completionTimestamp=ago(25 * HOUR - 120))
+    line = only(lines_of(schedule, earlier, scheduled("b", "InProgress", HOUR)))
+    assert (line["eventReason"], line["parentKind"], line["parentName"]) == ("Overrunning", "Schedule", "daily")
+
+
+@pytest.mark.parametrize(("status", "expected"), [({}, ["open Overdue"]), ({"lastSkipped": ago(60)}, [])])
+def test_a_turn_that_velero_skips_on_purpose_is_not_missed(status, expected):
+    spec = {"schedule": "@every 24h"}
+    assert (
+        told(lines_of(velero("Schedule/velero/daily", "Enabled", spec, lastBackup=ago(30 * HOUR), **status)))
+        == expected
+    )
 
 
 @pytest.mark.parametrize(
@@ -50,26 +143,27 @@ def test_a_failure_says_what_the_status_has(status, reason, words):
 def test_a_restore_reports_its_backups_storage_location(phase, expected):
     location = velero("BackupStorageLocation/velero/s3", phase, message="access denied")
     backup = velero(BACKUP, "Completed", {"storageLocation": "s3"})
-    assert (
-        told(lines_of(location, backup, velero("Restore/velero/r", "InProgress", {"backupName": "nightly"})))
-        == expected
-    )
+    restore = velero("Restore/velero/r", "InProgress", {"backupName": "nightly"})
+    assert lines_of(location, backup, restore) == []
+    assert told(lines_of(location, backup, restore, seconds=100)) == expected
 
 
 def test_a_long_backup_name_is_found_by_its_hashed_label():
     name = "n" * 70
     snapshot = broken_snapshot(name[:57] + hashlib.sha256(name.encode()).hexdigest()[:6])
-    assert told(lines_of(velero(f"Backup/velero/{name}", "InProgress"), snapshot)) == ["open SnapshotFailed"]
+    assert told(lines_of(velero(f"Backup/velero/{name}", "InProgress"), snapshot, seconds=100)) == [
+        "open SnapshotFailed"
+    ]
 
 
 def test_what_a_data_mover_reports_its_backup_does_not_repeat():
     spec = {"sourceNamespace": "shop", "csiSnapshot": {"volumeSnapshot": "snap"}}
     upload = velero(UPLOAD, "Accepted", spec, {"owner": BACKUP})
-    line = only(lines_of(velero(BACKUP, "WaitingForPluginOperations"), broken_snapshot("nightly"), upload))
+    line = only(lines_of(velero(BACKUP, "WaitingForPluginOperations"), broken_snapshot("nightly"), upload, seconds=100))
     assert (line["ownerKind"], line["objectKind"]) == ("DataUpload", "VolumeSnapshot")
 
 
-@pytest.mark.parametrize("kind", ["DataUpload", "DataDownload", "PodVolumeBackup", "PodVolumeRestore"])
+@pytest.mark.parametrize("kind", MOVERS)
 def test_a_timeout_gives_the_cause_from_the_pod_that_velero_has_deleted(kind):
     world, key = World(), f"{kind}/velero/up"
     warning = event("FailedCreatePodSandBox", "no IP addresses", about=POD)
@@ -82,7 +176,7 @@ def test_a_timeout_gives_the_cause_from_the_pod_that_velero_has_deleted(kind):
 @pytest.mark.parametrize("phase", ["Prepared", "InProgress"])
 def test_a_mover_is_silent_while_its_pod_runs_and_not_when_it_is_killed(phase):
     progress = event("Data-Path-Progress", about=UPLOAD, type="Normal")
-    assert lines_of(velero(UPLOAD, phase), manifest(POD, status=running()), events=[progress], seconds=9000) == []
+    assert lines_of(velero(UPLOAD, phase), manifest(POD, status=running()), events=[progress], seconds=1700) == []
     killed = manifest(POD, spec={"restartPolicy": "Never"}, status=exited(137, reason="OOMKilled"))
     assert told(lines_of(velero(UPLOAD, phase), killed)) == ["open OOMKilled"]
 
@@ -93,10 +187,82 @@ def test_the_movers_normal_failure_event_and_its_status_are_one_line():
     assert told(lines) == ["failed Data-Path-Failed"]
 
 
+@pytest.mark.parametrize(
+    ("cancel", "message", "outcome"),
+    [(True, "", "canceled"), (True, "pod is abnormal", "failed"), (False, "", "failed")],
+)
+def test_a_cancellation_is_a_failure_unless_it_was_asked_for_and_velero_names_no_fault(cancel, message, outcome):
+    world = World()
+    lines = world.act({"objects": [velero(UPLOAD, "Canceled", {"cancel": cancel}, message=message)]})
+    assert (world.diagnosis("up").operation.outcome, bool(lines)) == (outcome, outcome == "failed")
+
+
+@pytest.mark.parametrize("name", ["node-agent", "node-agent-windows", "restic"])
 @pytest.mark.parametrize(("node", "expected"), [("node-1", []), ("node-2", ["open Stalled"])])
-def test_a_pod_volume_needs_the_agent_of_its_own_node(node, expected):
+def test_a_pod_volume_needs_the_agent_of_its_own_node(name, node, expected):
     backup = velero("PodVolumeBackup/velero/v", "", {"node": "node-1"})
-    assert told(lines_of(agent(running(), node), backup, seconds=3000)) == expected
+    assert told(lines_of(agent(running(), node, name), backup, seconds=700)) == expected
+
+
+@pytest.mark.parametrize(("other", "count"), [(running(), 0), (pending("ImagePullBackOff"), 2)])
+def test_any_agent_will_do_for_a_data_mover(other, count):
+    agents = agent(pending("ImagePullBackOff")), agent(other, "node-2")
+    assert len(lines_of(velero(UPLOAD, ""), *agents, seconds=100)) == count
+
+
+@pytest.mark.parametrize(("kind", "phase"), [("PodVolumeBackup", "New"), *((kind, "Prepared") for kind in MOVERS)])
+@pytest.mark.parametrize(("node", "expected"), [("node-1", []), ("node-2", ["open Stalled"])])
+def test_a_mover_waits_its_turn_behind_those_of_its_own_node(kind, phase, node, expected):
+    waiting = mover(f"{kind}/velero/next", phase)
+    lines = lines_while(lambda done: mover(UPLOAD, "InProgress", node, done), agent(running()), *waiting)
+    assert told(lines[:1]) == expected
+
+
+def test_another_nodes_agent_wakes_no_mover():
+    world = World()
+    world.act({"objects": [agent(running()), velero("PodVolumeBackup/velero/v", "", {"node": "node-1"})]})
+    before = world.monitor.diagnoses
+    world.act({"objects": [agent(running(), "node-2")]})
+    assert world.monitor.diagnoses == before
+
+
+def test_a_restarted_agent_is_why_its_nodes_mover_was_canceled():
+    killed = {"terminated": {"exitCode": 137, "reason": "OOMKilled", "finishedAt": ago(20)}}
+    status = {"node": "node-1", "acceptedTimestamp": ago(300), "completionTimestamp": ago(10)}
+    upload = velero(UPLOAD, "Canceled", message="found a dataupload during the node-agent starting", **status)
+    for node, first in (("node-1", "OperatorRestarted"), ("node-2", "DataMoverFailed")):
+        assert lines_of(upload, agent(running(15, lastState=killed), node))[0]["eventReason"] == first
+
+
+def test_a_mover_whose_pod_is_gone_stalls():
+    assert "does not exist" in only(lines_of(velero(UPLOAD, "InProgress", startTimestamp=ago(700))))["eventMessage"]
+
+
+@pytest.mark.parametrize(("uid", "expected"), [("$uid(Pod/shop/db)", []), ("another", ["open RestoredPodGone"])])
+def test_a_restored_pod_that_has_been_replaced_is_gone(uid, expected):
+    restore = velero("PodVolumeRestore/velero/v", "", {"pod": {"namespace": "shop", "name": "db", "uid": uid}})
+    assert told(lines_of(manifest("Pod/shop/db", status=running()), restore, seconds=3)) == expected
+
+
+def test_the_init_container_that_waits_for_a_restore_is_not_work():
+    helper = {"name": "restore-wait", "state": {"running": {"startedAt": ago(0)}}}
+    workload = pod(None, pending("PodInitializing") | {"initContainerStatuses": [helper]}, "db")
+    restore = velero("PodVolumeRestore/velero/v", "", {"pod": {"namespace": "shop", "name": "db"}})
+    assert "on Node node-1" in only(lines_of(agent(running()), workload, restore, seconds=1900))["eventMessage"]
+
+
+@pytest.mark.parametrize(
+    ("mode", "mounts", "expected"),
+    [
+        ("WaitForFirstConsumer", ["data"], ["open Unschedulable"]),
+        ("WaitForFirstConsumer", [], []),
+        ("Immediate", ["data"], []),
+    ],
+)
+def test_a_download_waits_on_the_restored_pod_only_if_its_class_binds_late(mode, mounts, expected):
+    download = velero("DataDownload/velero/down", "Accepted", {"targetVolume": {"namespace": "shop", "pvc": "data"}})
+    workload = pod(None, unscheduled("Insufficient cpu", 900), claims=mounts)
+    assert told(lines_of(storage_class(volumeBindingMode=mode), claim(), workload, download, seconds=100)) == expected
 
 
 def test_a_pod_volume_restore_waits_on_the_restored_pod():
@@ -108,5 +274,5 @@ def test_a_pod_volume_restore_waits_on_the_restored_pod():
 @pytest.mark.parametrize(("name", "expected"), [("data", []), ("other", ["open PersistentVolumeClaimNotFound"])])
 def test_a_downloads_target_may_be_pending_but_has_to_exist(name, expected):
     download = velero("DataDownload/velero/down", "Accepted", {"targetVolume": {"namespace": "shop", "pvc": "data"}})
-    claim = manifest(f"PersistentVolumeClaim/shop/{name}", status={"phase": "Pending"})
-    assert told(lines_of(download, claim, seconds=100)) == expected
+    target = manifest(f"PersistentVolumeClaim/shop/{name}", status={"phase": "Pending"})
+    assert told(lines_of(download, target, seconds=100)) == expected

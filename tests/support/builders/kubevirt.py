@@ -9,10 +9,10 @@ MOVE, INSTANCE, TARGET = (
 )
 
 
-def move(phase, age=0, **status):
+def move(phase, age=0, key=MOVE, **status):
     transitions = [{"phase": phase, "phaseTransitionTimestamp": f"$ago({age})"}]
     status |= {"phase": phase, "phaseTransitionTimestamps": transitions}
-    return manifest(MOVE, "kubevirt.io/v1", spec={"vmiName": "vm"}, status=status)
+    return manifest(key, "kubevirt.io/v1", spec={"vmiName": "vm"}, status=status)
 
 
 def instance(**state):

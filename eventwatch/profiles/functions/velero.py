@@ -1,0 +1,38 @@
+"""Functions on the data movers of a Velero Backup or Restore, and on the pods that it restores."""
+
+from eventwatch.model.objects import Json
+from eventwatch.profiles.functions.plain import Functions, dig
+from eventwatch.profiles.functions.text import newest
+
+_RESTORE_HELPERS = ("restore-wait", "restic-wait")
+
+
+def velero_source_snapshots(movers: list[Json]) -> list[str]:
+    """The VolumeSnapshots that the DataUploads among them copy, each as namespace/name."""
+    return [f"{dig(m, 'spec', 'sourceNamespace')}/{dig(m, 'spec', 'csiSnapshot', 'volumeSnapshot')}" for m in movers]
+
+
+def velero_last_end(movers: list[Json]) -> str:
+    return newest([dig(mover, "status", "completionTimestamp") for mover in movers])
+
+
+def velero_failures(movers: list[Json], quote: bool) -> str:
+    """A sentence to append that counts those that have failed, or ''. With `quote`, the first one's message follows."""
+    failed = {
+        f"{mover['kind']} {mover['metadata']['name']}": dig(mover, "status", "message")
+        for mover in movers
+        if dig(mover, "status", "phase") in ("Failed", "Canceled")
+    }
+    if not failed:
+        return ""
+    said = next((f" {name}: {message}" for name, message in failed.items() if message and quote), "")
+    return f" {'1 volume was' if len(failed) == 1 else f'{len(failed)} volumes were'} not copied.{said}"
+
+
+def velero_awaits_restore(pod: Json) -> bool:
+    """Whether the init container runs that holds a restored pod until its volumes are filled."""
+    statuses = dig(pod, "status", "initContainerStatuses", default=[])
+    return any(each.get("name") in _RESTORE_HELPERS and "running" in dig(each, "state") for each in statuses)
+
+
+FUNCTIONS: Functions = [velero_source_snapshots, velero_last_end, velero_failures, velero_awaits_restore]
