@@ -55,7 +55,10 @@ owners:
         kind: DataUpload
         when: backup
         ownedBy: owner
-        progress: &bytes {done: item.status.progress.bytesDone or 0, total: item.status.progress.totalBytes or 0}
+        progress:
+          <<: &bytes {done: item.status.progress.bytesDone or 0, total: item.status.progress.totalBytes or 0}
+          percent: >-
+            phaseOf(item) in ['Completed', 'Failed', 'Canceled'] ? '100' : (item.status.progress.totalBytes or 0) == 0 ? '0' : ''
       download: {like: upload, kind: DataDownload, when: "!backup"}
       volumeBackup: {like: upload, apiVersion: velero.io/v1, kind: PodVolumeBackup}
       volumeRestore: {like: download, apiVersion: velero.io/v1, kind: PodVolumeRestore}

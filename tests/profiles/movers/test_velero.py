@@ -50,8 +50,9 @@ def test_items_that_stand_still_are_frozen():
 
 @pytest.mark.parametrize(("age", "expected"), [(30, []), (700, ["open Stalled"])])
 @pytest.mark.parametrize("began", [HOUR, 9 * HOUR])
-def test_finalizing_is_dated_by_the_last_mover(began, age, expected):
-    backup = velero(BACKUP, "Finalizing", startTimestamp=ago(began), progress=items(100))
+@pytest.mark.parametrize("phase", WORKING)
+def test_the_wait_after_the_last_mover_is_dated_by_its_end(phase, began, age, expected):
+    backup = velero(BACKUP, phase, startTimestamp=ago(began), progress=items(100))
     upload = velero(UPLOAD, "Completed", metadata={"owner": BACKUP}, completionTimestamp=ago(age))
     assert told(lines_of(backup, upload)) == expected
 
@@ -276,3 +277,10 @@ def test_a_downloads_target_may_be_pending_but_has_to_exist(name, expected):
     download = velero("DataDownload/velero/down", "Accepted", {"targetVolume": {"namespace": "shop", "pvc": "data"}})
     target = manifest(f"PersistentVolumeClaim/shop/{name}", status={"phase": "Pending"})
     assert told(lines_of(download, target, seconds=100)) == expected
+
+
+def test_movers_that_wait_their_turn_count_towards_the_backups_progress():
+    world, owned = World(), {"owner": BACKUP}
+    movers = [velero(UPLOAD, "Completed", None, owned), *mover("DataUpload/velero/next", "Prepared", metadata=owned)]
+    world.act({"objects": [velero(BACKUP, "WaitingForPluginOperations", progress=items(100)), *movers]})
+    assert world.diagnosis("nightly").operation.progress_percent == 50
