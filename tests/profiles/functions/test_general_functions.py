@@ -55,6 +55,8 @@ def call(source):
         ("conditionsOf(conditionsOf(pod), [], [], ['Ready'])[0].message", ""),
         ("newest(['2026-01-02T00:00:00Z', '', '2026-01-01T00:00:00Z'])", "2026-01-02T00:00:00Z"),
         ("newest(none)", ""),
+        ("later('2026-01-01T23:00:00Z', '1h30m')", "2026-01-02T00:30:00Z"),
+        ("later('', '1h')", ""),
         ("quantity('1Ki') + quantity(1) + quantity(0.5)", 1025.5),
         ("capture('pod a-1 failed', 'pod ([^ ]+)')", "a-1"),
         ("fromJson('[1]')", {}),

@@ -123,7 +123,8 @@ def test_the_newest_failed_attempt_counts_until_one_succeeds(now, expected):
 
 def test_a_failed_vm_is_at_the_step_where_it_failed():
     vms = [{"id": "a", "phase": "Completed"}, {"id": "b", "phase": "Completed", "error": {"phase": "CopyDisks"}}]
-    assert forklift.forklift_steps(vms) == [{"id": "b", "step": "CopyDisks", "failed": True}]
+    (found,) = forklift.forklift_steps({"status": {"vms": vms}})
+    assert (found["id"], found["step"], found["state"]) == ("b", "CopyDisks", "failed")
 
 
 def test_a_migration_last_moved_when_any_step_did():
