@@ -193,6 +193,8 @@ def _is_ready(moment: Moment, holds: Holds) -> bool:
         return False
     if moment.failed:
         return True
+    if evidence.pointer and moment.awaits_peers:
+        return False
     before = moment.history.findings.get(finding.id)
     seen = before.seen if before else moment.now
     # Controllers write the status and then post its twin, which is the one to speak.
