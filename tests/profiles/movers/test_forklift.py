@@ -132,7 +132,8 @@ def test_a_hook_job_is_that_of_the_vms_step(step, expected):
 
 def test_the_vddk_validator_is_awaited_while_the_plan_says_so():
     job, events = refused_job("guests", vddk="abc")
-    assert only(lines_of("", job, events=events, plan=[condition("ValidatingVDDK")], seconds=100))["phase"] == "ValidatingVDDK"
+    lines = lines_of("", job, events=events, plan=[condition("ValidatingVDDK")], seconds=100)
+    assert only(lines)["phase"] == "ValidatingVDDK"
     assert lines_of("", job, events=events, seconds=100) == []
 
 
