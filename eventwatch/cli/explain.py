@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import itertools
+import logging
 import os
 import sys
 from typing import Annotated, Literal
@@ -12,6 +13,7 @@ import typer
 from eventwatch.cli import options
 from eventwatch.cli.loop import run_loop
 from eventwatch.cli.options import flag, repeatable
+from eventwatch.cli.output import print_answer
 from eventwatch.model.errors import UserError
 from eventwatch.model.times import parse_time
 
@@ -65,13 +67,15 @@ def explain(
     at: Annotated[
         str | None, flag("at", "With --from: when now is. Default: the newest time in the files.", metavar="TIME")
     ] = None,
+    watch: Annotated[bool, flag("watch", "Keep the answer current, until Ctrl-C.", "-w")] = False,
+    trace: Annotated[bool, flag("trace", "For a profile's author: show how each diagnosis came about.")] = False,
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
     remote: options.Remotes = None,
     discover_clusters: options.Discover = False,
     profile: options.Profiles = None,
     only: options.Only = None,
-    read_logs: options.ReadLogs = False,
+    read_logs: options.LogsIfAllowed = None,
     patience: options.Patience = "60s",
     stall_after: options.StallAfter = "10m",
     lookback: Annotated[str, flag("lookback", "How old a failure may be to be listed.", metavar="DURATION")] = "1h",
@@ -84,6 +88,8 @@ def explain(
     words, paths = _words_and_paths(target or [], from_ or [])
     kind, name = _kind_and_name(words)
     now = _time(at, paths)
+    if watch and paths:
+        raise UserError("--watch needs a cluster: files do not change")
     namespaces = _namespaces(namespace, all_namespaces)
 
     # Most of the wait for an answer is imports, and what they make is never garbage.
@@ -97,8 +103,9 @@ def explain(
         stall_after=options.duration("stall-after", stall_after),
         lookback=options.duration("lookback", lookback),
         max_age=options.max_age(max_age),
-        read_logs=read_logs or bool(paths),
-        logs_optional=bool(paths),
+        read_logs=read_logs is not False,
+        logs_optional=bool(paths) or not read_logs,
+        trace=trace,
     )
     if paths:
         from eventwatch.explain.files import read
@@ -108,11 +115,21 @@ def explain(
 
         reach = options.reach(kubeconfig, context, remote, discover_clusters)
     question = Question(kind, name, namespaces)
+    logging.basicConfig(format="eventwatch: %(message)s")
+    logging.getLogger("kubernetes_asyncio").setLevel(logging.CRITICAL)
+    for message in settings.catalog.displaced:
+        logging.getLogger("eventwatch").warning(message)
     gc.freeze()
     gc.enable()
     try:
         if paths:
             found = survey_files(question, read(paths, now, settings.catalog), settings)
+        elif watch:
+            from eventwatch.explain.watch import watch as keep_current
+
+            with contextlib.suppress(KeyboardInterrupt):
+                run_loop(keep_current(question, reach, settings, print_answer, json=output == "json"))
+            return
         else:
             found = run_loop(survey(question, reach, settings))
     except UserError:
@@ -125,11 +142,11 @@ def explain(
     if output == "json":
         from eventwatch.explain.document import document
 
-        _print(document(found))
+        print_answer(document(found))
     else:
         from eventwatch.explain.screen import rendered
 
-        _print(rendered(found, named=bool(name)))
+        print_answer(rendered(found, named=bool(name)))
     raise typer.Exit(found.exit_code)
 
 
@@ -165,14 +182,3 @@ def _kind_and_name(words: list[str]) -> tuple[str, str]:
         raise UserError(f"{' '.join(words)!r} is not of the form KIND/NAME, such as replicationsource/orders")
     kind, name, *_ = *parts, "", ""
     return kind, name
-
-
-def _print(answer: str) -> None:
-    # Past Python's buffer, which would complain at exit of a reader, such as `head`, that has had enough.
-    rest = answer.encode(sys.stdout.encoding, "backslashreplace")
-    try:
-        with contextlib.suppress(BrokenPipeError):
-            while rest:
-                rest = rest[os.write(sys.stdout.fileno(), rest) :]
-    except OSError as error:
-        raise UserError(f"cannot write to stdout: {error.strerror}") from None

@@ -15,6 +15,7 @@ from eventwatch.cli.explain import explain
 from eventwatch.cli.record import record
 from eventwatch.cli.replay import replay
 from eventwatch.cli.run import run
+from eventwatch.cli.wait import wait
 from eventwatch.cli.webhook import webhook
 from eventwatch.model.errors import UserError
 from eventwatch.model.text import printable
@@ -22,6 +23,7 @@ from eventwatch.model.text import printable
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command()(run)
 app.command()(explain)
+app.command()(wait)
 app.command()(record)
 app.command()(replay)
 app.add_typer(profile.app, name="profile")

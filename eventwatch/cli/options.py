@@ -48,6 +48,16 @@ Profiles = Annotated[
 ]
 Only = Annotated[list[str] | None, repeatable("only", "Use only the profile of this name.", metavar="NAME")]
 ReadLogs = Annotated[bool, flag("read-logs", "Read the logs of failed containers, and the operator's.")]
+LogsIfAllowed = Annotated[
+    bool | None,
+    typer.Option(
+        "--read-logs/--no-read-logs",
+        help="Read the logs of failed containers, and the operator's. Default: if you may.",
+        envvar="EVENTWATCH_READ_LOGS",
+        show_envvar=False,
+        show_default=False,
+    ),
+]
 Patience = Annotated[str, flag("patience", "How long to wait out what healthy runs also have.", metavar="DURATION")]
 StallAfter = Annotated[str, flag("stall-after", "When a phase that should be short is a stall.", metavar="DURATION")]
 MaxAge = Annotated[str | None, flag("max-age", "How old a recurring owner's last success may be.", metavar="DURATION")]

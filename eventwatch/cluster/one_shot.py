@@ -8,12 +8,12 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from eventwatch.cluster.clusters import Clusters
-from eventwatch.cluster.view import LiveView
 from eventwatch.diagnosis.monitor import Monitor
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.model.events import EventSummary
 from eventwatch.model.objects import Json, Obj, Ref
 from eventwatch.model.view import LogQuery, Query, Unknown, View, Waker
+from eventwatch.store.view import TrackingView
 
 T = TypeVar("T")
 
@@ -54,6 +54,7 @@ class OneShotSource:
             with view:
                 answer = question(view)
             if view not in self.waiting:
+                self.given_up = False
                 return answer
             self.given_up = not await self.changes_within(silence)
 
@@ -88,7 +89,7 @@ class OneShotSource:
         return self._changed.is_set()
 
 
-class _TimedView(LiveView):
+class _TimedView(TrackingView):
     def __init__(self, source: OneShotSource, wake: Waker) -> None:
         super().__init__(source.clusters, wake)
         self._source = source

@@ -4,8 +4,6 @@ from eventwatch.cluster.clusters import Clusters
 from eventwatch.model.view import Waker
 from eventwatch.store.view import TrackingView
 
-LiveView = TrackingView
-
 
 class LiveSource:
     def __init__(self, clusters: Clusters) -> None:

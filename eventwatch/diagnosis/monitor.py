@@ -60,6 +60,7 @@ class MonitoredOwner:
         "readable",
         "readers",
         "related",
+        "unreadable",
         "view",
         "wake_at",
     )
@@ -73,6 +74,8 @@ class MonitoredOwner:
         """Its changes come through `put`. Otherwise the Monitor reads it by name."""
         self.asked_for = False
         self.deleted = False
+        self.unreadable = False
+        """It is read by name, and the last try failed."""
         self.readable: Callable[[], bool] = _always
         self.view = monitor.source.view(self.wake)
         self.diagnosis: Diagnosis | None = None
@@ -219,6 +222,7 @@ class Monitor:
         meta = owner.obj.metadata
         query = Query(LOCAL, owner.obj.type, meta.namespace, meta.name)
         found = view.find(query)
+        owner.unreadable = found is Unknown.UNREADABLE
         if isinstance(found, Unknown):
             return owner.diagnosis is None or found is Unknown.LOADING
         current = next((obj for obj in found if obj.metadata.uid == meta.uid), None)

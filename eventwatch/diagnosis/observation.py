@@ -164,6 +164,13 @@ class Related(NamedTuple):
     profile: OwnerProfile
 
 
+class Trace(NamedTuple):
+    phase: list[str]
+    """Why the owner has its state and phase."""
+    lookups: dict[str, str]
+    values: dict[str, str]
+
+
 class Observation(msgspec.Struct, kw_only=True):
     owner: Place
     profile: OwnerProfile
@@ -197,6 +204,7 @@ class Observation(msgspec.Struct, kw_only=True):
     """By uid, what has become of `follow_up.objects`."""
     conditions: list[ConditionRule] = []
     rereads_log: bool = False
+    trace: Trace | None = None
     unreadable_sources: set[Hashable] = msgspec.field(default_factory=set)
     loading: set[Cluster | None] = msgspec.field(default_factory=set)
     """The clusters from which an answer is on its way. None stands for a log."""

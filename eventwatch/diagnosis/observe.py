@@ -10,6 +10,7 @@ from eventwatch.diagnosis.observing.progress import work_done
 from eventwatch.diagnosis.observing.reading import Reading
 from eventwatch.diagnosis.observing.recurrence import recurrence
 from eventwatch.diagnosis.observing.rules import from_profile
+from eventwatch.diagnosis.observing.trace import trace
 from eventwatch.diagnosis.observing.tree import awaited, tags_of
 from eventwatch.diagnosis.settings import SETTLE, Settings
 from eventwatch.kinds.registry import health_of, transitions
@@ -39,6 +40,7 @@ def observe(owner: Obj, profile: OwnerProfile, view: View, settings: Settings, f
             with reading.source(("fate", place.uid)):
                 result.fates[place.uid] = _fate(reading, place)
         result.rereads_log = reading.lookups.rereads_log
+        result.trace = trace(reading) if settings.trace else None
         return result
 
 

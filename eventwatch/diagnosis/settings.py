@@ -35,6 +35,7 @@ class Settings:
     """Run the checks on owners that have no operation too, and work out which conditions may be written."""
     check_finished: bool = True
     """With `check_idle`: also on those that run only once, and have."""
+    trace: bool = False
     no_patience_for: frozenset[str] = frozenset()
     """The profiles whose Warnings are all printed at once."""
 

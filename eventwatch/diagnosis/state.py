@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from eventwatch.diagnosis.observation import AwaitedObject, FollowUp, Recurrence
+from eventwatch.diagnosis.observation import AwaitedObject, FollowUp, Recurrence, Trace
 from eventwatch.diagnosis.tracking.lifecycle import TrackedFinding
 from eventwatch.diagnosis.tracking.timers import Started, Timer
 from eventwatch.model.evidence import Finding, Note, Outcome, Resolution
@@ -116,6 +116,7 @@ class Diagnosis(msgspec.Struct, frozen=True, kw_only=True):
     """The profile's expressions that failed on this owner."""
     conditions: list[ConditionRule] = []
     """Those that may be written to the owner as it is now."""
+    trace: Trace | None = None
 
     @property
     def gets_on(self) -> bool:

@@ -38,7 +38,15 @@ def track(previous: Diagnosis | None, observation: Observation, now: float, give
     before = previous or _nothing_known(observation, given)
     if given.deleted and not (observation.state == "failed" and before.state is not OperationState.FAILED):
         ended: dict[str, Resolution] = {id_: "deleted" for id_, t in before.history.findings.items() if t.reported}
-        return Diagnosis(operation=before.operation, state=OperationState.DELETED, history=History(), ended=ended)
+        # An owner with a time to live may be deleted in the moment in which it ends.
+        has_ended = before.state is OperationState.ACTIVE and not observation.recurrence
+        return Diagnosis(
+            operation=before.operation,
+            state=OperationState.DELETED,
+            history=History(),
+            ended=ended,
+            concluded=observation.outcome if has_ended else None,
+        )
     if not observation.state:
         return _unchanged(before, observation, None)
     if observation.state == "failed" and (settled := _earlier_failure(before, observation, now, given)):
@@ -86,6 +94,7 @@ def _unchanged(before: Diagnosis, observation: Observation, timers: Timers | Non
         history=history,
         ended={},
         concluded=None,
+        trace=before.trace or observation.trace,
         wake_at=timers.wake_at if timers else None,
         loading=bool(observation.loading),
         complete=not observation.unreadable_sources,
@@ -242,6 +251,7 @@ def _diagnosis(
         complete=not observation.unreadable_sources,
         errors=tuple(dict.fromkeys(observation.errors)),
         conditions=observation.conditions,
+        trace=observation.trace,
     )
 
 
@@ -276,7 +286,8 @@ def _concluded(
         return None
     if spec.last_success != "":
         newer = (diagnosis.operation.last_success or 0) > (before.operation.last_success or 0)
-        return "succeeded" if newer and before.recurrence else None
+        canceled = before.state is OperationState.ACTIVE and observation.outcome == "canceled"
+        return "canceled" if canceled else "succeeded" if newer and before.recurrence else None
     if before.state is not OperationState.ACTIVE:
         return None
     another_run = diagnosis.state is OperationState.ACTIVE and before.history.run not in (None, diagnosis.history.run)

@@ -12,7 +12,7 @@ from eventwatch.explain.owners import Owner
 from eventwatch.kinds.rules import named
 from eventwatch.model.objects import Kind
 
-_URGENCY = ["stuck", "failed", "misconfigured", "unknown", "running", "idle"]
+_URGENCY = ["stuck", "failed", "misconfigured", "unknown", "running", "idle", "deleted"]
 
 
 @dataclass(frozen=True)
@@ -40,15 +40,19 @@ class Survey:
 
     @property
     def where(self) -> str:
-        if "" in self.namespaces:
-            return "in any namespace"
-        return f"in namespace{'s' if len(self.namespaces) > 1 else ''} {', '.join(self.namespaces)}"
+        return where(self.namespaces)
 
     @property
     def exit_code(self) -> int:
         if any(explanation.causes() for explanation in self.explanations):
             return 1
         return 2 if self.unseen else 0
+
+
+def where(namespaces: tuple[str, ...]) -> str:
+    if "" in namespaces:
+        return "in any namespace"
+    return f"in namespace{'s' if len(namespaces) > 1 else ''} {', '.join(namespaces)}"
 
 
 def add_owners(monitor: Monitor, question: Question, found: Iterable[Owner]) -> list[MonitoredOwner]:
@@ -66,7 +70,7 @@ def fill(survey: Survey, monitor: Monitor, question: Question, owners: list[Moni
         each for owner in dict.fromkeys(owners) if (each := explanation_of(owner, checks=bool(question.name)))
     ]
     oldest = survey.now - monitor.settings.lookback
-    shown = (each for each in explanations if question.name or _going_on(each, oldest))
+    shown = (each for each in explanations if question.name or monitor.settings.trace or _going_on(each, oldest))
     survey.explanations = sorted(shown, key=_urgent_first)
     survey.at_rest = len(explanations) - len(survey.explanations)
 
@@ -93,6 +97,7 @@ def _going_on(explanation: Explanation, oldest: float) -> bool:
     return bool(explanation.findings) or not explanation.complete or diagnosis.state is OperationState.ACTIVE
 
 
-def _urgent_first(explanation: Explanation) -> tuple[int, str, str, str]:
+def _urgent_first(explanation: Explanation) -> tuple[int, bool, str, str, str]:
     owner = explanation.diagnosis.operation.owner
-    return _URGENCY.index(explanation.verdict), owner.namespace, owner.name, owner.kind.name
+    is_schedule = bool(explanation.diagnosis.recurrence and explanation.diagnosis.recurrence.runs)
+    return _URGENCY.index(explanation.verdict), is_schedule, owner.namespace, owner.name, owner.kind.name

@@ -6,9 +6,12 @@ from eventwatch.diagnosis.ledger import Change, FindingState
 from eventwatch.diagnosis.observation import AwaitedObject
 from eventwatch.diagnosis.state import OperationState
 from eventwatch.explain.answer import Survey
+from eventwatch.explain.causes import SharedCause, shared_causes
 from eventwatch.explain.explanation import Cause, Explanation
+from eventwatch.model.evidence import Finding
 from eventwatch.model.objects import Json
 from eventwatch.model.text import clean
+from eventwatch.model.times import format_time
 from eventwatch.report.lines import line_of
 
 _OF_THE_LINE = ("level", "ts", "time", "logger", "msg", "schemaVersion")
@@ -16,22 +19,42 @@ _OF_THE_LINE = ("level", "ts", "time", "logger", "msg", "schemaVersion")
 
 def document(survey: Survey) -> str:
     operations = [_operation(explanation, survey.now) for explanation in survey.explanations]
+    causes = [_cause(cause, survey.now) for cause in shared_causes(survey.explanations)]
     # json, not msgspec: all but ASCII is escaped, so that no character of a message can act on a terminal.
-    return json.dumps({"schemaVersion": 1, "operations": operations, "unseen": survey.unseen}, indent=2) + "\n"
+    whole = {"schemaVersion": 1, "causes": causes, "operations": operations, "unseen": survey.unseen}
+    return json.dumps(whole, indent=2) + "\n"
+
+
+def _cause(cause: SharedCause, now: float) -> Json:
+    line = line_of(Change(None, cause.finding), now)
+    owners = [operation.owner for operation in cause.operations]
+    return _without(line, *_OF_THE_LINE, "findingId", "rootCause") | {
+        "owners": [{"ownerKind": o.kind.name, "ownerNamespace": o.namespace, "ownerName": o.name} for o in owners]
+    }
 
 
 def _operation(explanation: Explanation, now: float) -> Json:
     return _owner(explanation, now) | {
         "findings": [_finding(cause, now) for cause in explanation.causes()],
         "pending": [_pending(cause, now) for cause in explanation.suspicions()],
+        "notes": [_note(each, *note, now) for each in explanation.family() for note in each.notes],
         "waitsOn": _nodes(explanation, explanation.diagnosis.tree, now),
+        **({"trace": trace._asdict()} if (trace := explanation.diagnosis.trace) else {}),
     }
+
+
+def _note(explanation: Explanation, note: Finding, why: str, now: float) -> Json:
+    return _without(_pending(Cause(explanation, note), now), "causeId", "rootCause") | {"why": why}
 
 
 def _owner(explanation: Explanation, now: float) -> Json:
-    return _without(line_of(Change(explanation.diagnosis.operation), now), *_OF_THE_LINE) | {
-        "state": explanation.verdict
+    operation = explanation.diagnosis.operation
+    history = {
+        "outcome": operation.outcome,
+        "lastSuccessTime": operation.last_success and format_time(operation.last_success),
     }
+    keys = _without(line_of(Change(operation), now), *_OF_THE_LINE) | {"state": explanation.verdict}
+    return {key: value for key, value in history.items() if value} | keys
 
 
 def _finding(cause: Cause, now: float) -> Json:
@@ -52,6 +75,12 @@ def _nodes(explanation: Explanation, nodes: list[AwaitedObject], now: float) -> 
     return [_node(explanation, node, now) for node in nodes]
 
 
+def _health(explanation: Explanation, node: AwaitedObject) -> str:
+    if node.activity and node.place.uid in explanation.diagnosis.working:
+        return "working"
+    return node.health.level.value if node.obj else "missing"
+
+
 def _node(explanation: Explanation, node: AwaitedObject, now: float) -> Json:
     ref, nested = node.place.ref, explanation.nested.get(node.place.uid)
     keys = {
@@ -60,7 +89,7 @@ def _node(explanation: Explanation, node: AwaitedObject, now: float) -> Json:
         "objectKind": ref.kind.name,
         "objectNamespace": ref.namespace,
         "objectName": ref.name,
-        "health": node.health.level.value if node.obj else "missing",
+        "health": _health(explanation, node),
         "status": clean(node.health.words),
         "operation": nested and _owner(nested, now),
         "waitsOn": _nodes(nested, nested.diagnosis.tree, now) if nested else _nodes(explanation, node.children, now),

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from eventwatch.diagnosis.identity import make_finding
 from eventwatch.diagnosis.monitor import MonitoredOwner
 from eventwatch.diagnosis.state import Diagnosis, OperationState
 from eventwatch.model.evidence import Finding, Rank
@@ -15,6 +16,8 @@ class Explanation:
     findings: list[Finding]
     pending: list[Finding]
     """What healthy runs have too, and has not lasted long enough to be a finding."""
+    notes: list[tuple[Finding, str]]
+    """Evidence that opens no finding, each with the reason why not."""
     nested: "dict[str, Explanation]" = field(default_factory=dict)
     """The owners that it waits on, by uid."""
 
@@ -43,6 +46,8 @@ class Explanation:
         state = self.diagnosis.state
         if state is OperationState.FAILED:
             return "failed"
+        if state is OperationState.DELETED:
+            return "deleted"
         if causes := self.causes():
             blocking = any(cause.explanation.diagnosis.findings for cause in causes)
             return "stuck" if blocking else "misconfigured"
@@ -56,6 +61,11 @@ class Cause(NamedTuple):
     finding: Finding
 
 
+def _notes(diagnosis: Diagnosis) -> list[tuple[Finding, str]]:
+    newest_first = sorted(diagnosis.notes, key=lambda note: -(note.evidence.observed or 0))
+    return [(make_finding("", note.evidence, note.place), note.why) for note in newest_first]
+
+
 def explanation_of(
     owner: MonitoredOwner, *, checks: bool, above: tuple[MonitoredOwner, ...] = ()
 ) -> Explanation | None:
@@ -67,7 +77,7 @@ def explanation_of(
         failing = (c for c in diagnosis.checks if c.id in diagnosis.lasting_checks or not c.evidence.wait)
         findings |= {check.id: check for check in failing if check.id not in findings}
     waiting = [f for f in diagnosis.pending if f.evidence.wait and f.evidence.type != "stall" and not findings]
-    explanation = Explanation(diagnosis, list(findings.values()), waiting)
+    explanation = Explanation(diagnosis, list(findings.values()), waiting, _notes(diagnosis))
     for child, role in owner.related.items():
         is_below = role == "child" and child not in above
         if is_below and (nested := explanation_of(child, checks=checks, above=(*above, owner))):

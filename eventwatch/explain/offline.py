@@ -17,16 +17,21 @@ from eventwatch.store.memory import Asked, MemoryCluster
 def survey_files(question: Question, files: Files, settings: Settings) -> Survey:
     local, profiled = files.source.local, list(settings.catalog.by_kind)
     result = Survey(question.namespaces or ("",), profiled, files.source.clock())
-    kinds = KindNames(profiled).meant_by(question.kind) if question.kind else profiled
+    nameable = owners.nameable_kinds(settings.catalog, plans=bool(question.name))
+    kinds = KindNames(nameable).meant_by(question.kind) if question.kind else profiled
     if not kinds:
-        raise owners.unknown_kind(question.kind, profiled)
+        raise owners.unknown_kind(question.kind, nameable)
     places = [(kind, namespace) for kind in kinds for namespace in result.namespaces]
     held = [obj for place in places for obj in _held(local, *place)]
     unknown = [Asked(local.name, *place) for place in places if not _speaks_of(local, *place)]
 
     if question.name:
-        found = [owners.as_owner(obj, settings) for obj in held if obj.metadata.name == question.name]
-        if not found and (held or not unknown):
+        named = [obj for obj in held if obj.metadata.name == question.name]
+        with files.source.view(lambda: None) as view:
+            found = [owner for obj in named for owner in owners.meant_by(obj, view, settings)]
+        if named and not found and not files.source.unanswered:
+            raise owners.no_run(named[0])
+        if not named and (held or not unknown):
             where = f"in the files, {result.where}" if question.namespaces else "in the files"
             raise owners.not_found(kinds[0], question.name, where, held, elsewhere=False)
     else:

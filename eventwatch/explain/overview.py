@@ -6,9 +6,19 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from eventwatch.explain.answer import Survey
+from eventwatch.explain.causes import shared_causes, summary
 from eventwatch.explain.explanation import Explanation
 from eventwatch.explain.owners import spelled
-from eventwatch.explain.words import VERDICT_STYLES, Row, indented, message_of, one_line, phase_of
+from eventwatch.explain.words import (
+    VERDICT_STYLES,
+    Row,
+    indented,
+    message_of,
+    one_line,
+    phase_of,
+    progress_of,
+    shortened,
+)
 
 _INDENT = 9
 _CAUSE_IN_A_PIPE = 500
@@ -16,8 +26,11 @@ _RAGGED = 12
 """What wrapping may leave unused of a line."""
 
 
-def overview(survey: Survey, width: int | None) -> Iterator[RenderableType]:
+def overview(survey: Survey, width: int | None, *, bars: bool = False) -> Iterator[RenderableType]:
     """Without a width, as in a pipe, an operation is one line."""
+    causes = shared_causes(survey.explanations)
+    if causes and ("" in survey.namespaces or len(causes[0].operations) > 1):
+        yield from summary(causes, _CAUSE_IN_A_PIPE if width is None else 2 * width - 2 * _RAGGED)
     for explanation in survey.explanations:
         owner, verdict = explanation.diagnosis.operation.owner, explanation.verdict
         name = f"{spelled(owner.kind, survey.kinds)}/{owner.name}"
@@ -29,7 +42,11 @@ def overview(survey: Survey, width: int | None) -> Iterator[RenderableType]:
             f" -n {owner.namespace}" if several else "",
         )
         count = len(explanation.causes())
-        facts = [phase_of(explanation, survey.now), f"{count} findings" if count > 1 else ""]
+        facts = [
+            phase_of(explanation, survey.now),
+            progress_of(explanation, bar=bars),
+            f"{count} findings" if count > 1 else "",
+        ]
         phase = one_line(", ".join(filter(None, facts)), "dim")
         if width is None:
             yield Text("  ").join(filter(None, [head, phase, _cause(explanation, _CAUSE_IN_A_PIPE)]))
@@ -49,6 +66,4 @@ def _cause(explanation: Explanation, room: int) -> Text:
         return Text()
     finding = causes[0].finding
     reason = one_line(f"{finding.evidence.reason}:", "red")
-    message, room = " ".join(message_of(finding).split()), max(40, room - len(reason))
-    shown = message if len(message) < room else f"{message[: room - 4].rstrip()}..."
-    return Text.assemble(reason, " ", one_line(shown))
+    return Text.assemble(reason, " ", one_line(shortened(message_of(finding), max(40, room - len(reason)))))

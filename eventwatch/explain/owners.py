@@ -5,11 +5,13 @@ import difflib
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from eventwatch.diagnosis.runs import latest_run, plan_kinds
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.model.errors import UserError
 from eventwatch.model.objects import LOCAL, Kind, Obj
 from eventwatch.model.text import listing
 from eventwatch.model.view import Query, Unknown, View
+from eventwatch.profiles.catalog import Catalog
 from eventwatch.profiles.compiler import OwnerProfile
 
 if TYPE_CHECKING:
@@ -78,8 +80,8 @@ def listed(view: View, kinds: Sequence[Kind], namespaces: Sequence[str], setting
     return [Owner(obj, profile) for obj in _found(view, queries) if (profile := settings.profile_for(obj))]
 
 
-def everything(view: View, kinds: Sequence[Kind], namespaces: Sequence[str]) -> list[Obj]:
-    return _found(view, [Query(LOCAL, kind, namespace) for kind in kinds for namespace in namespaces])
+def everything(view: View, kinds: Sequence[Kind], namespaces: Sequence[str], name: str = "") -> list[Obj]:
+    return _found(view, [Query(LOCAL, kind, namespace, name) for kind in kinds for namespace in namespaces])
 
 
 def _found(view: View, queries: list[Query]) -> list[Obj]:
@@ -87,7 +89,22 @@ def _found(view: View, queries: list[Query]) -> list[Obj]:
     return list({obj.metadata.uid: obj for answer in answers for obj in answer}.values())
 
 
-def as_owner(obj: Obj, settings: Settings) -> Owner:
+def nameable_kinds(catalog: Catalog, *, plans: bool) -> list[Kind]:
+    return list(dict.fromkeys([*catalog.by_kind, *(plan_kinds(catalog) if plans else ())]))
+
+
+def meant_by(obj: Obj, view: View, settings: Settings) -> list[Owner]:
+    """An owner means itself, and a plan its latest run. A schedule means both that and itself."""
+    itself = [_as_owner(obj, settings)] if obj.type in settings.catalog.by_kind else []
+    run = latest_run(obj, view, settings) if not itself or itself[0].profile.spec.runs else None
+    return [*([Owner(*run)] if run else []), *itself]
+
+
+def no_run(plan: Obj) -> UserError:
+    return UserError(f"{plan.ref(LOCAL)} has had no run, or none is left")
+
+
+def _as_owner(obj: Obj, settings: Settings) -> Owner:
     """A label asks the daemon for attention. Naming the object does as much, so it needs none."""
     if profile := settings.profile_for(obj, any_labels=True):
         return Owner(obj, profile)

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from eventwatch.explain.answer import Survey
 from eventwatch.explain.overview import overview
+from eventwatch.explain.trace import traces
 from eventwatch.explain.tree import drawing
 from eventwatch.explain.words import indented, text
 
@@ -19,32 +20,35 @@ _COMMANDS = ("kubectl get ", "kubectl logs ", "eventwatch record ")
 """These are to be pasted, so they are never wrapped."""
 
 
+def console() -> Console:
+    return Console(color_system=None) if os.environ.get("NO_COLOR") else Console()
+
+
 def rendered(survey: Survey, *, named: bool) -> str:
-    console = Console(color_system=None) if os.environ.get("NO_COLOR") else Console()
+    target = console()
     # A message that is wrapped cannot be searched for.
     wrap = sys.stdout.isatty() or os.environ.get("COLUMNS", "").isdecimal()
-    width = max(console.width, _NARROWEST) if wrap else None
-    console.size = width or _UNWRAPPED, console.height
-    with console.capture() as captured:
-        console.print(Group(*_parts(survey, named, width)))
-        _print_unseen(console, survey.unseen)
+    width = max(target.width, _NARROWEST) if wrap else None
+    target.size = width or _UNWRAPPED, target.height
+    with target.capture() as captured:
+        target.print(Group(*parts(survey, named, width)))
+        for part in unseen(survey):
+            target.print(part, soft_wrap=isinstance(part, Text))
     return "".join(f"{line.rstrip()}\n" for line in captured.get().split("\n")[:-1])
 
 
-def _parts(survey: Survey, named: bool, width: int | None) -> Iterator[RenderableType]:
+def parts(survey: Survey, named: bool, width: int | None, *, bars: bool = False) -> Iterator[RenderableType]:
     if named:
         for index, explanation in enumerate(survey.explanations):
             yield from [Text()] * 2 * bool(index)
-            yield from drawing(explanation, survey.now)
+            yield from drawing(explanation, survey.now, bars=bars)
     else:
-        yield from overview(survey, width)
+        yield from overview(survey, width, bars=bars)
+    yield from traces(survey.explanations)
 
 
-def _print_unseen(console: Console, reasons: list[str]) -> None:
-    if reasons:
-        console.print(Text("\nNot everything could be checked:", "bold yellow"))
-    for line in (line for reason in reasons for line in reason.split("\n")):
-        if line.startswith(_COMMANDS):
-            console.print(text(f"    {line}"), soft_wrap=True)
-        else:
-            console.print(indented(text(line)))
+def unseen(survey: Survey) -> Iterator[RenderableType]:
+    if survey.unseen:
+        yield Text("\nNot everything could be checked:", "bold yellow")
+    for line in (line for reason in survey.unseen for line in reason.split("\n")):
+        yield text(f"    {line}") if line.startswith(_COMMANDS) else indented(text(line))

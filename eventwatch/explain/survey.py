@@ -2,33 +2,41 @@
 
 import asyncio
 import dataclasses
+import logging
 import time
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, NamedTuple
 
 from eventwatch.cluster.api.client import Failure, Refused
 from eventwatch.cluster.api.timing import Timing
 from eventwatch.cluster.blindness import blindness
 from eventwatch.cluster.clusters import ClusterOptions, Clusters, open_clusters
 from eventwatch.cluster.one_shot import OneShotSource
+from eventwatch.cluster.unserved import unserved_kinds
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.explain import owners
-from eventwatch.explain.answer import Question, Survey, add_owners, fill
+from eventwatch.explain.answer import Question, Survey, add_owners, fill, where
 from eventwatch.model.errors import UserError
-from eventwatch.model.objects import Kind
-from eventwatch.model.text import listing
+from eventwatch.model.objects import Kind, Obj
+from eventwatch.model.text import listing, printable
 from eventwatch.model.view import View
-
-T = TypeVar("T")
 
 SILENCE = 10.0
 """A slow cluster is waited for as long as answers keep coming, but no single one for longer than this."""
 
 
+class Subject(NamedTuple):
+    """What a question is about, on this cluster."""
+
+    kinds: list[Kind]
+    namespaces: tuple[str, ...]
+    named: list[Obj]
+    """The owners, plans or schedules of the name that it gives."""
+
+
 async def survey(question: Question, reach: ClusterOptions, settings: Settings) -> Survey:
     reach = dataclasses.replace(reach, timing=Timing(connect=SILENCE / 2))
     async with open_clusters(reach, settings.catalog.ignored_annotations, follow=False) as clusters:
-        work = asyncio.ensure_future(_Surveyor(clusters, question, settings).run())
+        work = asyncio.ensure_future(_survey(clusters, question, question.settings(settings)))
         either: list[asyncio.Future[Any]] = [work, clusters.crashed]
         try:
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
@@ -39,52 +47,52 @@ async def survey(question: Question, reach: ClusterOptions, settings: Settings) 
         return work.result()
 
 
-class _Surveyor:
-    def __init__(self, clusters: Clusters, question: Question, settings: Settings) -> None:
-        self._clusters = clusters
-        self._question = question
-        self._settings = question.settings(settings)
-        self._source = OneShotSource(clusters)
-        namespaces = question.namespaces or (clusters.kubeconfig.namespace(clusters.reach.context),)
-        self._survey = Survey(namespaces, list(settings.catalog.by_kind))
+async def _survey(clusters: Clusters, question: Question, settings: Settings) -> Survey:
+    subject, source = await find_subject(clusters, question, settings), OneShotSource(clusters)
 
-    async def run(self) -> Survey:
-        found = await self._owners(await self._kinds())
-        monitor = self._source.monitor(self._settings)
-        monitored = add_owners(monitor, self._question, found)
-        await self._source.settle(monitor, silence=SILENCE)
-        self._survey.now = time.time()
-        fill(self._survey, monitor, self._question, monitored, self._unseen())
-        return self._survey
+    def meant(view: View) -> list[owners.Owner]:
+        if question.name:
+            return [owner for obj in subject.named for owner in owners.meant_by(obj, view, settings)]
+        return owners.listed(view, subject.kinds, subject.namespaces, settings)
 
-    async def _look(self, question: Callable[[View], T]) -> T:
-        answer = await self._source.ask(question, silence=SILENCE)
-        self._source.given_up = False
-        return answer
+    found = await source.ask(meant, silence=SILENCE)
+    if subject.named and not found and not _unseen(source):
+        raise owners.no_run(subject.named[0])
+    monitor = source.monitor(settings)
+    monitored = add_owners(monitor, question, found)
+    await source.settle(monitor, silence=SILENCE)
+    result = Survey(subject.namespaces, list(settings.catalog.by_kind), time.time())
+    fill(result, monitor, question, monitored, _unseen(source))
+    return result
 
-    async def _kinds(self) -> list[Kind]:
-        if not self._question.kind:
-            return self._survey.kinds
-        link = self._clusters.local.link
-        try:
-            async with asyncio.timeout(SILENCE):
-                return await owners.kinds_named(self._question.kind, self._survey.kinds, link.discovery)
-        except (Failure, TimeoutError) as error:
-            verb = "sign in to" if isinstance(error, Refused) and error.status == 401 else "read from"
-            raise UserError(f"cannot {verb} {link.client.server}: {str(error) or 'it does not answer'}") from None
 
-    async def _owners(self, kinds: list[Kind]) -> list[owners.Owner]:
-        name, namespaces, settings = self._question.name, self._survey.namespaces, self._settings
-        if not name:
-            return await self._look(lambda view: owners.listed(view, kinds, namespaces, settings))
-        objects = await self._look(lambda view: owners.everything(view, kinds, namespaces))
-        named = [owners.as_owner(obj, settings) for obj in objects if obj.metadata.name == name]
-        if not named and not self._unseen():
-            raise owners.not_found(kinds[0], name, self._survey.where, objects, elsewhere="" not in namespaces)
-        return named
+async def find_subject(clusters: Clusters, question: Question, settings: Settings) -> Subject:
+    """Raises a UserError if the kind or name does not exist, or if there is no telling."""
+    namespaces = question.namespaces or (clusters.kubeconfig.namespace(clusters.reach.context),)
+    kinds, link = owners.nameable_kinds(settings.catalog, plans=bool(question.name)), clusters.local.link
+    try:
+        async with asyncio.timeout(SILENCE):
+            # Otherwise a misspelt kind in a profile would read as a healthy cluster.
+            for sentence in await unserved_kinds(settings.catalog, link):
+                logging.getLogger("eventwatch").warning(printable(sentence))
+            kinds = await owners.kinds_named(question.kind, kinds, link.discovery) if question.kind else kinds
+    except (Failure, TimeoutError) as error:
+        verb = "sign in to" if isinstance(error, Refused) and error.status == 401 else "read from"
+        raise UserError(f"cannot {verb} {link.client.server}: {str(error) or 'it does not answer'}") from None
+    if not question.name:
+        return Subject(kinds, namespaces, [])
+    source = OneShotSource(clusters)
+    named = await source.ask(lambda view: owners.everything(view, kinds, namespaces, question.name), silence=SILENCE)
+    if not named and not _unseen(source):
+        others = await source.ask(lambda view: owners.everything(view, kinds, namespaces), silence=SILENCE)
+        raise owners.not_found(kinds[0], question.name, where(namespaces), others, elsewhere="" not in namespaces)
+    if not named:
+        raise UserError("\n".join(_unseen(source)))
+    return Subject(kinds, namespaces, named)
 
-    def _unseen(self) -> list[str]:
-        reasons = [finding.evidence.message for finding in blindness(self._clusters, at_once=True)]
-        if self._source.late:
-            reasons.append(f"No answer came within {SILENCE:g} s for {listing(sorted(self._source.late))}.")
-        return reasons
+
+def _unseen(source: OneShotSource) -> list[str]:
+    reasons = [finding.evidence.message for finding in blindness(source.clusters, at_once=True)]
+    if source.late:
+        reasons.append(f"No answer came within {SILENCE:g} s for {listing(sorted(source.late))}.")
+    return reasons

@@ -10,7 +10,18 @@ from rich.tree import Tree
 
 from eventwatch.diagnosis.observation import AwaitedObject, walk
 from eventwatch.explain.explanation import Explanation
-from eventwatch.explain.words import VERDICT_STYLES, Row, indented, message_of, one_line, phase_of, text
+from eventwatch.explain.words import (
+    VERDICT_STYLES,
+    Row,
+    history_of,
+    indented,
+    message_of,
+    one_line,
+    phase_of,
+    progress_of,
+    shortened,
+    text,
+)
 from eventwatch.model.evidence import Finding, Level, Place
 from eventwatch.model.objects import Ref
 from eventwatch.model.text import COMBINED, clean, cut
@@ -18,7 +29,9 @@ from eventwatch.model.times import format_duration
 
 _MOST_QUIET = 6
 """The objects without a finding that are drawn side by side. A migration may wait on hundreds."""
-_SAYS = {"failed": "has failed", "unknown": "could not be fully checked"}
+_MOST_NOTES = 3
+_NOTE_ROOM = 200
+_SAYS = {"deleted": "was deleted", "failed": "has failed", "unknown": "could not be fully checked"}
 _LEVEL_STYLES = {Level.HEALTHY: "green", Level.DONE: "green", Level.FAILED: "red", Level.WAITING: "yellow"}
 
 
@@ -29,7 +42,7 @@ class _Branch(NamedTuple):
     tree: Tree
 
 
-def drawing(explanation: Explanation, now: float) -> Iterator[RenderableType]:
+def drawing(explanation: Explanation, now: float, *, bars: bool = False) -> Iterator[RenderableType]:
     owner, phase, verdict = (
         explanation.diagnosis.operation.owner,
         explanation.diagnosis.operation.phase,
@@ -42,21 +55,27 @@ def drawing(explanation: Explanation, now: float) -> Iterator[RenderableType]:
         yield Row(
             one_line(f"Phase {phase_of(explanation, now)}"), one_line(phase.description if says_more else "", "dim")
         )
+    if progress := progress_of(explanation, bar=bars):
+        yield Text(f"Progress {progress}")
+    if history := history_of(explanation, now):
+        yield Text(history)
 
-    artist, causes = _Artist(explanation, now), explanation.causes()
+    artist, causes = _Artist(explanation, now, bars), explanation.causes()
     if causes:
         first = causes[0].finding
         about = f"on {first.place.ref}{_cluster(first.place)}" if first.place.ref != owner else ""
         yield Text()
         yield Row(Text.assemble(("Cause: ", "bold"), one_line(first.evidence.reason, "bold red")), text(about), gap=" ")
         yield artist.details(first)
-    if explanation.diagnosis.tree or len(causes) > 1 or explanation.pending:
+    if explanation.diagnosis.tree or len(causes) > 1 or explanation.pending or explanation.notes:
         yield Text()
         yield artist.operation(explanation, one_line(f"{owner.kind.name} {owner.name}", "bold"), []).tree
     if not causes and explanation.complete:
         yield Text()
         early = " yet. Healthy runs also have what is marked ?, for a while" if explanation.suspicions() else ""
         yield Text(f"No finding{early}.")
+        if explanation.diagnosis.measured and not bars and verdict == "running":
+            yield Text("One look cannot tell whether it moves; --watch and the daemon can.", "dim")
 
 
 def _cluster(place: Place) -> str:
@@ -66,8 +85,13 @@ def _cluster(place: Place) -> str:
 
 
 class _Artist:
-    def __init__(self, explanation: Explanation, now: float) -> None:
+    def __init__(self, explanation: Explanation, now: float, bars: bool) -> None:
         self._now = now
+        self._bars = bars
+        self._notes: dict[Ref, list[tuple[Finding, str]]] = {}
+        for member in explanation.family():
+            for note in member.notes:
+                self._notes.setdefault(note[0].place.ref, []).append(note)
         causes = explanation.causes()
         self._first = causes[0].finding.id if causes else ""
         self._ranks = {cause.finding.id: rank for rank, cause in enumerate(causes or explanation.suspicions())}
@@ -89,19 +113,35 @@ class _Artist:
             # A Job waits on itself.
             below = node.children if node.place.uid == operation.uid else [node]
             branches += [self._node(explanation, each, operation.owner.namespace, about) for each in below]
+        branches += self._notes_on(operation.owner)
         return self._branch(label, [*own, *from_above], branches, sound=explanation.verdict == "idle")
 
     def _node(
         self, explanation: Explanation, node: AwaitedObject, namespace: str, about: dict[Ref, list[Finding]]
     ) -> _Branch:
         ref, name = node.place.ref, self._name(node.place, namespace)
-        findings = about.pop(ref, [])
+        # Two pods on one Node each show it, with its finding.
+        findings = about.get(ref, [])
         if nested := explanation.nested.get(node.place.uid):
-            phase = one_line(phase_of(nested, self._now), VERDICT_STYLES.get(nested.verdict, ""))
+            phase = one_line(
+                f"{phase_of(nested, self._now)} {progress_of(nested, bar=self._bars)}",
+                VERDICT_STYLES.get(nested.verdict, ""),
+            )
             return self.operation(nested, Row(name, phase), findings)
         children = [self._node(explanation, child, ref.namespace or namespace, about) for child in node.children]
         sound = not node.lookup.to_go and (node.health.ok or node.health.level is Level.UNKNOWN)
-        return self._branch(Row(name, self._state(node)), findings, children, sound=sound)
+        return self._branch(
+            Row(name, self._state(node, explanation)), findings, [*children, *self._notes_on(ref)], sound=sound
+        )
+
+    def _notes_on(self, ref: Ref) -> list[_Branch]:
+        notes = self._notes.pop(ref, [])
+        rows = [
+            f"note {f.evidence.reason}: {shortened(message_of(f), _NOTE_ROOM)} ({why})"
+            for f, why in notes[:_MOST_NOTES]
+        ]
+        rows += [f"and {len(notes) - _MOST_NOTES} more notes"] if len(notes) > _MOST_NOTES else []
+        return [_Branch(math.inf, True, Tree(one_line(row, "dim"))) for row in rows]
 
     def _name(self, place: Place, namespace: str) -> Text:
         """The namespace and cluster are said only where they differ from those of the object above."""
@@ -109,11 +149,13 @@ class _Artist:
         name = (ref.name if ref.namespace == namespace else ref.path) if ref.name else f"({place.what})"
         return Text.assemble(one_line(f"{ref.kind.name} {name}"), text(_cluster(place) * (place.depth <= 1), "dim"))
 
-    def _state(self, node: AwaitedObject) -> Text:
+    def _state(self, node: AwaitedObject, explanation: Explanation) -> Text:
         health = node.health
         words = cut(clean(health.words), 120)
         if health.level is Level.WAITING and health.since and health.since < self._now:
             words += f" for {format_duration(self._now - health.since)}"
+        if node.activity and health.level is Level.WAITING and node.place.uid in explanation.diagnosis.working:
+            return one_line(f"{words}, {node.activity.words}", "green")
         if node.lookup.to_go and node.place.depth == 1:
             return one_line(f"{words}, has to go", "yellow")
         return one_line(words, _LEVEL_STYLES.get(health.level, ""))

@@ -8,8 +8,9 @@ from eventwatch.diagnosis.state import OperationState
 from eventwatch.explain.explanation import Explanation
 from eventwatch.model.evidence import Finding
 from eventwatch.model.text import COMBINED, printable
-from eventwatch.model.times import format_duration
+from eventwatch.model.times import format_duration, format_time
 
+_BAR = 20
 VERDICT_STYLES = {"stuck": "red", "failed": "red", "misconfigured": "yellow", "unknown": "yellow", "running": "green"}
 
 
@@ -38,6 +39,34 @@ def text(words: str, style: str = "") -> Text:
 
 def one_line(words: str, style: str = "") -> Text:
     return text(" ".join(words.split()), style)
+
+
+def shortened(message: str, room: int) -> str:
+    """On one line. The middle goes, since a message opens with what failed and ends with why."""
+    message = " ".join(message.split())
+    return (
+        message
+        if len(message) <= room
+        else f"{message[: room // 2 - 2].rstrip()} ... {message[-(room // 2 - 3) :].lstrip()}"
+    )
+
+
+def progress_of(explanation: Explanation, *, bar: bool) -> str:
+    percent = explanation.diagnosis.operation.progress_percent
+    if percent is None:
+        return ""
+    filled = percent * _BAR // 100
+    return f"{'█' * filled}{'░' * (_BAR - filled)} {percent}%" if bar else f"{percent}%"
+
+
+def history_of(explanation: Explanation, now: float) -> str:
+    """How it ended; for a recurring owner, how its last run did, and when it last succeeded."""
+    diagnosis = explanation.diagnosis
+    outcome, success = diagnosis.operation.outcome, diagnosis.operation.last_success
+    if not diagnosis.recurrence:
+        return f"Outcome: {outcome}" if outcome and outcome != "failed" else ""
+    when = f"{format_duration(now - success)} ago, at {format_time(success)}" if success else "none on record"
+    return f"{f'Last run: {outcome}. ' if outcome else ''}Last success: {when}"
 
 
 def message_of(finding: Finding) -> str:

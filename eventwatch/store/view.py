@@ -72,6 +72,11 @@ class TrackingView:
                 feed.unsubscribe(key, self._wake)
         self._before, self._unanswered_before = {}, _NOTHING
 
+    @property
+    def unanswered(self) -> bool:
+        """Some objects that were last asked for could not be read, or had yet to load."""
+        return self._lost or bool(self._unanswered)
+
     def release(self) -> None:
         with self:
             pass

@@ -12,22 +12,6 @@ from tests.support import scenes
 HEALTHY = [*scenes.names("quiet"), "cassandra-healthy", "mtc-healthy", "volsync-healthy", "volsync-idle-old-warnings"]
 STUCK = [name for folder in ("", "causes", "stuck") for name in scenes.names(folder) if name not in HEALTHY]
 WORDS = ["Failed", "Error", "Mount", "Policy", "Sync", "Volume", "Denied", "Timeout", "Probe", "Quota", "Invalid"]
-    "Failed",
-    "Error",
-    "Mount",
-    "Policy",
-    "Sync",
-    "Volume",
-    "Denied",
-    "Timeout",
-    "Probe",
-    "Quota",
-    "Invalid",
-    "Lost",
-    "Config",
-    "Unhealthy",
-    "Network",
-]
 
 
 def working_objects(scene):

@@ -33,6 +33,7 @@ class Lookups:
         self._view = view
         self._log_round = log_round
         self._settings = settings
+        self.asked: dict[str, list[Query]] = {}
         self.found: dict[str, Found] = {}
         self.rereads_log = False
         self.last_chance = False
@@ -65,6 +66,7 @@ class Lookups:
             queries = list(dict.fromkeys(self._queries(lookup))) if self.variables.test(lookup.when) else []
             if name in self._profile.spec.operator or name == self._profile.spec.parent:
                 queries = [query._replace(optional=True) for query in queries]
+            self.asked[name] = queries
             # Everything is asked before anything is missed, so that all the answers load at once.
             answers = [self._answer(query) for query in queries]
             objects: dict[str, Obj] = {}

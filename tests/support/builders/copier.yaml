@@ -16,6 +16,9 @@ owners:
     phase: ${step}
     phaseSince: owner.status.since or ''
     progress: {done: "item.status.done or ''", total: "item.status.total or ''"}
+    lastSuccess: owner.status.lastSuccess or ''
+    requested: (owner.spec.trigger or '') != (owner.status.trigger or '')
+    runOf: {kind: Recipe, name: "${owner.spec.recipe or ''}"}
     operator: [operator]
     objects:
       worker: {kind: Pod, ownedBy: owner, slot: work}

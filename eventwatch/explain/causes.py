@@ -1,0 +1,65 @@
+"""The causes of a survey: one for each causeId, with all the operations that it holds up."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from eventwatch.diagnosis.state import Operation
+from eventwatch.explain.explanation import Explanation
+from eventwatch.explain.words import indented, message_of, one_line, shortened
+from eventwatch.model.evidence import Finding
+
+_MOST_SHOWN = 10
+_LONGEST_HEADLINE = 90
+
+
+class SharedCause(NamedTuple):
+    finding: Finding
+    """The one that states it."""
+    operations: list[Operation]
+
+
+def shared_causes(explanations: Iterable[Explanation]) -> list[SharedCause]:
+    """The one that holds up most comes first."""
+    speakers: dict[str, Finding] = {}
+    held: dict[str, dict[str, Operation]] = {}
+    for explanation in explanations:
+        operation = explanation.diagnosis.operation
+        for _, finding in explanation.causes():
+            id_ = finding.cause_id or finding.id
+            if id_ not in speakers or (finding.root_cause and not speakers[id_].root_cause):
+                speakers[id_] = finding
+            held.setdefault(id_, {})[operation.uid] = operation
+    causes = (SharedCause(speakers[id_], list(operations.values())) for id_, operations in held.items())
+    return sorted(causes, key=lambda cause: -len(cause.operations))
+
+
+def summary(causes: list[SharedCause], room: int) -> Iterator[RenderableType]:
+    """`room` is for each cause's message."""
+    yield Text(_counted(len(causes), "cause") + ":", "bold")
+    for cause in causes[:_MOST_SHOWN]:
+        namespaces = {operation.owner.namespace for operation in cause.operations}
+        where = _counted(len(namespaces), "namespace") if len(namespaces) > 1 else "".join(namespaces)
+        count = f": {_counted(len(cause.operations), 'operation')}{f' in {where}' if where else ''}"
+        yield indented(Text.assemble(one_line(_headline(cause.finding), "bold red"), count))
+        if len(cause.operations) > 1:
+            yield indented(one_line(shortened(message_of(cause.finding), room)), 4)
+    if len(causes) > _MOST_SHOWN:
+        yield indented(Text(f"and {len(causes) - _MOST_SHOWN} more; -o json has them all", "dim"))
+    yield Text()
+
+
+def _headline(finding: Finding) -> str:
+    ref = finding.place.ref
+    if finding.place.ref.kind.name == "Node" and finding.evidence.reason == "NodeNotReady":
+        return f"{ref} is not ready"
+    sentence = re.split(r"\. | \(|: ", finding.evidence.message, maxsplit=1)[0].rstrip(".")
+    is_about_it = sentence.startswith(str(ref)) and len(sentence) <= _LONGEST_HEADLINE
+    return sentence if is_about_it else f"{finding.evidence.reason} on {ref}"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,111 @@
+"""Keeps the answers to some questions current on live clusters, for `explain --watch` and `wait`."""
+
+import asyncio
+import contextlib
+import time
+
+from eventwatch.cluster.blindness import blindness
+from eventwatch.cluster.clusters import Clusters
+from eventwatch.cluster.view import LiveSource
+from eventwatch.diagnosis.monitor import Monitor, MonitoredOwner, Update
+from eventwatch.diagnosis.settings import Settings
+from eventwatch.explain import owners
+from eventwatch.explain.answer import Question, Survey, fill
+from eventwatch.explain.survey import Subject
+from eventwatch.model.view import Waker
+from eventwatch.store.view import TrackingView
+
+_GATHER = 0.05
+
+
+class LiveAnswer:
+    def __init__(self, clusters: Clusters, settings: Settings) -> None:
+        self.clusters = clusters
+        self._changed = asyncio.Event()
+        self.monitor = Monitor(LiveSource(clusters), settings, self._changed.set, frugal=False)
+
+    def view(self, wake: Waker) -> TrackingView:
+        def wake_both() -> None:
+            wake()
+            self._changed.set()
+
+        return TrackingView(self.clusters, wake_both)
+
+    def step(self) -> list[Update]:
+        """Raises the error of a task that has crashed, so that no program goes on looking healthy."""
+        if self.clusters.crashed.done():
+            raise self.clusters.crashed.result()
+        self._changed.clear()
+        return list(self.monitor.step(time.time()))
+
+    @property
+    def loading(self) -> bool:
+        owners = self.monitor.owners.values()
+        return self.clusters.local.loading or any(owner.diagnosis and owner.diagnosis.loading for owner in owners)
+
+    async def changes(self, at_most: float) -> None:
+        due = self.monitor.next_wake
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._changed.wait(), max(0, min(at_most, due - time.time() if due else at_most)))
+            await asyncio.sleep(_GATHER)
+
+    def survey(self, question: Question, subject: Subject, shown: list[MonitoredOwner], *, at_once: bool) -> Survey:
+        """`at_once`: name what cannot be read now, and not only what has been unreadable for a while."""
+        result = Survey(subject.namespaces, list(self.monitor.settings.catalog.by_kind), time.time())
+        unseen = [finding.evidence.message for finding in blindness(self.clusters, at_once=at_once)]
+        fill(result, self.monitor, question, shown, unseen)
+        return result
+
+
+class Selection:
+    """The owners that a question means. That changes as operations come and go, and as a plan gets a new run."""
+
+    def __init__(self, answer: LiveAnswer, question: Question, subject: Subject) -> None:
+        self.owners: list[MonitoredOwner] = []
+        self._answer = answer
+        self._monitor = answer.monitor
+        self._question = question
+        self._subject = subject
+        self._stale = True
+        self._started = False
+        self._view = answer.view(self._wake)
+
+    @property
+    def unanswered(self) -> bool:
+        return self._view.unanswered
+
+    @property
+    def loading(self) -> bool:
+        return self._answer.loading or (self.unanswered and not blindness(self._answer.clusters, at_once=True))
+
+    def _wake(self) -> None:
+        self._stale = True
+
+    def refresh(self) -> None:
+        if not self._stale:
+            return
+        monitor, subject = self._monitor, self._subject
+        self._stale = False
+        with self._view as view:
+            if self._question.name:
+                found = [owner for obj in subject.named for owner in owners.meant_by(obj, view, monitor.settings)]
+            else:
+                found = owners.listed(view, subject.kinds, subject.namespaces, monitor.settings)
+        if self._question.name:
+            known = {owner.obj.metadata.uid: owner for owner in self.owners}
+            self.owners = [known.get(each.obj.metadata.uid) or monitor.follow(*each) for each in found] or self.owners
+        else:
+            self._relist(found)
+
+    def _relist(self, found: list[owners.Owner]) -> None:
+        monitor, present = self._monitor, {each.obj.metadata.uid for each in found}
+        for owner in self.owners:
+            if owner.obj.metadata.uid not in present and not self.unanswered:
+                monitor.put(owner.obj, deleted=True)
+        # An owner that cannot be listed just now has not gone.
+        self.owners = [o for o in self.owners if o.obj.metadata.uid not in present and self.unanswered]
+        for obj, _ in found:
+            known = monitor.owners.get(obj.metadata.uid)
+            is_current = known and known.listed and known.obj is obj
+            self.owners += filter(None, [known if is_current else monitor.put(obj, at_start=not self._started)])
+        self._started = self._started or not self.loading

@@ -1,0 +1,132 @@
+"""Follows the named operations on live clusters until each has ended or the time is up."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from eventwatch.cluster.blindness import blindness
+from eventwatch.cluster.clusters import ClusterOptions, open_clusters
+from eventwatch.diagnosis.ledger import Change, Ledger
+from eventwatch.diagnosis.monitor import MonitoredOwner, Update
+from eventwatch.diagnosis.settings import Settings
+from eventwatch.diagnosis.state import OperationState
+from eventwatch.explain.answer import Question, Survey
+from eventwatch.explain.live import LiveAnswer, Selection
+from eventwatch.explain.survey import Subject, find_subject
+from eventwatch.kinds.rules import named
+from eventwatch.model.errors import UserError
+from eventwatch.model.text import listing
+from eventwatch.report.diagnostics import log, log_errors
+from eventwatch.wait.target import Exit, Target, worst
+
+_TICK = 0.5
+_LAST_LOOK = 3
+"""How long an answer that is still loading may delay the end."""
+
+
+class Waited(NamedTuple):
+    code: Exit
+    survey: Survey
+
+
+class _Awaited:
+    """One argument. A plan or schedule stands for its latest run, or for its first if it has had none."""
+
+    def __init__(self, answer: LiveAnswer, question: Question, subject: Subject, fail_fast: bool) -> None:
+        if len(subject.named) > 1:
+            raise UserError(f"{question.name} is ambiguous: {listing([named(obj) for obj in subject.named])}")
+        self.name = named(subject.named[0])
+        self.selection = Selection(answer, question, subject)
+        self.owner: MonitoredOwner | None = None
+        self.code: Exit | None = None
+        self._fail_fast = fail_fast
+        self._target = Target(recurring=False, fail_fast=fail_fast)
+        self._told = False
+
+    def choose(self) -> None:
+        if self.owner:
+            return
+        self.selection.refresh()
+        self.owner = next((owner for owner in self.selection.owners if not owner.profile.spec.runs), None)
+        if self.owner:
+            self._target = Target(recurring=self.owner.profile.spec.recurring, fail_fast=self._fail_fast)
+            if named(self.owner.obj) != self.name:
+                log.info(f"The latest run of {self.name} is {named(self.owner.obj)}")
+
+    def note(self, update: Update) -> None:
+        diagnosis = update.diagnosis
+        if self.code is not None or not (self.owner and diagnosis) or update.owner is not self.owner.obj:
+            return
+        self.code = self._target.verdict(diagnosis)
+        if self.code is not None:
+            log.info(f"{named(update.owner)} {_ending(self.code, diagnosis.state)}")
+        elif self._target.is_earlier_run and not self._told:
+            self._told = True
+            log.info(f"{self.name} has no run under way; waiting for the next")
+
+
+def _ending(code: Exit, state: OperationState) -> str:
+    if code is Exit.FAILED:
+        return "has failed" if state is OperationState.FAILED else "is stuck"
+    return (
+        "has succeeded"
+        if code is Exit.SUCCEEDED
+        else "was deleted"
+        if state is OperationState.DELETED
+        else "was canceled"
+    )
+
+
+async def wait(
+    questions: Sequence[Question],
+    reach: ClusterOptions,
+    settings: Settings,
+    show: Callable[[Change], None],
+    *,
+    limit: float = math.inf,
+    fail_fast: bool = False,
+) -> Waited:
+    deadline = time.monotonic() + limit
+    async with open_clusters(reach, settings.catalog.ignored_annotations) as clusters:
+        answer = LiveAnswer(clusters, settings)
+        subjects = [await find_subject(clusters, question, settings) for question in questions]
+        targets = [_Awaited(answer, *pair, fail_fast) for pair in zip(questions, subjects, strict=True)]
+        blind = Ledger(settings.remind_every)
+        while True:
+            for target in targets:
+                target.choose()
+            for update in answer.step():
+                log_errors(update)
+                for change in update.changes:
+                    show(change)
+                for target in targets:
+                    target.note(update)
+            troubles = blindness(clusters)
+            for change in blind.diff(None, troubles, {finding.id: "recovered" for finding in blind.open}, time.time()):
+                show(change)
+            codes = [target.code for target in targets if target.code is not None]
+            left = deadline - time.monotonic()
+            if len(codes) == len(targets) or (fail_fast and Exit.FAILED in codes):
+                break
+            # An outage passes. A refusal to show the owners themselves does not.
+            refused = any(finding.evidence.reason != "ClusterUnreachable" for finding in troubles)
+            if refused and any(_is_unreadable(target) for target in targets if target.code is None):
+                codes.append(Exit.BLIND)
+                break
+            if left <= 0 and (not answer.loading or left < -_LAST_LOOK):
+                log.info(f"Timed out waiting for {listing([t.name for t in targets if t.code is None])}")
+                codes.append(Exit.TIMED_OUT)
+                break
+            await answer.changes(min(_TICK, max(left, 0.05)))
+        shown = [
+            owner
+            for t in targets
+            if t.code is not Exit.SUCCEEDED
+            for owner in ([t.owner] if t.owner else t.selection.owners)
+        ]
+        return Waited(worst(codes), answer.survey(questions[0], subjects[0], shown, at_once=True))
+
+
+def _is_unreadable(target: _Awaited) -> bool:
+    return target.owner.unreadable if target.owner else target.selection.unanswered

@@ -1,0 +1,96 @@
+"""What an answer holds, from a Monitor on a virtual clock: causes, notes, history, runs and the trace."""
+
+import json
+
+from eventwatch.diagnosis.monitor import Monitor
+from eventwatch.explain import owners
+from eventwatch.explain.answer import Question, Survey, add_owners, fill
+from eventwatch.explain.document import document
+from eventwatch.explain.screen import rendered
+from eventwatch.model.objects import Kind
+from tests.support.builders import copier as c
+from tests.support.builders import kubernetes as k
+
+LOST = k.manifest("Node/node-7", status={"conditions": [k.condition("Ready", "Unknown", 300)]})
+
+
+def answer(world, kind="", name=""):
+    """As text and as JSON."""
+    question = Question(kind, name, ("",))
+    settings, kinds = question.settings(world.settings), list(world.settings.catalog.by_kind)
+    with world as view:
+        named = owners.everything(view, [Kind(c.API, kind)], [""], name) if name else ()
+        found = [each for obj in named for each in owners.meant_by(obj, view, settings)]
+        found = found if name else owners.listed(view, kinds, [""], settings)
+    monitor, survey = Monitor(world.source, settings, frugal=False), Survey(("",), kinds, world.now)
+    monitored = add_owners(monitor, question, found)
+    list(monitor.step(world.now))
+    fill(survey, monitor, question, monitored, [])
+    return rendered(survey, named=bool(name)), json.loads(document(survey))
+
+
+def test_the_list_opens_with_the_cause_that_holds_up_most():
+    jobs = [k.job(f"copy-{number}", namespace=f"team-{number % 3}", age=900) for number in range(6)]
+    pods = [
+        k.pod(job, k.running(300, ready=False), f"pod-{n}", namespace=job["metadata"]["namespace"], nodeName="node-7")
+        for n, job in enumerate(jobs)
+    ]
+    text, whole = answer(c.world(c.copy(), c.worker(k.exited(1, message="no space")), LOST, *jobs, *pods))
+    assert text.splitlines()[:2] == ["2 causes:", "  Node node-7 is not ready: 6 operations in 3 namespaces"]
+    first, second = whole["causes"]
+    assert (first["eventReason"], first["objectName"], len(first["owners"])) == ("NodeNotReady", "node-7", 6)
+    assert second["owners"] == [{"ownerKind": "Copy", "ownerNamespace": "shop", "ownerName": "a"}]
+    assert {f["causeId"] for each in whole["operations"] for f in each["findings"]} == {
+        first["causeId"],
+        second["causeId"],
+    }
+
+
+def test_a_node_is_drawn_under_each_pod_that_it_explains():
+    pods = [c.worker(k.running(300, ready=False), name=name, nodeName="node-7") for name in ("one", "two")]
+    text, whole = answer(c.world(c.copy(age=900), LOST, *pods), "Copy", "a")
+    assert text.count("Node node-7  NotReady") == 2
+    assert [pod["waitsOn"][0]["objectName"] for pod in whole["operations"][0]["waitsOn"]] == ["node-7"] * 2
+
+
+def test_a_note_is_shown_masked_and_is_no_finding():
+    warning = k.event("Pod/shop/a-worker", "Grumbling", "password=hunter2 is weak")
+    text, whole = answer(c.world(c.copy(done=1, total=4), c.worker(k.running(9)), events=[warning]), "Copy", "a")
+    (operation,) = whole["operations"]
+    assert "note Grumbling: password=*** is weak (the object is doing its job)" in text
+    assert (operation["state"], operation["findings"], operation["progressPercent"]) == ("running", [], 25)
+    assert [(note["eventReason"], note["objectName"]) for note in operation["notes"]] == [("Grumbling", "a-worker")]
+
+
+def test_a_schedule_means_its_latest_run_and_shows_how_that_ended_however_long_ago():
+    timer = "Timer/shop/hourly"
+    runs = [c.ended("z-old", "Done", 90_000, owner=timer), c.ended("new", "Failed", 21_600, owner=timer)]
+    text, whole = answer(c.world(c.timer("@monthly"), *runs), "Timer", "hourly")
+    run, schedule = whole["operations"]
+    assert (run["ownerName"], run["state"], schedule["outcome"]) == ("new", "failed", "failed")
+    assert f"Last run: failed. Last success: 1d1h ago, at {schedule['lastSuccessTime']}" in text
+
+
+def test_a_plan_means_its_latest_run():
+    runs = [
+        c.copy(name, age=age, spec={"recipe": of})
+        for name, age, of in (("c", 9, "other"), ("a", 50, "it"), ("b", 99, "it"))
+    ]
+    _, whole = answer(c.world(k.obj(c.API, "Recipe", "it"), *runs), "Recipe", "it")
+    assert [operation["ownerName"] for operation in whole["operations"]] == ["a"]
+
+
+def test_the_trace_gives_the_phase_the_look_ups_the_values_and_what_was_dismissed():
+    owner = c.copy(phase="Preparing", spec={"volumes": ["data"]})
+    world = c.world(owner, c.worker(k.running(9)), events=[k.event("Pod/shop/a-worker", "Grumbling")], trace=True)
+    text, whole = answer(world, "Copy", "a")
+    for words in (
+        "The phase is Preparing: phases[1] is the first that holds, with own Preparing, Failed, Partly.",
+        "volume: asked for PersistentVolumeClaim (v1) named data in shop; found nothing",
+        "found shop/a-worker",
+        "operator: not needed",
+        'step = "Preparing"',
+        "Grumbling on Pod shop/a-worker, as the object is doing its job",
+    ):
+        assert words in text
+    assert whole["operations"][0]["trace"]["values"]["step"] == '"Preparing"'
