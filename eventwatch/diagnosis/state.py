@@ -121,7 +121,8 @@ class Diagnosis(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def gets_on(self) -> bool:
         phase = self.operation.phase
-        return self.state is OperationState.ACTIVE and not self.cause and not (phase and phase.endless)
+        held_up = self.cause and not self.cause.finding.evidence.bypassed
+        return self.state is OperationState.ACTIVE and not held_up and not (phase and phase.endless)
 
 
 Peers = Mapping[str, Diagnosis | None]

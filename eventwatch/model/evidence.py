@@ -72,6 +72,8 @@ class Evidence(msgspec.Struct, frozen=True):
     """Where to look next. It is added to the message, and is never news."""
     event: Occurrence | None = None
     earlier: str = ""
+    bypassed: bool = False
+    """Part of the work has failed, and the operation goes on without it. It explains no wait."""
 
     @property
     def cause(self) -> str:

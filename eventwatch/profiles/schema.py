@@ -126,6 +126,8 @@ class PhaseSpec(Part):
     stall_after: Duration = ""
     queued_behind: list[LookupName] = []
     endless: str = ""
+    frozen_after: Duration = ""
+    slot: str | None = None
 
 
 class About(Part):
@@ -167,6 +169,7 @@ class Rule(Part):
     hopeless: bool = False
     attempt: bool = False
     summary: EachExpr = False
+    bypassed: Expr = False
     tags: dict[str, EachText] = {}
     from_conditions: FromConditions | None = None
 

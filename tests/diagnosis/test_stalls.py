@@ -184,3 +184,22 @@ def test_a_standing_stall_is_not_diagnosed_again_while_nothing_changes():
     world = c.world(c.copy(phase="Planning", age=700))
     before = world.monitor.diagnoses
     assert (told(world.lines), world.wait(HOUR), world.monitor.diagnoses) == (["open Stalled"], [], before)
+
+
+def test_a_phase_whose_progress_comes_in_large_steps_is_frozen_only_after_its_own_limit():
+    world = c.world(c.copy(phase="Compacting", done=1, total=3), c.worker(k.running()))
+    assert world.lines + world.wait(5 * HOUR - 10) == []
+    assert told(world.wait(20)) == ["open ProgressFrozen"]
+
+
+def test_failed_work_that_was_bypassed_neither_hides_a_later_stall_nor_is_its_cause():
+    world = c.world(c.copy(phase="Preparing", skipped="one file is unreadable"))
+    world.wait(700)
+    assert told(world.lines) == ["open FileSkipped", "open Stalled"]
+    assert world.lines[1]["rootCause"]
+
+
+def test_a_queue_gets_on_behind_an_owner_that_has_bypassed_a_failure():
+    world = c.world(c.copy(skipped="one file is unreadable"), c.worker(k.running()), c.copy("next", "Queued"))
+    world.wait(HOUR)
+    assert told(world.lines) == ["open FileSkipped"]

@@ -60,6 +60,7 @@ def _of_rule(reading: Reading, rule: Rule, key: tuple[str, int], *, muted: bool)
             hopeless=rule.hopeless,
             tells=Rank.SUMMARY if summary else tells,
             pointer=summary,
+            bypassed=variables.test(rule.bypassed),
             shared=place.slot if rule.about and rule.about.shared else "",
         )
         if rule.tags:

@@ -36,7 +36,7 @@ class Causes:
             self._by_ref.setdefault(finding.place.ref, []).append(finding)
             self._by_slot.setdefault(_slot(finding), []).append(finding)
         self._stated = [finding for finding in self._ranked if not finding.place.root][:_MOST_COMPARED]
-        self._follows = {finding.id: next(self._candidates(finding), None) for finding in self._ranked}
+        self._follows = {finding.id: self._cause_of(finding) for finding in self._ranked}
 
     def chain(self, finding: Finding) -> list[Finding]:
         """What it follows from, and what that follows from, down to the root cause."""
@@ -52,7 +52,10 @@ class Causes:
             root = [finding, *self.chain(finding)][-1]
             shared = cause_id(root) if root.id in self._ids else root.cause_id
             linked.append(replace(finding, root_cause=root is finding, cause_id=shared))
-        return sorted(linked, key=lambda finding: not finding.root_cause)
+        return sorted(linked, key=lambda finding: (not finding.root_cause, finding.evidence.bypassed))
+
+    def _cause_of(self, finding: Finding) -> Finding | None:
+        return next((other for other in self._candidates(finding) if not other.evidence.bypassed), None)
 
     def _candidates(self, finding: Finding) -> Iterator[Finding]:
         place, rank = finding.place, finding.evidence.rank

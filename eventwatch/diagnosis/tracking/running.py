@@ -41,6 +41,7 @@ def step(moment: Moment, weighed: Weighed, moved_at: float | None) -> Step:
     standing = {id_: each.finding for id_, each in tracked.items() if each.reported}
     ids = due(moment, weighed, standing)
     explaining = [*standing.values(), *(weighed.holding[id_].finding for id_ in ids)]
+    explaining = [finding for finding in explaining if not finding.evidence.bypassed]
     below = [cause for node in walk(moment.observation.tree) if (cause := moment.waits.cause_below(node))]
     stuck_below = [c for peer in moment.related("child") if peer.state is OperationState.ACTIVE and (c := peer.cause)]
     explained = bool(stuck_below) or any(

@@ -131,7 +131,8 @@ class Stalls:
         # The cluster does not say when an amount last changed, so this counts only from when eventwatch saw it.
         seen = self._timers.since(Timer(TimerKind.NO_PROGRESS, progress.marks), self._sources)
         since = max(seen, moment.phase_seen, unexplained, self._moved_at, self._last_work)
-        if not self._timers.reached(max(since + moment.settings.limits.long, self._next_completion())):
+        limit = max(moment.settings.limits.long, parse_duration(self._spec.frozen_after or "0s"))
+        if not self._timers.reached(max(since + limit, self._next_completion())):
             return None
         amount = f"at {progress.percent}%" if progress.percent is not None else "the same"
         message = f"Progress has stayed {amount} for {format_duration(moment.now - since)} in phase {self._phase.name}."
@@ -184,7 +185,8 @@ class Stalls:
 
     def _stall(self, reason: str, since: float, words: str, about: Sequence[AwaitedObject] = ()) -> Finding:
         message = f"No progress for {format_duration(self._moment.now - since)} in phase {self._phase.name}. {words}"
-        return self._finding(Evidence("stall", reason, message, since=since, slot=f"phase/{self._phase.name}"), about)
+        slot = f"phase/{self._phase.name}" if self._spec.slot is None else self._spec.slot
+        return self._finding(Evidence("stall", reason, message, since=since, slot=slot), about)
 
     def _finding(self, evidence: Evidence, about: Sequence[AwaitedObject]) -> Finding:
         owner = self._observation.owner

@@ -35,6 +35,9 @@ owners:
       - {own: [Preparing, Failed, Partly], waitsOn: [worker, volume, part]}
       - {own: [Copying], waitsOn: [worker, part], long: true}
       - {own: [Listening], waitsOn: [worker], long: true, endless: A sender connects when it likes}
+      - {own: [Compacting], waitsOn: [worker], long: true, frozenAfter: 5h}
+    findings:
+      - {reason: FileSkipped, when: "(owner.status.skipped or '') != ''", message: "${owner.status.skipped}", bypassed: true}
   - apiVersion: example.com/v1
     kind: Timer
     active: false
