@@ -119,10 +119,11 @@ async def serve(options: Options, stdout: LineWriter) -> None:
             engine.observers.append(write_conditions)
             clusters.spawn(conditions.run())
         clusters.spawn(engine.run())
-        clusters.spawn(blindness_reporter.run(lambda: stdout.congested))
         if election:
             stack.push_async_callback(election.resign)
             stack.callback(clusters.spawn(election.run(lead)).cancel)
+        # Cancelled first, or it would take the resignation for a Lease that cannot be renewed.
+        stack.callback(clusters.spawn(blindness_reporter.run(lambda: stdout.congested)).cancel)
         log.info(
             "Started",
             version=version("eventwatch"),

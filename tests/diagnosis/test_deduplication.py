@@ -104,3 +104,9 @@ def test_credentials_are_masked_whatever_the_source():
     )
     assert {line["evidenceType"] for line in lines} == {"event", "status", "log"}
     assert "hunter2" not in str(lines)
+
+
+def test_more_about_an_object_also_gives_its_twin_event_a_moment_to_arrive():
+    world, _ = stuck(event())
+    assert world.act({"objects": [pod(pending("ImagePullBackOff", "x: denied"))]}) + world.wait(2) == []
+    assert told(world.act({"events": [event("Failed", "Failed to pull image x: denied")]})) == ["open Failed"]

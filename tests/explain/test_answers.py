@@ -22,15 +22,16 @@ Cause: FailedAttachVolume on Pod mssql-persistent/directvolumemigration-rsync-tr
   Seen 9 times, last \w+ ago
 
 MigMigration mssql-stage
-└── DirectVolumeMigration mssql-stage-k4v9q  WaitForRsyncTransferPodsRunning for 2\dm\w*
-    └── Pod mssql-persistent/directvolumemigration-rsync-transfer \(destination\)  Pending.*
-        ├── ! FailedAttachVolume \(the cause, above\)
-        ├── ! FailedMount
-        │     Unable to attach or mount volumes.*
-        │     Seen 8 times, last \w+ ago
-        ├── Node worker-2  Ready
-        └── PersistentVolumeClaim mssql-pvc  Bound
-            └── PersistentVolume pvc-7b2e41c6  Bound
+├── DirectVolumeMigration mssql-stage-k4v9q  WaitForRsyncTransferPodsRunning for 2\dm\w*
+│   └── Pod mssql-persistent/directvolumemigration-rsync-transfer \(destination\)  Pending.*
+│       ├── ! FailedAttachVolume \(the cause, above\)
+│       ├── ! FailedMount
+│       │     Unable to attach or mount volumes.*
+│       │     Seen 8 times, last \w+ ago
+│       ├── Node worker-2  Ready
+│       └── PersistentVolumeClaim mssql-pvc  Bound
+│           └── PersistentVolume pvc-7b2e41c6  Bound
+└── note DirectVolumeMigrationBlocked: Rsync Transfer Pod.*
 """
     assert (result.returncode, result.stderr) == (1, "")
     assert re.fullmatch(expected, result.stdout)

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from eventwatch.diagnosis.monitor import Monitor
 from eventwatch.explain import owners
 from eventwatch.explain.answer import Question, Survey, add_owners, fill
@@ -12,6 +14,11 @@ from tests.support.builders import copier as c
 from tests.support.builders import kubernetes as k
 
 LOST = k.manifest("Node/node-7", status={"conditions": [k.condition("Ready", "Unknown", 300)]})
+
+
+@pytest.fixture(autouse=True)
+def unwrapped(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "")
 
 
 def answer(world, kind="", name=""):

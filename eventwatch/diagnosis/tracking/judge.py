@@ -134,12 +134,12 @@ def due(moment: Moment, weighed: Weighed, standing: Mapping[str, Finding]) -> se
     history, holding = moment.history, weighed.holding
     reported = {id_ for id_, tracked in history.findings.items() if tracked.reported}
     eligible = {id_: holds.finding for id_, holds in holding.items() if id_ in reported or id_ not in weighed.quiet}
-    ids = {id_ for id_ in eligible if id_ in reported or (holding[id_].due and _is_ready(moment, holding[id_]))}
+    ids = {id_ for id_ in eligible if id_ in reported or (holding[id_].due and _is_ready(moment, eligible[id_]))}
     if not ids and not standing:
         return ids
     if eligible.keys() - ids:
         ids = _with_their_causes(moment, eligible, ids, reported)
-        ids |= set(_more_about(eligible, ids, standing))
+        ids |= {id_ for id_ in _more_about(eligible, ids, standing) if _is_ready(moment, eligible[id_])}
     causes = Causes([*standing.values(), *(eligible[id_] for id_ in eligible if id_ in ids)], moment.waits)
     has_better = any(f.evidence.rank is not Rank.ADVICE for f in (*standing.values(), *eligible.values()))
     return {
@@ -170,7 +170,7 @@ def has_settled(moment: Moment, finding: Finding) -> bool:
     """A failed check may rest on an absence, which another watch is about to end."""
     before = moment.history.findings.get(finding.id)
     if finding.evidence.type != "check" or not moment.history.settled:
-        return True
+        return _is_ready(moment, finding)
     return moment.timers.reached((before.seen if before else moment.now) + SETTLE)
 
 
@@ -184,9 +184,9 @@ def _more_about(eligible: Mapping[str, Finding], ids: set[str], standing: Mappin
             yield from [id_] if evidence.reason != DELETION_HELD else []
 
 
-def _is_ready(moment: Moment, holds: Holds) -> bool:
+def _is_ready(moment: Moment, finding: Finding) -> bool:
     """Whether all that would be printed before it, or with it, has had its moment to arrive."""
-    finding, observation = holds.finding, moment.observation
+    observation = moment.observation
     evidence, place = finding.evidence, finding.place
     # An awaited owner that has yet to be diagnosed may turn out to be at work.
     if place.ref.cluster in observation.loading or (evidence.wait and moment.awaits_peers):
