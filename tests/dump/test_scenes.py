@@ -33,8 +33,8 @@ from tests.support.daemon import eventwatch
 
 QUICK = {"cassandra-error-only-in-log", "mtc-pvc-quota"}
 NAMES = [name for folder in ("", "causes", "quiet", "stuck") for name in scenes.names(folder)]
-# These have a list for each kind in each namespace, even an empty one, and the logs of both runs.
-COMPLETE = (formats.oadp, formats.support_bundle_kit)
+# It has all the Namespaces, a list for each kind in each of them, even an empty one, and the logs of both runs.
+COMPLETE = formats.support_bundle_kit
 _MOST_ROUNDS = 8
 _SETTINGS = {field.name for field in dataclasses.fields(Settings)}
 
@@ -115,7 +115,7 @@ def test_files_give_the_findings_of_the_live_cluster(name, stage, tmp_path):
             commands = [line for reason in got["unseen"] for line in reason.splitlines()[1:] if "@" not in line]
             if not commands:
                 break
-            assert layout not in COMPLETE, got["unseen"]
+            assert layout is not COMPLETE, got["unseen"]
             # Without a log, a vaguer finding may rightly stand in for the one that the log gives.
             for_logs = [command for command in commands if command.startswith("kubectl logs")]
             assert for_logs or findings_in(got).keys() <= expected.keys(), f"{path.name}, round {round_}: false alarm"
