@@ -8,7 +8,7 @@ import msgspec
 from eventwatch.kinds import claim, job, network, node, pod, pod_evidence, snapshot, workloads
 from eventwatch.kinds.rules import CLAIM, NAMESPACE, POD, SERVICE_ACCOUNT, Rules, named
 from eventwatch.model.evidence import Evidence, Health, Level, Wait
-from eventwatch.model.objects import Custom, Json, Kind, Obj
+from eventwatch.model.objects import Custom, Json, Kind, Obj, pack
 from eventwatch.model.text import listing
 from eventwatch.model.times import parse_time
 from eventwatch.model.view import Reader
@@ -91,7 +91,7 @@ def held_by_finalizer(obj: Obj, reader: Reader) -> Iterator[Evidence]:
         yield Evidence("status", DELETION_HELD, message, wait=Wait.PATIENCE, since=parse_time(meta.deletion_timestamp))
 
 
-def _without_nulls(value: Any, room: int = _DEEPEST) -> Any:
+def _without_nulls(value: Any, room: int) -> Any:
     if isinstance(value, dict):
         return {key: _without_nulls(item, room - 1) for key, item in value.items() if item is not None} if room else {}
     if isinstance(value, list):
@@ -112,29 +112,39 @@ class _Written(msgspec.Struct):
     metadata: _Writes = msgspec.field(default_factory=_Writes)
 
 
+class _Whole(Obj):
+    spec: Any = None
+    status: Any = None
+
+
+_decode_whole = msgspec.json.Decoder(_Whole).decode
 _decode_writes = msgspec.json.Decoder(_Written).decode
 
 
-def _spec_written(raw: bytes | msgspec.Raw) -> str | None:
+def _decode_custom(raw: bytes | msgspec.Raw) -> Custom:
+    whole = _decode_whole(raw)
+    kept = {"spec": whole.spec, "status": whole.status}
+    encoded = msgspec.json.encode(kept)
+    if b"null" in encoded or encoded.count(b"{") + encoded.count(b"[") > _DEEPEST:
+        encoded = msgspec.json.encode(_without_nulls(kept, _DEEPEST + 1))
     writes = _decode_writes(raw).metadata.managed_fields or ()
-    return max((write.time for write in writes if not write.subresource), default=None)
+    written = max([write.time for write in writes if not write.subresource], default=None)
+    return Custom(metadata=whole.metadata, packed=pack(encoded), spec_written=written)
 
 
 def decoder(kind: Kind, ignored_annotations: Collection[str] = ()) -> Callable[[bytes | msgspec.Raw], Obj]:
-    decode = msgspec.json.Decoder(rules_of(kind).struct).decode
+    decode = msgspec.json.Decoder(KNOWN[kind].struct).decode if kind in KNOWN else _decode_custom
     ignored = {_LAST_APPLIED, *ignored_annotations}
 
     def decode_object(raw: bytes | msgspec.Raw) -> Obj:
         obj: Obj = decode(raw)
         # The items of a built-in kind's list do not say what they are.
         obj.api_version, obj.kind = kind
-        rewritten = ignored.intersection(obj.metadata.annotations)
-        for key in rewritten:
+        for key in ignored.intersection(obj.metadata.annotations):
             del obj.metadata.annotations[key]
-        if isinstance(obj, Custom):
-            # The time of a write that only touches an ignored annotation must not wake anybody either.
-            obj.spec_written = None if rewritten - {_LAST_APPLIED} else _spec_written(raw)
-            obj.spec, obj.status = _without_nulls(obj.spec), _without_nulls(obj.status)
+            if isinstance(obj, Custom) and key != _LAST_APPLIED:
+                # The time of a write that only touches an ignored annotation must not wake anybody either.
+                obj.spec_written = None
         return obj
 
     return decode_object

@@ -1,6 +1,8 @@
 """Kubernetes objects as eventwatch keeps them, and the names by which it refers to them."""
 
+import zlib
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import msgspec
@@ -9,6 +11,8 @@ from msgspec import field
 from eventwatch.model.times import parse_time
 
 Json = dict[str, Any]
+
+_WORTH_COMPRESSING = 4096
 
 
 class Kind(NamedTuple):
@@ -128,16 +132,7 @@ class Obj(Slim):
 
     def text_at(self, path: str) -> str:
         """The value at a dotted path, as a field selector spells it. Empty if it is absent, not kept, or no scalar."""
-        value: Any = self
-        for key in path.split("."):
-            if isinstance(value, Slim):
-                names = value.__struct_encode_fields__
-                value = getattr(value, value.__struct_fields__[names.index(key)]) if key in names else None
-            else:
-                value = value.get(key) if isinstance(value, dict) else None
-        if isinstance(value, bool):
-            return "true" if value else "false"
-        return str(value) if isinstance(value, str | int | float) else ""
+        return _text_at(self, path)
 
     def plain(self) -> Json:
         plain: Json = msgspec.to_builtins(self)
@@ -145,9 +140,57 @@ class Obj(Slim):
 
 
 class Custom(Obj):
-    """An object of a kind that has no module: its spec and status are kept whole."""
+    """An object of a kind that has no module. Its spec and status are kept whole, and decoded when they are read.
 
-    spec: Any = None
-    status: Any = None
+    Most such objects are of operations that have ended, and as dicts they would take five to fifty times the memory.
+    """
+
+    packed: bytes = b"{}"
+    """What `pack` makes of its spec and status."""
     spec_written: str | None = None
     """When anything but its status was last written, as by a new manual trigger."""
+
+    @property
+    def spec(self) -> Any:
+        return _lately_unpacked(self.packed).get("spec")
+
+    @property
+    def status(self) -> Any:
+        return _lately_unpacked(self.packed).get("status")
+
+    def text_at(self, path: str) -> str:
+        return _text_at(_lately_unpacked(self.packed) if path.startswith(("spec.", "status.")) else self, path)
+
+    def plain(self) -> Json:
+        plain: Json = {
+            "apiVersion": self.api_version,
+            "kind": self.kind,
+            "metadata": msgspec.to_builtins(self.metadata),
+        }
+        return plain | _unpack(self.packed) | ({"specWritten": self.spec_written} if self.spec_written else {})
+
+
+def pack(encoded: bytes) -> bytes:
+    """A JSON object in as little memory as is worth the time."""
+    # Copied, because encoders and zlib may leave spare room behind what they return.
+    return bytes(memoryview(zlib.compress(encoded, 1) if len(encoded) > _WORTH_COMPRESSING else encoded))
+
+
+def _unpack(packed: bytes) -> Json:
+    parts: Json = msgspec.json.decode(packed if packed.startswith(b"{") else zlib.decompress(packed))
+    return parts
+
+
+_lately_unpacked = lru_cache(4)(_unpack)
+
+
+def _text_at(value: Any, path: str) -> str:
+    for key in path.split("."):
+        if isinstance(value, Slim):
+            names = value.__struct_encode_fields__
+            value = getattr(value, value.__struct_fields__[names.index(key)]) if key in names else None
+        else:
+            value = value.get(key) if isinstance(value, dict) else None
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return str(value) if isinstance(value, str | int | float) else ""
