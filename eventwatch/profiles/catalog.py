@@ -50,11 +50,22 @@ def load(path: Path) -> Loaded:
         raise UserError(f"{path}:1: a profile is a mapping with the keys version, name and owners")
     data, mistakes = inheritance.fill_in(data)
     if not (mistakes := mistakes or list(document.misshapen(data, Profile))):
-        profile = msgspec.convert(data, Profile)
-        owners = [OwnerProfile(profile.name, spec, ("owners", i)) for i, spec in enumerate(profile.owners)]
-        if not (mistakes := [mistake for owner in owners for mistake in owner.mistakes]):
-            return Loaded(profile.name, profile.description, path, owners, source)
+        loaded = _loaded(path, source, data)
+        if not (mistakes := [mistake for owner in loaded.owners for mistake in owner.mistakes]):
+            return loaded
     raise UserError(_report(path, source, mistakes))
+
+
+def load_builtin(path: Path) -> Loaded:
+    """The tests have looked for mistakes in it, so each start need not."""
+    source = path.read_bytes()
+    return _loaded(path, source, inheritance.fill_in(yaml.load(source, yaml.CSafeLoader))[0])
+
+
+def _loaded(path: Path, source: bytes, data: object) -> Loaded:
+    profile = msgspec.convert(data, Profile)
+    owners = [OwnerProfile(profile.name, spec, ("owners", i)) for i, spec in enumerate(profile.owners)]
+    return Loaded(profile.name, profile.description, path, owners, source)
 
 
 def files_in(path: Path) -> list[Path]:
@@ -78,7 +89,7 @@ class Catalog:
             if name not in names:
                 raise UserError(f"there is no profile named {name}; there are: {', '.join(sorted(names))}")
         # The user's come first: where two cover one object, the first has it.
-        self.profiles = [own.get(name) or load(builtin[name]) for name in names if not only or name in only]
+        self.profiles = [own.get(name) or load_builtin(builtin[name]) for name in names if not only or name in only]
         self.owners = [owner for profile in self.profiles for owner in profile.owners]
         self.by_kind: dict[Kind, list[OwnerProfile]] = {}
         for owner in self.owners:

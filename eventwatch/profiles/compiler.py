@@ -3,6 +3,7 @@
 import re
 import typing
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -57,8 +58,18 @@ def _marked(value: Any, type_: Any, where: Where) -> Iterator[tuple[Where, str, 
         yield where, value, arguments[-1]
 
 
+class _Compiled(typing.NamedTuple):
+    language: Language
+    uses: dict[Where, set[str]]
+    """The variables that each piece of text mentions."""
+    mistakes: list[Mistake]
+
+
 class OwnerProfile:
-    """What a profile says about one or more owner kinds."""
+    """What a profile says about one or more owner kinds.
+
+    Its expressions are compiled when they or its mistakes are first asked for: most clusters have few of the kinds.
+    """
 
     def __init__(self, profile: str, spec: OwnerSpec, where: Where) -> None:
         self.name = profile
@@ -73,12 +84,18 @@ class OwnerProfile:
             for section, names in (("let", spec.let), ("objects", spec.objects), ("logs", spec.logs))
             for name in names
         }
-        valid = [name for name in self._defined if re.fullmatch("[A-Za-z]\\w*", name) and name not in _RESERVED]
-        self.language = Language([*GLOBALS, *LOCALS, *valid])
-        self._uses: dict[Where, set[str]] = {}
+        self._valid = [name for name in self._defined if re.fullmatch("[A-Za-z]\\w*", name) and name not in _RESERVED]
         self._reaches: dict[str | bool, set[str]] = {}
-        found = [*self._names(valid), *self._compile(), *self._meaning(), *self._order()]
-        self.mistakes = [Mistake(self.written_at(at), cause) for at, cause in (*self._expansion.mistakes, *found)]
+        self._directly: dict[str, set[str]] = {}
+
+    @cached_property
+    def language(self) -> Language:
+        return self._compiled.language
+
+    @cached_property
+    def mistakes(self) -> list[Mistake]:
+        found = [*self._expansion.mistakes, *self._names(), *self._compiled.mistakes, *self._meaning(), *self._order()]
+        return [Mistake(self.written_at(at), cause) for at, cause in found]
 
     def written_at(self, where: Where) -> Where:
         """The place in the profile that a part of `spec` comes from."""
@@ -103,12 +120,17 @@ class OwnerProfile:
         later = ("slot", "required", "healthy", "working", "evidence", "missing", "progress", "tags")
         return {
             name
-            for where, names in self._uses.items()
+            for where, names in self._compiled.uses.items()
             if where[: len(prefix)] == prefix and not (where[0] == "objects" and where[2] in later)
             for name in names
         }
 
     def _direct(self, name: str) -> set[str]:
+        if name not in self._directly:
+            self._directly[name] = self._mentioned_by(name)
+        return self._directly[name]
+
+    def _mentioned_by(self, name: str) -> set[str]:
         if name == "phase":
             choosing = [self._needs("phases", i, k) for i in range(len(self.spec.phases)) for k in ("when", "until")]
             return self._needs("phase").union(self._needs("active"), self._needs("failed"), *choosing)
@@ -124,10 +146,10 @@ class OwnerProfile:
             names = {needed for name in names for needed in self._direct(name)} - reached
         return reached
 
-    def _names(self, valid: list[str]) -> Iterator[Mistake]:
+    def _names(self) -> Iterator[Mistake]:
         spec = self.spec
         for name, where in self._defined.items():
-            if name not in valid:
+            if name not in self._valid:
                 yield Mistake(where, f"{name} cannot be a variable: use letters and digits, and no word of CEL's")
             elif sum(name in section for section in (spec.let, spec.objects, spec.logs)) > 1:
                 yield Mistake(where, f"{name} is defined twice")
@@ -139,23 +161,26 @@ class OwnerProfile:
         if len(spec.tags) > 8:
             yield Mistake(("tags",), "a line has room for 8 tags")
 
-    def _compile(self) -> Iterator[Mistake]:
+    @cached_property
+    def _compiled(self) -> _Compiled:
+        language, uses, mistakes = compiled = _Compiled(Language([*GLOBALS, *LOCALS, *self._valid]), {}, [])
         for where, text, syntax in _marked(self.spec, OwnerSpec, ()):
             try:
-                names = self._uses[where] = self._compile_one(text, syntax, spell(self.written_at(where)))
+                names = uses[where] = self._compile_one(language, text, syntax, spell(self.written_at(where)))
             except (ExpressionError, ValueError, re.error) as error:
                 unknown = re.search("undeclared reference to '(\\w+)", str(error))
-                yield Mistake(where, f"{error}{suggest(unknown[1], self.language.variables) if unknown else ''}")
+                mistakes.append(Mistake(where, f"{error}{suggest(unknown[1], language.variables) if unknown else ''}"))
                 continue
             for name in sorted(names.intersection(LOCALS) - set(syntax.given)):
-                yield Mistake(where, f"{name} has no value here")
+                mistakes.append(Mistake(where, f"{name} has no value here"))
+        return compiled
 
-    def _compile_one(self, text: str, syntax: Syntax, place: str) -> set[str]:
+    def _compile_one(self, language: Language, text: str, syntax: Syntax, place: str) -> set[str]:
         match syntax.kind:
             case "expression":
-                return set(self.language.compile(text, place).names)
+                return set(language.compile(text, place).names)
             case "template":
-                return {name for program in self.language.compile_template(text, place) for name in program.names}
+                return {name for program in language.compile_template(text, place) for name in program.names}
             case "duration":
                 parse_duration(text)
             case "patience":

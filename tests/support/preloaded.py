@@ -4,5 +4,5 @@ import functools
 
 from eventwatch.profiles import catalog
 
-catalog.load = functools.cache(catalog.load)
-catalog.Catalog()
+catalog.load_builtin = functools.cache(catalog.load_builtin)
+LANGUAGES = [owner.language for owner in catalog.Catalog().owners]
