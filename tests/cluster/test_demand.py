@@ -116,9 +116,9 @@ def test_the_pages_of_a_long_list_grow_to_a_bound(stage, audit, launch):
     stick(stage, "stuck")
     for number in range(12):
         warn(stage, "stuck", type="Normal", reason="Pulling", message=str(number))
-    launch(page=1, largest_page=4).wait_for(ownerName="stuck")
+    launch(page=1, largest_page=11).wait_for(ownerName="stuck")
     limits = [request.query["limit"] for request in audit.requests(verb="list", resource="events")]
-    assert limits[:4] == ["1", "2", "4", "4"]
+    assert limits[:3] == ["1", "10", "11"]
 
 
 def test_a_failed_pod_that_is_deleted_at_once_still_gives_its_cause(stage, launch):

@@ -29,7 +29,7 @@ class Timing:
     log: float = 10
     merge_past: int = 20
     """Namespaces, past which one cluster-wide watch replaces theirs."""
-    page: int = 500
+    page: int = 50
     largest_page: int = 4000
     """Objects in one answer to a list: at first, and at most."""
     spare_events: int = SPARE_BYTES

@@ -10,7 +10,7 @@ import msgspec
 
 from eventwatch.cluster.api.link import Link
 
-_SMALL_PAGE = 2 << 20
+_PAGE_BYTES = 3 << 20
 
 
 class _Meta(msgspec.Struct, rename="camel"):
@@ -46,9 +46,9 @@ async def pages(link: Link, path: str, query: Mapping[str, object]) -> AsyncIter
         paging = {"limit": limit} | ({"continue": token} if token else {})
         async with link.list_turns:
             body = await link.client.call("GET", path, {**query, **paging})
-        if len(body) < _SMALL_PAGE:
-            # For each page the server counts all that remains, so many pages cost it the square of the list.
-            limit = min(2 * limit, link.timing.largest_page)
+        # A page is held whole, and one object may take a megabyte. But for each page the server counts all that
+        # remains, so many small pages cost it the square of the list.
+        limit = min(10 * limit, link.timing.largest_page, max(10, limit * _PAGE_BYTES // max(1, len(body))))
         page = msgspec.json.decode(body, type=_Page)
         yield page
         if not (token := page.metadata.continue_):
