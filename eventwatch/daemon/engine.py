@@ -12,7 +12,7 @@ from eventwatch.cluster.view import LiveSource
 from eventwatch.cluster.watching.watch import Watch, WatchScope
 from eventwatch.daemon.absent import warn_of_absent_namespaces, warn_of_unserved_kinds
 from eventwatch.daemon.leadership import LeaderGate
-from eventwatch.diagnosis.monitor import Monitor, Update
+from eventwatch.diagnosis.monitor import LONGEST_REST, Monitor, Update
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.model.evidence import Outcome
 from eventwatch.model.objects import Kind, Obj
@@ -21,6 +21,8 @@ from eventwatch.report.diagnostics import log_errors
 _GATHER = 0.02
 """Changes come in bursts, such as the kubelet's three messages for one failed pull. They make one diagnosis."""
 _TIME_SLICE = 0.01
+_MANY_OBJECTS = 20
+_REST_PER_OBJECT = 0.004
 _LARGE_BACKLOG = 100
 _WEDGED = 60
 
@@ -119,10 +121,18 @@ class Engine:
         if self._congested():
             return True
         for update in self.monitor.step(time.time()):
+            self._let_rest(update)
             self._report(update)
             if self._congested() or time.monotonic() - began > _TIME_SLICE:
                 return True
         return False
+
+    def _let_rest(self, update: Update) -> None:
+        """An operation with hundreds of objects changes all the time, and must not take a whole core."""
+        diagnosis = update.diagnosis
+        large = diagnosis and len(diagnosis.tree) > _MANY_OBJECTS and not diagnosis.loading
+        if diagnosis and large and (owner := self.monitor.owners.get(update.owner.metadata.uid)):
+            owner.rests_until = time.time() + min(_REST_PER_OBJECT * len(diagnosis.tree), LONGEST_REST)
 
     def _report(self, update: Update) -> None:
         log_errors(update)

@@ -23,6 +23,7 @@ from eventwatch.profiles.compiler import OwnerProfile
 
 _MOST_ROUNDS = 8
 _SHORTEST_SLEEP = 0.1
+LONGEST_REST = 1.0
 
 
 class Update(NamedTuple):
@@ -60,6 +61,7 @@ class MonitoredOwner:
         "readable",
         "readers",
         "related",
+        "rests_until",
         "unreadable",
         "view",
         "wake_at",
@@ -83,6 +85,8 @@ class MonitoredOwner:
         self.errors: tuple[str, ...] = ()
         self.bug: Exception | None = None
         self.wake_at: float | None = None
+        self.rests_until = 0.0
+        """Until then, the changes that wake it are gathered for one diagnosis. The daemon sets this."""
         self.related: dict[MonitoredOwner, str] = {}
         """The owners whose diagnoses it reads, each with its role."""
         self.readers: dict[MonitoredOwner, str] = {}
@@ -167,7 +171,11 @@ class Monitor:
             owner = heapq.heappop(self._timers)[2]
             owner.wake_at, self._queue[owner] = None, None
         while self._queue:
-            yield self._attend(self._queue.popitem(last=False)[0], now)
+            owner = self._queue.popitem(last=False)[0]
+            if now < owner.rests_until <= now + LONGEST_REST:
+                self._set_timer(owner, min(owner.rests_until, owner.wake_at or owner.rests_until))
+            else:
+                yield self._attend(owner, now)
 
     def _attend(self, owner: MonitoredOwner, now: float) -> Update:
         diagnosis, before, known = None, owner.diagnosis, owner.errors
@@ -269,7 +277,9 @@ class Monitor:
         elif diagnosis and diagnosis.ended:
             self.wake(owner)  # To let go of what was asked only to see how things ended.
         due = min(filter(None, (diagnosis.wake_at if diagnosis else None, owner.ledger.next_reminder)), default=None)
-        due = due and max(due, now + _SHORTEST_SLEEP)
+        self._set_timer(owner, due and max(due, now + _SHORTEST_SLEEP))
+
+    def _set_timer(self, owner: MonitoredOwner, due: float | None) -> None:
         if due and due != owner.wake_at:
             heapq.heappush(self._timers, (due, next(self._serial), owner))
         owner.wake_at = due

@@ -157,3 +157,16 @@ def test_a_phase_change_that_rests_on_an_absence_counts_after_five_seconds_and_c
     assert [(line["phase"], line.get("eventReason")) for line in world.wait(590)] == [("Waiting", None)]
     # It was seen to begin, which counts for more than the older time that the profile gives.
     assert only(world.wait(10), phase="Waiting", eventReason="Stalled")["waitingSeconds"] == 600
+
+
+def test_changes_during_an_owners_rest_make_one_diagnosis_at_its_end():
+    world = World()
+    world.act({"objects": [job(), pod(running())]})
+    (owner,), before = world.monitor.owners.values(), world.monitor.diagnoses
+    owner.rests_until = world.now + 0.8
+    for number in range(3):
+        world.act({"objects": [manifest(POD, metadata={"labels": {"round": str(number)}})]})
+        world.wait(0.2)
+    assert world.monitor.diagnoses == before
+    world.wait(0.3)
+    assert world.monitor.diagnoses == before + 1
