@@ -1,15 +1,25 @@
-"""Runs each load on a fresh control plane, several times, and prints the medians."""
+"""Runs each load several times, on a fresh control plane if it needs one, and prints the medians."""
 
 import argparse
 import statistics
+from collections.abc import Callable
+from functools import partial
 
-from benchmarks import answers, crowds, dumps, storms
+from benchmarks import answers, changes, crowds, dumps, history, messages, replays, storms
+from benchmarks.storms import Figures
 from eventwatch.demo import crds
 from eventwatch.demo.controlplane import ControlPlane
 from eventwatch.demo.processes import ProcessGroup
 
-LOADS = {
-    load.__name__: load
+
+def _on_a_control_plane(load: Callable[[ControlPlane, ProcessGroup], Figures]) -> Figures:
+    with ControlPlane() as plane, ProcessGroup() as group:
+        crds.install(plane.api)
+        return load(plane, group)
+
+
+LOADS: dict[str, Callable[[], Figures]] = {
+    load.__name__: partial(_on_a_control_plane, load)
     for load in (
         storms.storm,
         storms.flood,
@@ -17,10 +27,16 @@ LOADS = {
         crowds.migrations,
         crowds.syncs,
         crowds.scale,
+        history.backups,
+        history.vms,
+        changes.agents,
+        changes.claims,
+        changes.stalls,
         answers.answers,
         dumps.dumps,
     )
 }
+LOADS |= {"replays": replays.replays, "messages": messages.messages}
 
 
 def main() -> None:
@@ -31,11 +47,7 @@ def main() -> None:
     if unknown := set(options.loads) - set(LOADS):
         parser.error(f"there is no load named {min(unknown)}")
     for name in options.loads or LOADS:
-        runs = []
-        for _ in range(options.runs):
-            with ControlPlane() as plane, ProcessGroup() as group:
-                crds.install(plane.api)
-                runs.append(LOADS[name](plane, group))
+        runs = [LOADS[name]() for _ in range(options.runs)]
         print(f"\n{name}: median (each run)")
         for figure in runs[0]:
             values = [run[figure] for run in runs]
@@ -43,4 +55,5 @@ def main() -> None:
             print(f"  {figure:72}{statistics.median(values):8.4g}  ({each})", flush=True)
 
 
-main()
+if __name__ == "__main__":
+    main()

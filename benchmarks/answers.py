@@ -2,20 +2,17 @@
 
 import http.client
 import json
+import re
 import ssl
 import statistics
-import sys
 import time
-from pathlib import Path
 
-from benchmarks.contenders import Contender, until
+from benchmarks.contenders import EVENTWATCH, Command, Contender, until
 from benchmarks.operations import Operations, spread
 from benchmarks.storms import Figures
 from eventwatch.demo.api import Json
 from eventwatch.demo.controlplane import ControlPlane
 from eventwatch.demo.processes import ProcessGroup, free_ports
-
-_EVENTWATCH = sys.executable, "-m", "eventwatch"
 
 
 def answers(plane: ControlPlane, group: ProcessGroup) -> Figures:
@@ -24,27 +21,42 @@ def answers(plane: ControlPlane, group: ProcessGroup) -> Figures:
     sources = [obj for copy in operations.objects for obj in copy if obj["kind"] == "ReplicationSource"]
     one = f"replicationsource/{sources[0]['metadata']['name']}", "-n", sources[0]["metadata"]["namespace"]
 
-    def seconds(text: str, *argv: str | Path) -> float:
-        command = Contender(group, plane, *argv)
-        command.process.wait(120)
-        took = time.monotonic() - command.started
-        until(lambda: command.said(text), f"{text} in the output of {argv}", 5)
-        return took
+    def explain(*arguments: str) -> Command:
+        return Command(group, plane, "FailedAttachVolume", *EVENTWATCH, "explain", *arguments)
 
-    kubectl = plane.kubectl, f"--cache-dir={plane.folder / 'cache'}"
+    # The two take turns. The first pair fills kubectl's discovery cache, and is not counted.
+    describe = plane.kubectl, f"--cache-dir={plane.folder / 'cache'}", "describe", *one
+    pairs = [(Command(group, plane, "SyncInProgress", *describe), explain(*one)) for _ in range(6)][1:]
+    before = _cluster_wide_lists(plane)
+    explain(*one)
+    lists = _cluster_wide_lists(plane) - before
+    five, everything = explain(*one[1:]), explain("-A")
+    if (count := len(set(re.findall(r"op\d+-source", everything.output)))) != len(sources):
+        raise SystemExit(f"explain -A names {count} of {len(sources)} operations.")
     return {
-        "kubectl describe, one operation (s)": seconds("SyncInProgress", *kubectl, "describe", *one),
-        "explain, one operation (s)": seconds("FailedAttachVolume", *_EVENTWATCH, "explain", *one),
-        "explain, a namespace of five (s)": seconds("FailedAttachVolume", *_EVENTWATCH, "explain", *one[1:]),
-        "explain, all 1,000 (s)": seconds("FailedAttachVolume", *_EVENTWATCH, "explain", "-A"),
+        "kubectl describe, one operation (s)": statistics.median(kubectl.seconds for kubectl, _ in pairs),
+        "explain, one operation (s)": statistics.median(ours.seconds for _, ours in pairs),
+        "explain, one operation: CPU (s)": statistics.median(ours.cpu for _, ours in pairs),
+        "explain / kubectl describe": statistics.median(ours.seconds / kubectl.seconds for kubectl, ours in pairs),
+        "explain, one operation: lists of all Nodes or volumes": lists,
+        "explain, a namespace of five (s)": five.seconds,
+        "explain, all 1,000 (s)": everything.seconds,
+        "explain, all 1,000: CPU (s)": everything.cpu,
     } | _webhook(plane, group, sources[:100])
+
+
+def _cluster_wide_lists(plane: ControlPlane) -> int:
+    """Of Nodes and volumes, by the API server's count. A list by name has another scope."""
+    rows = plane.api.request("GET", "/metrics").splitlines()
+    wanted = r'apiserver_request_total{.*resource="(nodes|persistentvolumes)",scope="cluster".*verb="LIST"'
+    return sum(int(row.split()[-1]) for row in rows if re.match(wanted, row))
 
 
 def _webhook(plane: ControlPlane, group: ProcessGroup, sources: list[Json]) -> Figures:
     """Each source names a claim that is missing, in a namespace that has not been asked about before."""
     (port,), keys = free_ports(1), plane.authority.issue("webhook")
     flags = f"--listen=127.0.0.1:{port}", f"--tls-cert={keys.certificate}", f"--tls-key={keys.key}"
-    Contender(group, plane, *_EVENTWATCH, "webhook", *flags)
+    Contender(group, plane, *EVENTWATCH, "webhook", *flags)
     tls = ssl.create_default_context(cafile=plane.authority.certificate)
 
     def ask(method: str, path: str, body: str | None = None) -> bytes:

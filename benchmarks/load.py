@@ -20,8 +20,12 @@ from eventwatch.demo.controlplane import ControlPlane
 Request = tuple[str, str, Json]
 
 
+def ago(seconds: float) -> str:
+    return f"{datetime.fromtimestamp(time.time() - seconds, UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
 def now() -> str:
-    return f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
+    return ago(0)
 
 
 def warning(about: Json, reason: str = "FailedAttachVolume", words: str = "the volume does not exist") -> Json:
@@ -51,6 +55,11 @@ def bystander(namespace: str, number: int) -> Json:
 
 def post(event: Json) -> Request:
     return "POST", f"/api/v1/namespaces/{event['metadata']['namespace']}/events", event
+
+
+def patch(plane: ControlPlane, obj: Json, *, status: Json) -> Request:
+    """For a pod, or a kind that has no status subresource."""
+    return "PATCH", plane.api.path(obj) + ("/status" if obj["kind"] == "Pod" else ""), {"status": status}
 
 
 def send(plane: ControlPlane, requests: Iterable[Request], per_second: float = 1e9) -> None:
@@ -90,7 +99,9 @@ def store(plane: ControlPlane, objects: Iterable[Json]) -> None:
 
 def _key(obj: Json) -> str:
     group, meta = obj["apiVersion"].rpartition("/")[0], obj["metadata"]
-    parts = [group if "." in group else "", f"{obj['kind'].lower()}s", meta.get("namespace"), meta["name"]]
+    kind = obj["kind"].lower()
+    folder = "minions" if kind == "node" else kind + ("es" if kind.endswith("s") else "s")
+    parts = [group if "." in group else "", folder, meta.get("namespace"), meta["name"]]
     return "/registry/" + "/".join(filter(None, parts))
 
 
