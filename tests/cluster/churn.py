@@ -1,15 +1,16 @@
-"""What the soak does to a cluster: Jobs that come, get stuck, recover, fail and go, and faults that last a while."""
+"""What the soak does to a cluster: Jobs and schedules that come, get stuck, recover, fail and go, and faults."""
 
 import contextlib
 import itertools
 import random
 import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from eventwatch.demo.controlplane import ControlPlane
 from tests.cluster import rig
 from tests.support.accounts import Account
+from tests.support.builders.velero import velero
 from tests.support.daemon import Daemon
 from tests.support.relay import Relay
 from tests.support.stage import Stage
@@ -18,6 +19,8 @@ NAMESPACES = 40
 REASONS = ("FailedMount", "FailedAttachVolume", "FailedMapVolume")
 MESSAGES = ("no such volume", "the volume is in use elsewhere", "the driver is not registered")
 Owner = tuple[str, str]
+LASTING = [(f"hourly-{number}", "velero") for number in range(3)]
+"""Schedules that are never deleted, so that whatever they keep of their runs shows as growth."""
 
 
 class Churn:
@@ -26,14 +29,19 @@ class Churn:
     def __init__(self, stage: Stage, dice: random.Random) -> None:
         self.stuck: dict[Owner, set[str]] = {}
         self.failed: set[Owner] = set()
-        self.made = self.steps = 0
+        self.made = self.steps = self.runs = 0
         self._stage = stage
         self._dice = dice
         self._running: list[Owner] = []
         self._present: list[Owner] = []
+        self._backups: dict[Owner, list[str]] = {}
+        """By schedule, the keys of its Backups, oldest first."""
+        for schedule in LASTING:
+            self._add_schedule(schedule, last_success=0)
 
     def step(self) -> None:
         moves = {self._create: 8, self._complain: 5, self._heal: 2, self._complete: 2, self._fail: 1, self._delete: 2}
+        moves |= {self._schedule: 1, self._back_up: 4, self._unschedule: 0.3}
         (move,) = self._dice.choices(list(moves), list(moves.values()))
         self.steps += 1
         move()
@@ -41,6 +49,42 @@ class Churn:
     def clear(self) -> None:
         while self._present:
             self._delete()
+        while len(self._backups) > len(LASTING):
+            self._unschedule()
+
+    def _add_schedule(self, schedule: Owner, last_success: int) -> None:
+        name, namespace = schedule
+        metadata = {"annotations": {"eventwatch/max-age": "1h"}}
+        self._backups[schedule] = []
+        self._run(schedule, last_success)
+        self._stage.put(velero(f"Schedule/{namespace}/{name}", "Enabled", {"schedule": "0 3 * * *"}, metadata))
+
+    def _run(self, schedule: Owner, age: int) -> None:
+        """A Backup that starts and succeeds. As after their time to live, all but the newest two are deleted."""
+        self.runs += 1
+        (name, namespace), kept = schedule, self._backups[schedule]
+        kept.append(key := f"Backup/{namespace}/{name}-{self.runs:06}")
+        labels = {"labels": {"velero.io/schedule-name": name}}
+        self._stage.put(velero(key, "InProgress", metadata=labels, startTimestamp=f"$ago({age})"))
+        self._stage.patch(key, status={"phase": "Completed", "completionTimestamp": f"$ago({age})"})
+        if len(kept) > 2:
+            self._stage.act(delete=[kept.pop(0)])
+
+    def _schedule(self) -> None:
+        self.made += 1
+        schedule = f"nightly-{self.made}", f"team-{self._dice.randrange(NAMESPACES)}"
+        self._add_schedule(schedule, last_success=7200)
+        self.stuck[schedule] = {"Overdue"}
+
+    def _back_up(self) -> None:
+        for schedule in self._one_of(self._dice.choice([LASTING, LASTING, LASTING, self._backups])):
+            self._run(schedule, 0)
+            self.stuck.pop(schedule, None)
+
+    def _unschedule(self) -> None:
+        for schedule in self._one_of([each for each in self._backups if each not in LASTING]):
+            self._stage.act(delete=[f"Schedule/{schedule[1]}/{schedule[0]}", *self._backups.pop(schedule)])
+            self.stuck.pop(schedule, None)
 
     def _create(self) -> None:
         self.made += 1
@@ -54,17 +98,20 @@ class Churn:
             rig.heal(self._stage, *owner)
             self._running.append(owner)
 
-    def _one_of(self, owners: list[Owner] | dict[Owner, set[str]]) -> list[Owner]:
+    def _one_of(self, owners: Collection[Owner]) -> list[Owner]:
         return self._dice.sample(list(owners), min(1, len(owners)))
 
+    def _a_stuck_job(self) -> list[Owner]:
+        return self._one_of([owner for owner in self.stuck if owner not in self._backups])
+
     def _complain(self) -> None:
-        for owner in self._one_of(self.stuck):
+        for owner in self._a_stuck_job():
             reason, message = self._dice.choice(REASONS), self._dice.choice(MESSAGES)
             rig.warn(self._stage, *owner, reason=reason, message=message, last=1)
             self.stuck[owner].add(reason)
 
     def _heal(self) -> None:
-        for owner in self._one_of(self.stuck):
+        for owner in self._a_stuck_job():
             rig.heal(self._stage, *owner)
             del self.stuck[owner]
             self._running.append(owner)

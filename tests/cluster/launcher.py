@@ -16,6 +16,7 @@ from eventwatch.cluster.lease import Terms
 from eventwatch.cluster.watching.scopes import Scopes
 from eventwatch.daemon import engine
 from eventwatch.diagnosis import monitor
+from eventwatch.report import active_alerts
 from eventwatch.store.objects import Cache
 
 
@@ -44,6 +45,8 @@ if __name__ == "__main__":
     wishes = json.loads(sys.argv.pop(1))
     Timing.__init__ = partialmethod(Timing.__init__, **wishes["timing"])
     Terms.__init__ = partialmethod(Terms.__init__, **wishes["terms"])
+    if kept := wishes["alerts_kept"]:
+        active_alerts.LEAST_FAILURE = active_alerts._RESEND_ENDED = kept
     if account := os.environ.get("MOUNTED_ACCOUNT"):
         config.incluster_config.SERVICE_TOKEN_FILENAME = f"{account}/token"
         config.incluster_config.SERVICE_CERT_FILENAME = f"{account}/ca.crt"

@@ -24,9 +24,12 @@ READER = [
 ]
 
 
-def command(*, terms: Json | None = None, bug: str = "", **timing: float) -> tuple[str, ...]:
-    """`timing` and `terms` are fields of Timing and of Terms; `bug` is one of the launcher's."""
-    wishes = {"timing": QUICK | timing, "terms": terms or {}, "bug": bug}
+def command(*, terms: Json | None = None, bug: str = "", alerts_kept: float = 0, **timing: float) -> tuple[str, ...]:
+    """`timing` and `terms` are fields of Timing and of Terms; `bug` is one of the launcher's.
+
+    `alerts_kept` shortens the minutes for which an alert outlives its owner, and for which its end is sent again.
+    """
+    wishes = {"timing": QUICK | timing, "terms": terms or {}, "bug": bug, "alerts_kept": alerts_kept}
     return sys.executable, "-m", "tests.cluster.launcher", json.dumps(wishes)
 
 

@@ -20,6 +20,7 @@ from eventwatch.demo.controlplane import ControlPlane
 from eventwatch.demo.processes import poll
 from tests.cluster import rig
 from tests.cluster.churn import Churn, Faults
+from tests.deploy.alertmanager import Alertmanager
 from tests.support import daemon as daemons
 from tests.support.audit import server_watches
 from tests.support.daemon import Daemon
@@ -27,7 +28,7 @@ from tests.support.relay import Relay
 from tests.support.stage import Stage
 
 TIMING = {"watch": 5, "margin": 3, "connect": 3, "answer": 8, "retry": 2, "forbidden": 3, "unreachable": 5}
-TIMING |= {"linger": 2, "tombstone": 5, "spare_events": 100_000}
+TIMING |= {"linger": 2, "tombstone": 5, "spare_events": 100_000, "alerts_kept": 5}
 FLAGS = ("--stall-after", "24h", "--remind-every", "24h")
 WARM_UP = 100
 SETTLE = 120
@@ -36,7 +37,7 @@ GROWTH = 1.03
 
 
 class Rest(NamedTuple):
-    """The daemon with no owner left."""
+    """The daemon with no owner left but the lasting schedules."""
 
     watches: list[str]
     gauges: list[str]
@@ -108,6 +109,13 @@ def differences(daemon: Daemon, churn: Churn) -> list[str]:
     ]
 
 
+def wrong_alerts(alertmanager: Alertmanager, churn: Churn) -> list[str]:
+    wanted = {(name, "OperationStuck") for name, _ in churn.stuck}
+    wanted |= {(name, "OperationFailed") for name, _ in churn.failed}
+    firing = set(alertmanager.owners())
+    return [*(f"no alert: {one}" for one in wanted - firing), *(f"should not fire: {one}" for one in firing - wanted)]
+
+
 @contextlib.contextmanager
 def running(daemon: Daemon) -> Iterator[Daemon]:
     """Without the transcript that it prints at its end."""
@@ -119,8 +127,9 @@ def running(daemon: Daemon) -> Iterator[Daemon]:
             daemon.__exit__(*sys.exc_info())
 
 
-def soak(plane: ControlPlane, relay: Relay, stage: Stage, dice: random.Random, owners: int) -> Iterator[str]:
+def soak(relay: Relay, stage: Stage, alertmanager: Alertmanager, dice: random.Random, owners: int) -> Iterator[str]:
     """Yields whatever is wrong."""
+    plane = stage.plane
     faults, churn, suffered = Faults(plane, stage, relay), Churn(stage, dice), Counter[str]()
     order = faults.order(dice)
 
@@ -135,16 +144,24 @@ def soak(plane: ControlPlane, relay: Relay, stage: Stage, dice: random.Random, o
                 time.sleep(max(0, over - time.monotonic()))
             suffered[name] += 1
 
-    with running(Daemon(faults.kubeconfig, *FLAGS)) as daemon:
+    def alerts_once_settled() -> list[str]:
+        poll(lambda: not wrong_alerts(alertmanager, churn), SETTLE)
+        return wrong_alerts(alertmanager, churn)
+
+    with running(Daemon(faults.kubeconfig, *FLAGS, "--alertmanager", alertmanager.url)) as daemon:
         storm(daemon, lambda: churn.made >= WARM_UP and len(suffered) == len(faults.NAMES), 40)
         churn.clear()
+        yield from alerts_once_settled()
         print(f"Baseline, after a warm-up: {(before := at_rest(daemon, plane))}", flush=True)
-        warm = churn.made
+        warm, runs = churn.made, churn.runs
         storm(daemon, lambda: churn.made - warm >= owners, 160)
-        print(f"Churned {churn.made - warm} owners; with the warm-up, {churn.steps} steps under {dict(suffered)}")
+        print(f"Churned {churn.made - warm} Jobs and schedules, and {churn.runs - runs} runs of schedules")
+        print(f"With the warm-up, {churn.steps} steps under {dict(suffered)}")
 
         poll(lambda: not differences(daemon, churn), SETTLE)
         yield from differences(daemon, churn)
+        yield from alerts_once_settled()
+        print(f"Alerts that fire: {len(alertmanager.alerts())}")
         with running(Daemon(plane.kubeconfig, *FLAGS)) as fresh:
             poll(lambda: not differences(fresh, churn), SETTLE)
             time.sleep(6)
@@ -153,7 +170,8 @@ def soak(plane: ControlPlane, relay: Relay, stage: Stage, dice: random.Random, o
         print(f"Open at the end: {len(ours)}; after a fresh start: {len(theirs)}", flush=True)
 
         churn.clear()
-        print(f"With every owner deleted: {(after := at_rest(daemon, plane))}")
+        yield from alerts_once_settled()
+        print(f"With the owners deleted: {(after := at_rest(daemon, plane))}")
         print(f"Lines: {dict(Counter(line['findingState'] for line in daemon.lines()))}")
         yield from (f"never ended: {line}" for line in standing(daemon.lines()).values())
         yield from out_of_order(daemon.lines())
@@ -172,9 +190,10 @@ def main() -> int:
     arguments, began = parser.parse_args(), time.monotonic()
     daemons.COMMAND = rig.command(**TIMING)
     with ControlPlane(api_server_flags=["--etcd-compaction-interval=5s"]) as plane, Relay(plane.port) as relay:
-        crds.install(plane.api, ["DirectVolumeMigration", "ReplicationSource"])
-        with Stage(plane) as stage:
-            faults = list(soak(plane, relay, stage, random.Random(arguments.seed), arguments.owners))
+        crds.install(plane.api, ["DirectVolumeMigration", "ReplicationSource", "Schedule", "Backup"])
+        with Stage(plane) as stage, contextlib.ExitStack() as cleanup:
+            alertmanager = Alertmanager(plane.folder, cleanup, group_wait=30).start()
+            faults = list(soak(relay, stage, alertmanager, random.Random(arguments.seed), arguments.owners))
             plane.kill_api_server()  # Or the stage would tidy up a cluster that is about to go.
     print(*faults, f"Seed {arguments.seed}: {len(faults)} faults in {time.monotonic() - began:.0f} s", sep="\n")
     return bool(faults)
