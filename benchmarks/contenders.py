@@ -25,15 +25,19 @@ def until(condition: Callable[[], object], what: str, seconds: float = 300) -> N
         raise SystemExit(f"Gave up after {seconds:g} s of waiting for {what}.")
 
 
+def environment() -> dict[str, str]:
+    """Without the user's settings, and with bytecode, as an installed program has it."""
+    dropped = ("EVENTWATCH_", "PYTHONDONTWRITEBYTECODE")
+    return {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
+
+
 class Contender:
     def __init__(self, group: ProcessGroup, plane: ControlPlane, *argv: str | Path, keep: bytes = b"") -> None:
         """Only the lines that hold `keep` are kept, each with the time of its arrival."""
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("EVENTWATCH_")}
-        environment |= {"KUBECONFIG": str(plane.kubeconfig), "no_proxy": "127.0.0.1", "NO_PROXY": "127.0.0.1"}
-        environment.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed program has its bytecode.
+        cluster = {"KUBECONFIG": str(plane.kubeconfig), "no_proxy": "127.0.0.1", "NO_PROXY": "127.0.0.1"}
         self.lines: list[tuple[float, bytes]] = []
         self.started = time.monotonic()
-        self.process = group.start(argv, env=environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        self.process = group.start(argv, env=environment() | cluster, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
         self.reader = threading.Thread(target=self._read, args=(keep,), daemon=True)
         self.reader.start()
 

@@ -48,14 +48,11 @@ def _seconds(function: Callable[[str], str], unit: str, length: int) -> float:
     return min(times)
 
 
-def main() -> None:
+def messages() -> dict[str, float]:
+    figures = {}
     for function in (mask, substance):
-        costs = {unit: [_seconds(function, unit, length) for length in (_SHORT, _LONG)] for unit in _UNITS}
-        ratios = {unit: long / short for unit, (short, long) in costs.items()}
-        worst, slowest = max(ratios, key=ratios.__getitem__), max(costs, key=lambda unit: costs[unit][1])
-        print(f"{function.__name__}: ten times the text costs at most {ratios[worst]:.1f} times the CPU ({worst!r})")
-        print(f"  slowest: {costs[slowest][1] / _LONG * 1e6:.2f} microseconds a character ({slowest!r})")
-
-
-if __name__ == "__main__":
-    main()
+        costs = [[_seconds(function, unit, length) for length in (_SHORT, _LONG)] for unit in _UNITS]
+        name, slowest = function.__name__, max(long for _, long in costs)
+        figures[f"{name}: ten times the text, CPU grows at most by"] = max(long / short for short, long in costs)
+        figures[f"{name}: the slowest fragment (µs a character)"] = slowest / _LONG * 1e6
+    return figures

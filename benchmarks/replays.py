@@ -1,16 +1,14 @@
-"""How many times as fast as they ran the recordings in a folder replay, with a new process for each.
+"""How many times as fast as they ran the project's recordings replay, with a new process for each."""
 
-python -m benchmarks.replays FOLDER
-"""
-
-import argparse
 import resource
 import subprocess
-import sys
 import time
 from pathlib import Path
 
+from benchmarks.contenders import EVENTWATCH, environment
 from eventwatch.recording.reader import open_recording
+
+_FOLDER = Path(__file__).parents[1] / "tests" / "recordings"
 
 
 def length(path: Path) -> float:
@@ -18,21 +16,24 @@ def length(path: Path) -> float:
         return max((entry.time for entry in reader), default=reader.start.time) - reader.start.time
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.replays", description=__doc__)
-    parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
-    if not (paths := sorted([*folder.rglob("*.jsonl"), *folder.rglob("*.jsonl.gz")])):
-        parser.error(f"{folder} holds no .jsonl or .jsonl.gz file")
-    recorded, began = sum(map(length, paths)), time.monotonic()
+def replays() -> dict[str, float]:
+    paths = sorted([*_FOLDER.rglob("*.jsonl"), *_FOLDER.rglob("*.jsonl.gz")])
+    recorded, began, used, lines = sum(map(length, paths)), time.monotonic(), _cpu_of_children(), 0
     for path in paths:
-        argv = [sys.executable, "-m", "eventwatch", "replay", str(path), "--read-logs"]
-        subprocess.run(argv, stdout=subprocess.DEVNULL, check=True)
-    took, usage = time.monotonic() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
-    cpu = usage.ru_utime + usage.ru_stime
-    print(f"{len(paths)} recordings of {recorded:.0f} s in all replayed in {took:.1f} s ({cpu:.1f} s of CPU)")
-    print(f"{recorded / took:.0f} times as fast as they ran ({recorded / cpu:.0f} times by CPU time)")
+        argv = [*EVENTWATCH, "replay", str(path), "--read-logs"]
+        lines += subprocess.run(argv, env=environment(), stdout=subprocess.PIPE, check=True).stdout.count(b"\n")
+    took, cpu = time.monotonic() - began, _cpu_of_children() - used
+    if not lines:
+        raise SystemExit(f"The recordings in {_FOLDER} gave no line.")
+    return {
+        "recordings": len(paths),
+        "their length (s)": recorded,
+        "replayed in (s)": took,
+        "times as fast as they ran": recorded / took,
+        "the same, by CPU time": recorded / cpu,
+    }
 
 
-if __name__ == "__main__":
-    main()
+def _cpu_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime

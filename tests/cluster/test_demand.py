@@ -115,7 +115,7 @@ def test_events_that_were_dropped_before_anybody_asked_are_listed_again(stage, a
 def test_the_pages_of_a_long_list_grow_to_a_bound(stage, audit, launch):
     stick(stage, "stuck")
     for number in range(12):
-        warn(stage, "stuck", type="Normal", reason="Pulling", message=str(number))
+        warn(stage, "stuck", type="Normal", reason="Scheduled", message=str(number))
     launch(page=1, largest_page=11).wait_for(ownerName="stuck")
     limits = [request.query["limit"] for request in audit.requests(verb="list", resource="events")]
     assert limits[:3] == ["1", "10", "11"]
