@@ -116,9 +116,10 @@ def test_files_give_the_findings_of_the_live_cluster(name, stage, tmp_path):
             if not commands:
                 break
             assert layout is not COMPLETE, got["unseen"]
-            # Without a log, a vaguer finding may rightly stand in for the one that the log gives.
+            # A vaguer finding may rightly stand in for what a log gives, or for the cause of a failure.
             for_logs = [command for command in commands if command.startswith("kubectl logs")]
-            assert for_logs or findings_in(got).keys() <= expected.keys(), f"{path.name}, round {round_}: false alarm"
+            alarms = {id_ for id_, finding in findings_in(got).items() if finding["findingState"] != "failed"}
+            assert for_logs or alarms <= expected.keys(), f"{path.name}, round {round_}: a false alarm"
             for command in for_logs or commands:
                 _, *words, _, target = shlex.split(command)
                 (more / target).write_text(kubectl(*words))
