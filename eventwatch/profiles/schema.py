@@ -98,7 +98,6 @@ class Lookup(Part):
     log: ContainerLog = msgspec.field(default_factory=ContainerLog)
     like: str = ""
     namespaces: str = ""
-    patient_with: list[str] = []
 
 
 class OperatorLog(Part):

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from eventwatch.profiles.document import Mistake, Where
-from eventwatch.profiles.schema import About, Lookup, OwnerSpec, ReasonRule, Rule
+from eventwatch.profiles.schema import About, Lookup, OwnerSpec, Rule
 from eventwatch.profiles.syntax import with_default
 
 
@@ -42,8 +42,6 @@ class Expansion:
         return expression or "''"
 
     def _lookup(self, lookup: Lookup, where: Where) -> Lookup:
-        if lookup.patient_with:
-            lookup = replace(lookup, evidence=[*lookup.evidence, ReasonRule(lookup.patient_with, patience="default")])
         if not lookup.namespaces:
             return lookup
         if lookup.for_each or lookup.namespace is not None:

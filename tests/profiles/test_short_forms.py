@@ -23,7 +23,7 @@ owners:
       size: owner.spec.size or 0
     objects:
       store: {kind: Store, name: "${target}"}
-      worker: {kind: Pod, namespaces: "['a', 'b']", patientWith: [FailedMount]}
+      worker: {kind: Pod, namespaces: "['a', 'b']"}
       helper: {like: worker, what: helper Pod}
     findings:
       - fromConditions: {categories: [Critical], except: [Retrying]}
@@ -85,7 +85,6 @@ def test_a_look_up_has_all_of_the_one_that_it_is_like(path):
         "['a', 'b']",
         "${each}",
     )
-    assert [(rule.reasons, rule.patience) for rule in helper.evidence] == [(["FailedMount"], "default")]
 
 
 @pytest.mark.parametrize("word", ["fields", "checks", "like", "common", "names", "newest", "phaseOf", "or"])
