@@ -177,6 +177,7 @@ def disrupted(pod: Pod, _: Reader) -> Iterator[Evidence]:
             wait=Wait.PATIENCE,
             since=disruption.since,
             observed=disruption.since,
+            attempt=pod.runs_to_completion,
             tells=Rank.STOPPED,
             shared=_node_at_fault(pod, disruption.message),
         )
@@ -188,7 +189,8 @@ def _passed(pod: Pod, event: Occurrence) -> bool:
         return scheduled.true or (bool(pod.spec.node_name) and not scheduled.status)
     started = max((c.started or 0 for c in pod.containers), default=0)
     if event.reason in _BEFORE_CONTAINERS:
-        return started >= event.observed
+        prepared = condition(pod.status.conditions, "PodReadyToStartContainers")
+        return max(started, (prepared.since or 0) if prepared.true else 0) >= event.observed
     if event.reason == "Failed":
         return started > event.observed and not any(
             c.state.waiting and c.state.waiting.reason != "CrashLoopBackOff" for c in pod.containers

@@ -143,3 +143,21 @@ def test_of_many_claims_that_fail_alike_the_first_are_printed_and_one_line_count
     assert len(world.diagnosis("a").findings) == 40
     ended_lines = world.act({"objects": [k.claim(name, "Bound") for name in names]}) + world.wait(9)
     assert sorted(line["findingId"] for line in ended_lines) == sorted(line["findingId"] for line in world.lines[:11])
+
+
+def test_a_drain_is_the_cause_of_a_replacement_that_finds_the_node_closed():
+    world = World()
+    world.act({"objects": [started(), pod(k.running(60))]})
+    closed = pod(k.unscheduled("0/1 nodes are available: 1 node(s) were unschedulable."), RETRY, nodeName=None)
+    world.act({"objects": [pod(evicted(k.running(60))), closed], "terminate": [POD]})
+    world.wait(30)
+    world.act({"objects": [pod(evicted(k.exited(137)))], "delete": [POD]})
+    world.wait(400)
+    assert roots(world.lines) == [("EvictionByEvictionAPI", True), ("Unschedulable", False)]
+
+
+def test_a_mount_that_has_succeeded_since_is_no_cause_of_a_pull_that_fails():
+    status = pending("ErrImagePull", "x: denied")
+    status["conditions"].append(k.condition("PodReadyToStartContainers", age=5))
+    lines = World().act({"objects": [started(), pod(status)], "events": [event(first=200, last=20)]})
+    assert told(lines) == ["open ErrImagePull"]

@@ -1,5 +1,6 @@
 """Which finding follows from which: this decides their order, `rootCause`, `causeId`, and what is only an echo."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 
 from msgspec.structs import replace
@@ -7,12 +8,14 @@ from msgspec.structs import replace
 from eventwatch.diagnosis.identity import cause_id
 from eventwatch.diagnosis.observation import AwaitedObject
 from eventwatch.diagnosis.tracking.waits import Waits
+from eventwatch.kinds.rules import NODE
 from eventwatch.model.evidence import Finding, Rank, vague
 from eventwatch.model.objects import Ref
 
 _SHORTEST_ERROR = 20
 _TELLING_TAIL = 30
 _MOST_COMPARED = 20
+_NODE_IS_CLOSED = re.compile(r"taint(?:\(s\)| \{node\.kubernetes\.io/)|were unschedulable")
 
 
 def by_rank(finding: Finding) -> tuple[Rank, bool, int, float]:
@@ -68,6 +71,9 @@ class Causes:
                 rank is Rank.TOOL and other.evidence.type == "log" and other is not finding
             ):
                 yield other
+        if finding.evidence.cause == "FailedScheduling" and _NODE_IS_CLOSED.search(finding.evidence.message):
+            # What took the last pod off its Node also keeps the next one from it.
+            yield from (other for other in self._ranked[:_MOST_COMPARED] if _is_about_a_node(other))
         if rank < Rank.OPERATOR:
             return
         others = [*self._by_slot[_slot(finding)][:_MOST_COMPARED], *self._stated]
@@ -115,6 +121,12 @@ class Causes:
         beside = (o for o in self._by_ref[finding.place.ref][:_MOST_COMPARED] if o.evidence.slot == evidence.slot)
         rivals = [*own, *(other for other in beside if standing(other) < standing(finding))]
         return any(_same_error(finding, other) for other in rivals)
+
+
+def _is_about_a_node(finding: Finding) -> bool:
+    evidence = finding.evidence
+    by_node = evidence.shared.startswith(f"{NODE.name}/") or evidence.reason == "EvictionByEvictionAPI"
+    return evidence.rank is Rank.STOPPED and by_node
 
 
 def _slot(finding: Finding) -> str:

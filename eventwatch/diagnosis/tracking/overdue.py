@@ -42,9 +42,8 @@ def _missed(moment: Moment, recurrence: Recurrence, running: list[Diagnosis]) ->
     timers, timetable, grace = moment.timers, recurrence.timetable, moment.settings.stall_after
     # A schedule that was just resumed or changed has missed nothing, whatever the last run's time.
     resumed = timers.since_held(Timer(TimerKind.SCHEDULED), recurrence.paused, _SOURCES)
-    changed = timers.since(
-        Timer(TimerKind.SCHEDULED, recurrence.schedule), _SOURCES, start=None if moment.history.timers else 0
-    )
+    seen_before = any(timer.kind is TimerKind.SCHEDULED for timer in moment.history.timers)
+    changed = timers.since(Timer(TimerKind.SCHEDULED, recurrence.schedule), _SOURCES, start=None if seen_before else 0)
     in_force = max(resumed, changed)
     if recurrence.paused or _run_speaks_for_itself(moment, recurrence, running, in_force):
         return None
