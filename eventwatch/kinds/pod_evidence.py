@@ -218,7 +218,7 @@ def bearing(pod: Pod, event: Occurrence, _: Reader) -> Bearing:
     if _passed(pod, event):
         return Bearing.PASSED
     if event.reason == "BackOff" and event.warning:
-        recovered = not found and any(c.state.running and c.ready for c in pod.containers)
+        recovered = not found and (health(pod).ok or any(c.state.running and c.ready for c in pod.containers))
         return Bearing.PASSED if recovered else Bearing.RETRY
     if event.reason == "NodeNotReady":
         return Bearing.POINTER

@@ -12,6 +12,16 @@ from tests.support import scenes
 HEALTHY = [*scenes.names("quiet"), "cassandra-healthy", "mtc-healthy", "volsync-healthy", "volsync-idle-old-warnings"]
 STUCK = [name for folder in ("", "causes", "stuck") for name in scenes.names(folder) if name not in HEALTHY]
 WORDS = ["Failed", "Error", "Mount", "Policy", "Sync", "Volume", "Denied", "Timeout", "Probe", "Quota", "Invalid"]
+REAL = [
+    "FailedMount",
+    "BackOff",
+    "Unhealthy",
+    "Failed",
+    "Evicted",
+    "ProvisioningFailed",
+    "FailedCreate",
+    "NodeNotReady",
+]
 
 
 def working_objects(scene):
@@ -33,8 +43,8 @@ def with_noise(scene, seed):
             act.setdefault("events", []).append(
                 {
                     "object": target,
-                    "reason": "Noise" + "".join(chance.sample(WORDS, 2)),
-                    "message": " ".join(chance.choices(WORDS, k=chance.randint(1, 12))).lower(),
+                    "reason": chance.choice(["".join(chance.sample(WORDS, 2)), chance.choice(REAL)]),
+                    "message": "noise: " + " ".join(chance.choices(WORDS, k=chance.randint(1, 12))).lower(),
                     "first": last + chance.choice([0, 30, 100, 3000]),
                     "last": last,
                     "count": chance.choice([1, 2, 50]),
@@ -50,9 +60,9 @@ def test_the_scenes_have_working_objects_to_warn_about():
 @pytest.mark.parametrize("name", HEALTHY)
 def test_a_healthy_scene_prints_nothing(name):
     scene = scenes.load(name)
-    for seed in range(2):
+    for seed in range(3):
         lines = scenes.simulate(with_noise(scene, f"{name}/{seed}")[0]).lines
-        assert [line for line in lines if line["eventReason"].startswith("Noise")] == []
+        assert [line for line in lines if "noise: " in line["eventMessage"]] == []
 
 
 @pytest.mark.parametrize("name", STUCK)
