@@ -191,17 +191,19 @@ owners:
         message: >-
           VM ${each.name or each.id} failed in ${each.error.phase or 'its migration'}:
           ${(each.error.reasons or []).join(' ')}
-      - &stalled  # another VM's work must not hide this one's standstill
+      - &stalled  # another VM's work or failure must not hide this one's standstill
         reason: Stalled
         type: stall
-        forEach: "phase != 'Failed' && copying.size() + lengthy.size() > 0 ? short : []"
+        forEach: "phase == 'Failed' ? [] : short"
+        when: each != short[0] || at.exists(v, v.state in ['copying', 'lengthy', 'failed'])
         slot: ${each.id}/${each.step}
         tags: {vm: "${each.name}"}
         since: "each.step == 'WaitForPowerOff' ? each.since : ''"  # the others may follow a wait whose end has no date
         patience: stall
         message: No progress in phase ${each.step}. ${forkliftAdvice(each)}
       - <<: *stalled
-        forEach: "phase != 'Failed' ? lengthy : []"
+        forEach: "phase == 'Failed' ? [] : lengthy"
+        when: true
         since: each.since
         patience: 12h
         message: No progress to show for more than 12h in phase ${each.step}. ${forkliftAdvice(each)}

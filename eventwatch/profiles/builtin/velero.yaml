@@ -118,6 +118,7 @@ owners:
         step in ['Accepted', 'Failed', 'Canceled'] && claim.size() == 0
           && (targetClass[0].volumeBindingMode or '') == 'WaitForFirstConsumer' && phaseOf(target[0]) != 'Bound'
           && (target[0].metadata.annotations['volume.kubernetes.io/selected-node'] or '') == ''
+      preparing: preparingUpload.size() + preparingDownload.size()
       # The cluster does not date the end of the mover ahead, so an empty queue is given this long.
       turn: later(accepted, '30m')
     active: step != 'Completed' && !calledOff
@@ -142,12 +143,12 @@ owners:
       idleAgent: {like: agent, what: node-agent Pod, when: "node != '' && !anyHealthy(agent)", required: podVolume}
       anyAgent:  # any node's agent takes up a data mover
         kind: Pod
-        when: "!podVolume && preparingUpload.size() + preparingDownload.size() == 0"
+        when: "!podVolume && preparing == 0"
         fieldSelector: {metadata.labels.name: *agents}
       idleAgents:
         like: anyAgent
         what: node-agent Pod
-        when: "!podVolume && preparingUpload.size() + preparingDownload.size() == 0 && !anyHealthy(anyAgent)"
+        when: "!podVolume && preparing == 0 && !anyHealthy(anyAgent)"
         required: true
       workload:
         kind: Pod
@@ -199,12 +200,14 @@ owners:
         description: Waiting for a node-agent
         waitsOn: [idleAgent, idleAgents, startingWorkload]
         queuedBehind: [upload, download, volumeBackup, volumeRestore, preparingUpload, preparingDownload]
+        waitsFor: &untaken >-
+          ${step == 'New' && (podVolume ? node != '' && agent.size() == 0 : anyAgent.size() + preparing == 0)
+            ? 'Install the node-agent, and let it run on ' + (node != '' ? 'Node ' + node : 'the Nodes') + '.'
+            : anyHealthy(workload) ? 'The restored Pod runs without the init container restore-wait, so it cannot begin.'
+            : 'No other mover is ahead of it' + (node != '' ? ' on Node ' + node : '') + ". Read the node-agent's log."}
         until: turn
         long: true
-      - <<: *new
-        until: ""
-        long: false
-        waitsFor: &untaken "No other mover is ahead of it${node != '' ? ' on Node ' + node : ''}. Read the node-agent's log."
+      - {<<: *new, until: "", long: false}
       - own: [Accepted]
         description: Preparing the mover pod
         since: status.acceptedTimestamp or ''

@@ -64,8 +64,11 @@ def test_a_warm_power_off_is_dated_by_the_cutover(age, expected):
     assert told(played(migration(waiting, spec={"cutover": ago(age)}))) == expected
 
 
-def test_one_vms_work_does_not_hide_that_another_stands_still():
-    line = only(played(migration(vm("Finalize", done=5), vm("WaitForPowerOff", 2, age=700))))
+@pytest.mark.parametrize(
+    "other", [vm("Finalize", done=5), vm("CreateVM"), vm("Completed", error={"phase": "CreateVM"})]
+)
+def test_one_vms_work_or_failure_does_not_hide_that_another_stands_still(other):
+    line = only(played(migration(other, vm("WaitForPowerOff", 2, age=700))), eventReason="Stalled")
     assert (line["vm"], "Power it off" in line["eventMessage"]) == ("ledger", True)
 
 

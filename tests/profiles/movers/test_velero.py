@@ -284,3 +284,9 @@ def test_movers_that_wait_their_turn_count_towards_the_backups_progress():
     movers = [velero(UPLOAD, "Completed", None, owned), *mover("DataUpload/velero/next", "Prepared", metadata=owned)]
     world.act({"objects": [velero(BACKUP, "WaitingForPluginOperations", progress=items(100)), *movers]})
     assert world.diagnosis("nightly").operation.progress_percent == 50
+
+
+@pytest.mark.parametrize(("agents", "words"), [([], "let it run on Node node-1"), ([agent(running())], "restore-wait")])
+def test_a_restore_that_cannot_begin_says_what_it_lacks(agents, words):
+    restore = velero("PodVolumeRestore/velero/v", "", {"pod": {"namespace": "shop", "name": "db"}})
+    assert words in only(lines_of(*agents, pod(None, running(), "db"), restore, seconds=2000))["eventMessage"]
