@@ -19,35 +19,31 @@ owners:
       failureMessage: failure[0].message
       replacements: datacenter[0].status.nodeReplacements or []
     let:
-      perPod: "['cleanup', 'rebuild', 'upgradesstables', 'compact', 'scrub', 'flush', 'garbagecollect', 'tsreload', 'move']"
-      commands: perPod + ['replacenode', 'restart', 'refresh']
+      podCommands: "['cleanup', 'rebuild', 'upgradesstables', 'compact', 'scrub', 'flush', 'garbagecollect', 'tsreload', 'move']"
+      commands: podCommands + ['replacenode', 'restart', 'refresh']
+      # A command that the operator is at work on is a newer release's, or a fork's.
+      perPod: command in podCommands || (!(command in commands) && (holds(owner, 'Running') || has(status.podStatuses)))
       started: "'control.k8ssandra.io/status' in labels || startTime != ''"
-      runnable: jobs.size() == 1 && command in commands
+      runnable: jobs.size() == 1 && (command in commands || perPod)
       completed: endTime != ''
       failure: conditionsOf(owner, [], [], ['Failed'])
-
-      # A queued task has no labels yet, so it borrows those of the task ahead.
-      selector: "started ? labels : (ahead[0].metadata.labels or {})"
-      queuedSince: newest([(owner.spec.scheduledTime or ''), (owner.metadata.creationTimestamp or '')])
-      aheadTroubles: >-
-        ahead.exists(t, cassandraFaulty(t, commands)) ? [''] : unready.map(p, changedAt(p, 'Ready')).sort()
 
       # A replacenode task succeeds once its deletes are issued. The datacenter says when the replacement is done.
       replacedSince: changedAt(datacenter, 'ReplacingNodes')
       replacing: >-
         command == 'replacenode' && replacements.exists(p, p == args.?pod_name.orValue(p))
         && (replacedSince == '' || timestamp(replacedSince) < timestamp(endTime) + duration('10m'))
+      streaming: replacements.size() > 0 && (replaced.size() == 0 || replaced.exists(p, !healthy(p)))
       rollingRacks: restartedSets.map(s, s.metadata.labels[?'cassandra.datastax.com/rack'].orValue(''))
       updating: holds(datacenter, 'Updating') || (datacenter[0].status.cassandraOperatorProgress or '') == 'Updating'
 
       # A pod's failure is in the task's status from v1.29. Before, it is in the pod's annotation and the operator's log.
       recorded: cassandraStatus(owner)
       nodes: cassandraPods(owner, pods)
-      annotatedErrors: "completed || !started || !(command in perPod) ? [] : nodes.errors"
+      annotatedErrors: "completed || !started || !perPod ? [] : nodes.errors"
       loggedFailures: "operatorLog.size() > 0 ? cassandraFailures(owner, operatorLog, annotatedErrors) : []"
       hangs: "completed || !runnable ? [] : cassandraObstacles(owner, operatorLog).filter(o, !(o.pod in nodes.finished))"
-      noPodAtWork: >-
-        command in perPod && nodes.busy.size() == 0 && (recorded.moved != '' || (status.succeeded or 0) + failedCount == 0)
+      noPodAtWork: perPod && nodes.busy.size() == 0 && (recorded.moved != '' || (status.succeeded or 0) + failedCount == 0)
       countOnly: "failureMessage.matches('^$|^[0-9]+ pods failed during processing$|^eventwatch: ')"
       messageIsNews: "!countOnly && !cassandraRepeats(failureMessage, loggedFailures)"
       explained: "recorded.errors.size() + loggedFailures.size() + (messageIsNews ? 1 : 0)"
@@ -57,8 +53,14 @@ owners:
 
     active: "!completed || replacing"
     failed: failure.size() > 0
+    partial: failure.size() > 0 && recorded.succeeded
     start: startTime
     end: endTime
+    progress:
+      when: started && !completed && runnable && command != 'replacenode' && nodes.total > 0
+      done: nodes.done
+      total: nodes.total
+    operator: [nearPods, nearChartPods, farPods, farChartPods, deployment, chartDeployment]
 
     objects:
       datacenter:
@@ -71,28 +73,26 @@ owners:
         kind: Pod
         what: Cassandra Pod
         namespace: ${home}
-        when: "'cassandra.datastax.com/datacenter' in selector && 'cassandra.datastax.com/cluster' in selector"
+        when: "'cassandra.datastax.com/datacenter' in labels && 'cassandra.datastax.com/cluster' in labels"
         # The values are the task's own: how the operator derives them differs from version to version.
         labels:
-          cassandra.datastax.com/cluster: ${selector['cassandra.datastax.com/cluster']}
-          cassandra.datastax.com/datacenter: ${selector['cassandra.datastax.com/datacenter']}
+          cassandra.datastax.com/cluster: ${labels['cassandra.datastax.com/cluster']}
+          cassandra.datastax.com/datacenter: ${labels['cassandra.datastax.com/datacenter']}
       unready:
         like: pods
         where: "!healthy(item)"
-        evidence: &starting
-          - {reasons: [Unhealthy], message: ^Readiness, patience: 5m}  # Cassandra takes minutes to start
-          - {reasons: [FailedAttachVolume], message: Multi-Attach, patience: default}
+        evidence: &starting [{reasons: [Unhealthy], message: ^Readiness, patience: 5m}]  # Cassandra takes minutes to start
       current:
         kind: Pod
         what: Cassandra Pod
         namespace: ${home}
         forEach: nodes.turn
         name: ${each}
+        required: true
         evidence: *starting
       replaced:
         like: current
         forEach: "has(args.pod_name) ? [args.pod_name] : replacements"
-        required: true
         # A new node is not ready until it has streamed its data, which takes hours.
         working: phaseOf(item) == 'Running' && !has(item.metadata.deletionTimestamp)
         evidence: [{reasons: [Unhealthy], message: ^Readiness, ignore: true}]
@@ -108,6 +108,7 @@ owners:
         like: current
         kind: StatefulSet
         what: Cassandra rack
+        required: false
         forEach: names(restartedSets.filter(s, s.?status.replicas.orValue(0) < s.?spec.replicas.orValue(1)))
       restarting:
         like: unready
@@ -119,23 +120,30 @@ owners:
         kind: CassandraTask
         namespace: ${home}
         labels: {control.k8ssandra.io/status: active}
-        where: >-
-          (item.spec.datacenter.name or '') == target && item.metadata.uid != (owner.metadata.uid or '')
-          && ((item.spec.concurrencyPolicy or '') != 'Allow' || (owner.spec.concurrencyPolicy or '') != 'Allow')
+        fieldSelector: {spec.datacenter.name: ["${target}"]}
+        where: (item.spec.concurrencyPolicy or '') != 'Allow' || (owner.spec.concurrencyPolicy or '') != 'Allow'
+      earlier: {like: ahead, when: ahead.size() == 0, labels: {control.k8ssandra.io/status: completed}, where: true}
       nearOperator: {kind: Pod, labels: {name: cass-operator}}
       nearChart: {kind: Pod, labels: {app.kubernetes.io/name: cass-operator}}
       farOperator: {like: nearOperator, namespace: "*"}
       farChart: {like: nearChart, namespace: "*"}
-      operator:
+      runningOperator:
         kind: Pod
         forEach: "(nearOperator + nearChart).size() > 0 ? nearOperator + nearChart : farOperator + farChart"
         namespace: ${each.metadata.namespace}
         name: ${each.metadata.name}
         where: phaseOf(item) == 'Running'
+      # The same again for `operator`, which can do without the right to see them. Reading the log cannot.
+      nearPods: {like: nearOperator, what: Cassandra operator}
+      nearChartPods: {like: nearChart, what: Cassandra operator}
+      farPods: {like: nearPods, namespace: "*", when: nearPods.size() + nearChartPods.size() == 0}
+      farChartPods: {like: farPods, labels: {app.kubernetes.io/name: cass-operator}}
+      deployment: {like: farPods, kind: Deployment, when: "(nearPods + nearChartPods + farPods + farChartPods).size() == 0"}
+      chartDeployment: {like: deployment, labels: {app.kubernetes.io/name: cass-operator}}
 
     logs:
       operatorLog:
-        pods: operator
+        pods: runningOperator
         container: >-
           ${(item.spec.containers.filter(c, c.name in ['manager', 'cass-operator']) + item.spec.containers)[0].name}
         format: zap
@@ -151,31 +159,48 @@ owners:
     phases:
       - {name: Succeeded, idle: true}
       - {name: Failed, when: failure.size() > 0, since: endTime}
-      - name: ReplacingNode
+      - &replacing
+        name: ReplacingNode
         description: Waiting for the node to be replaced
-        when: completed
+        when: completed && streaming
         since: endTime
         waitsOn: [replaced, replacedClaim]
         long: true
+      - {<<: *replacing, when: completed, long: false, waitsFor: "cass-operator has to take the pod off the datacenter's nodeReplacements."}
       - name: Scheduled
         description: Waiting for its scheduled time
         when: "!started"
         until: owner.spec.scheduledTime or ''
-        long: true
-      # It lasts as long as the task ahead takes. The findings say when that is a stall.
-      - {name: Queued, description: Waiting for its turn, when: "!started", since: queuedSince, long: true}
-      - name: Running
+        endless: It waits for spec.scheduledTime.
+      - name: Queued
+        description: Waiting for its turn
+        when: "!started"
+        since: >-
+          newest([(owner.spec.scheduledTime or ''), (owner.metadata.creationTimestamp or '')]
+            + earlier.map(t, t.?status.completionTime.orValue('')))
+        queuedBehind: [ahead]
+        slot: ""
+        waitsFor: The task has not started, and no task is ahead of it. Check that cass-operator runs, and watches this namespace.
+      - &restarting
+        name: Running
         description: Restarting the pods
-        when: command == 'restart'
+        when: command == 'restart' && restarting.size() + shortRack.size() > 0
         since: startTime
         waitsOn: [restarting, shortRack]
         long: true
-      - name: Running
+      - <<: *restarting
+        when: command == 'restart'
+        since: newest([startTime, nodes.ready])
+        long: false
+        waitsFor: No pod is restarting. Check that cass-operator runs, and read its log.
+      - {<<: *replacing, name: Running, description: Replacing a node, when: command == 'replacenode' && streaming, since: startTime}
+      - <<: *replacing
+        name: Running
         description: Replacing a node
         when: command == 'replacenode'
-        since: startTime
-        waitsOn: [replaced, replacedClaim]
-        long: true
+        since: newest([startTime, recorded.moved])
+        long: false
+        waitsFor: cass-operator has to delete the pod and its claims. Check that it runs, and read its log.
       - name: Running
         description: Waiting for the datacenter to be updated
         when: command == 'refresh' && updating
@@ -191,11 +216,12 @@ owners:
           cassandra.datastax.com/autoupdate-spec, but no update is under way. Read the operator's log.
       - name: Running
         description: Running ${command} on each pod
-        when: command in perPod
+        when: perPod && nodes.turn.size() > 0
         since: startTime
         waitsOn: [current]
         long: true
-      - {name: Running, since: startTime}
+        frozenAfter: 48h  # only whole pods are counted, and one may compact or stream for a day
+      - {name: Running, since: "newest([startTime, recorded.moved])"}
 
     findings:
       - reason: TaskFailedOnPod
@@ -203,16 +229,29 @@ owners:
         about: {like: pods, name: "${each}"}
         message: ${status.podStatuses[each].error or 'The job has failed on this pod, with no error recorded.'}
         since: status.podStatuses[each].completionTime or ''
+        bypassed: "!completed"  # the task goes on to the next pod
       - reason: TaskFailedOnPod
         type: log
         forEach: loggedFailures
         about: {like: pods, name: "${each.pod}"}
         message: ${each.error}
         since: each.time
+        bypassed: "!completed"
       - reason: TaskFailedOnPod
         forEach: annotatedErrors.filter(p, !(p in recorded.errors) && !loggedFailures.exists(f, f.pod == p))
         about: {like: pods, name: "${each}"}
         message: The job has failed on this pod. ${advice}
+        bypassed: true
+      # From v1.29 the operator polls for ever for a job that the restarted pod no longer knows.
+      - reason: JobLost
+        forEach: "!completed && perPod ? cassandraLostJobs(owner, pods) : []"
+        about: {like: pods, name: "${each.pod}"}
+        since: each.time
+        patience: default
+        message: >-
+          Cassandra on pod ${each.pod} was restarted at ${each.time}${each.why != '' ? ' (' + each.why + ')' : ''}, in the middle
+          of its ${command} job. cass-operator still waits for that job, which no longer runs.
+          ${each.why == 'OOMKilled' ? 'Give Cassandra more memory. Then delete' : 'Delete'} this task, and create it again.
       - {reason: TaskFailed, when: messageIsNews, message: "${failureMessage}"}
       - reason: PodsFailed
         when: failure.size() > 0 && (explained == 0 || explained < failedCount)
@@ -232,32 +271,18 @@ owners:
       - reason: Stalled  # the pod looks well, so nothing else will be said about it
         type: stall
         patience: stall
-        forEach: "phase == 'Running' && runnable && command in perPod && nodes.busy.size() == 0 ? current : []"
-        when: >-
-          healthy(each) && (noPodAtWork || nodes.finished.size() > 0)
-          && recorded.errors.size() + annotatedErrors.size() + hangs.size() == 0
+        forEach: "phase == 'Running' && runnable && perPod && nodes.busy.size() == 0 ? current : []"
+        when: healthy(each) && (noPodAtWork || nodes.finished.size() > 0) && hangs.size() == 0
         about: {like: pods, name: "${each.metadata.name}"}
         since: recorded.moved
         message: >-
           cass-operator has not started ${command} on pod ${each.metadata.name}, whose turn it is. Check that the operator runs
           and can reach the pod's management API.${readLogs ? '' : ' With --read-logs, eventwatch reports its errors.'}
-      - reason: Stalled
-        type: stall
-        patience: stall
-        when: phase == 'Queued' && ahead.size() > 0 && aheadTroubles.size() > 0
-        since: newest([queuedSince, aheadTroubles[0]])
-        message: The task is queued behind CassandraTask ${names(ahead).map(name, home + '/' + name)}, which is in
-          trouble and has to finish or be deleted first.
-      - reason: Stalled
-        type: stall
-        patience: stall
-        when: phase == 'Queued' && ahead.size() == 0 && datacenter.size() > 0
-        message: The task has not started, and no task is ahead of it. Check that cass-operator runs, and watches this namespace.
 
     checks:
       UnknownCommand:
         hopeless: true
-        when: "!completed && jobs.size() == 1 && !(command in commands)"
+        when: "!completed && jobs.size() == 1 && !runnable"
         message: >-
           cass-operator does not know the command "${command}", so this task stays active and blocks those after it.
           Delete it, and use one of: ${commands.sort()}.

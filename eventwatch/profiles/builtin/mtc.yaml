@@ -15,7 +15,6 @@ common:
         [?0].lastTransitionTime.orValue('')
     # Once the controller has seen a wrong reference, its condition speaks.
     unjudged: step != 'Completed' && blocking.size() == 0
-    clusterFaults: mtcClusterFaults(sourceCluster, destinationCluster)
     migrating: mtcNamespaces(spec)
   clusters:
     source:
@@ -41,6 +40,9 @@ common:
       name: ${spec.destMigClusterRef.name or ''}
     namedSource: {like: sourceCluster, when: unjudged, missing: "Create it, or correct srcMigClusterRef."}
     namedDestination: {like: destinationCluster, when: unjudged, missing: "Create it, or correct destMigClusterRef."}
+    # OADP's controller runs beside it with the same control-plane label, so the name tells them apart.
+    controller: {kind: Pod, what: MTC controller, where: "item.metadata.name.startsWith('migration-controller-')"}
+    controllerDeployment: {kind: Deployment, what: MTC controller, name: migration-controller}
 
 owners:
   - apiVersion: migration.openshift.io/v1alpha1
@@ -50,12 +52,14 @@ owners:
     tags: {migMigration: "${owner.metadata.name}"}
     fields:
       spec: plan[0].spec or {}
+      planName: owner.spec.migPlanRef.name
       hookTarget: migHook[0].spec.targetCluster
     let:
-      planFaults: "holds(owner, 'PlanNotReady') ? conditionsOf(plan, ['Critical', 'Error']) : []"
-      # The first two are copies of what the DirectVolumeMigration reports itself.
-      warnings: >-
-        conditionsOf(owner, ['Warn'], ['DirectVolumeMigrationBlocked', 'DirectVolumeMigrationFailed', 'StageNoOp', 'Failed'])
+      blockers: "blocking.size() > 0 ? mtcBlockers(owner, sourceCluster, destinationCluster, plan, storage) : []"
+      failedWork: mtcFailedWork(owner)
+      canceled: holds(owner, 'Canceled') || ((owner.spec.canceled or false) && !holds(owner, 'Succeeded'))
+      # MTC can say Succeeded though rsync has given up on a claim.
+      lostVolumes: "step == 'Completed' ? volumeMigration.filter(m, mtcVolumes(m).givenUp.size() > 0) : []"
       volumesReportCluster: >-
         stepNow.startsWith('WaitForDirectVolumeMigration')
           && (holds(volumeMigration, 'SourceClusterNotReady') || holds(volumeMigration, 'DestinationClusterNotReady'))
@@ -64,6 +68,9 @@ owners:
       failedImages: images.filter(m, m.?status.errors.orValue([]).size() > 0)
       hookPhase: capture(stepNow, '^([A-Za-z]+)Hooks(Failed)?$')
       hook: (spec.hooks or []).filter(h, h.phase == hookPhase).last().orValue({})
+      backingUp: stepNow.matches('^(Initial|Stage)Backup(Created|Failed)$')
+      restoring: stepNow.matches('^(Stage|Final)Restore(Created|Failed)$')
+      veleroWork: "backingUp || restoring ? mtcVeleroProgress(owner) : {}"
       registriesNeeded: plan.size() > 0 && (stepNow == 'WaitForRegistriesReady' || holds(owner, 'RegistriesUnhealthy'))
       # One migration has up to two Backups and two Restores. These labels mark the ones that this step is not about.
       otherSteps: >-
@@ -72,19 +79,28 @@ owners:
       quiescing: mtcQuiescing(spec, stepNow)
     active: step != 'Completed'
     failed: errors.size() > 0 || failure.size() > 0
-    # A migration that ends with warnings has left them behind, as a canceled one has; it has not recovered from them.
-    canceled: (owner.spec.canceled or false) || holds(owner, 'Canceled') || warnings.size() > 0
+    partial: >-
+      step == 'Completed' && errors.size() + failure.size() == 0 && !canceled && (failedWork.size() > 0
+        || (holds(owner, 'SucceededWithWarnings') && conditionsOf(owner, ['Warn']).size() == 0) || lostVolumes.size() > 0)
+    canceled: canceled
     start: owner.status.startTimestamp or ''
-    end: failure[0].lastTransitionTime or ''
+    end: mtcEnded(owner)
+    runOf: {kind: MigPlan, name: "${planName}", namespace: "${owner.spec.migPlanRef.namespace or owner.metadata.namespace}"}
+    progress: {done: veleroWork.done or '', percent: veleroWork.percent or ''}
+    operator: [controller, controllerDeployment, backupServer, restoreServer, backupAgents, restoreAgents]
     phase: ${stepNow}
     phaseSince: stepSince
 
     objects:
-      plan:
-        kind: MigPlan
-        namespace: ${owner.spec.migPlanRef.namespace or owner.metadata.namespace}
-        name: ${owner.spec.migPlanRef.name or ''}
+      plan: {kind: MigPlan, namespace: "${owner.spec.migPlanRef.namespace or owner.metadata.namespace}", name: "${planName}"}
       namedPlan: {like: plan, when: unjudged, missing: "Create it, or correct spec.migPlanRef."}
+      storage:
+        kind: MigStorage
+        when: holds(plan, 'StorageNotReady')
+        namespace: ${spec.migStorageRef.namespace or owner.metadata.namespace}
+        name: ${spec.migStorageRef.name or ''}
+      planRuns: {kind: MigMigration, fieldSelector: {spec.migPlanRef.name: ["${planName}"]}}
+      ahead: {like: planRuns, where: "phaseOf(item) != 'Completed' && !holds(item, 'Postponed')"}
       migHook:
         kind: MigHook
         namespace: ${hook.reference.namespace or owner.metadata.namespace}
@@ -139,22 +155,14 @@ owners:
         where: phaseOf(item) != 'Failed'
       destinationVelero: {like: sourceVelero, cluster: destination}
       sourceVeleroDeployment:
-        kind: Deployment
-        what: Velero Pod
-        cluster: source
-        when: sourceVelero.size() == 0
-        namespace: openshift-migration
-        name: velero
-        required: true
+        {like: sourceVelero, kind: Deployment, when: sourceVelero.size() == 0, labels: {}, name: velero, required: true}
       destinationVeleroDeployment: {like: sourceVeleroDeployment, cluster: destination, when: destinationVelero.size() == 0}
       restic: {like: sourceVelero, what: Restic Pod, labels: {name: restic}}
-      resticSet:
-        kind: DaemonSet
-        what: Restic Pod
-        cluster: source
-        namespace: openshift-migration
-        name: restic
-        required: restic.size() == 0
+      resticSet: {like: restic, kind: DaemonSet, labels: {}, name: restic, required: restic.size() == 0}
+      backupServer: {like: sourceVelero, what: Velero server, when: backingUp, where: true}
+      restoreServer: {like: backupServer, cluster: destination, when: restoring}
+      backupAgents: {like: backupServer, what: Velero node agent, forEach: "['restic', 'node-agent']", labels: {name: "${each}"}}
+      restoreAgents: {like: backupAgents, cluster: destination, when: restoring}
       sourceApplication:
         kind: Pod
         what: application Pod on source cluster
@@ -182,8 +190,17 @@ owners:
         labels: {migration.openshift.io/migrated-by-migplan: "${plan[0].metadata.uid}"}
         toGo: true
       migratedClaim: {like: migratedPod, kind: PersistentVolumeClaim}
-      volumeMigration: {kind: DirectVolumeMigration, where: "belongsTo(item, owner, 'migmigration')"}
-      imageMigration: {like: volumeMigration, kind: DirectImageMigration, required: true, healthy: phaseOf(item) != ''}
+      volumeMigration:
+        kind: DirectVolumeMigration
+        ownedBy: owner
+        required: step != 'Completed'
+        progress: {when: phaseOf(item) == 'RunRsyncOperations', percent: "mtcVolumeProgress(item, []).?percent.orValue('')"}
+      imageMigration:
+        kind: DirectImageMigration
+        where: belongsTo(item, owner, 'migmigration')
+        required: true
+        healthy: phaseOf(item) != ''
+        progress: {done: "mtcImageProgress(item).?done.orValue('')", total: "mtcImageProgress(item).?total.orValue('')"}
       backup:
         apiVersion: velero.io/v1
         kind: Backup
@@ -193,26 +210,44 @@ owners:
         labels: {migration.openshift.io/migrated-by-migmigration: "${uid}"}
         where: "!otherSteps.exists(label, label in item.metadata.labels)"
         required: true
-        healthy: (item.status.phase or 'New') != 'New'  # Velero takes up one at a time
-      restore: {like: backup, kind: Restore, what: Velero Restore, cluster: destination}
-      backupCopy: {like: backup, cluster: destination}
+        healthy: (item.status.phase or 'New') != 'New' || runningBackups.size() > 0  # Velero takes up one at a time
+      restore:
+        like: backup
+        kind: Restore
+        what: Velero Restore
+        cluster: destination
+        healthy: (item.status.phase or 'New') != 'New' || runningRestores.size() > 0
+      backupCopy: {like: backup, cluster: destination, healthy: true}
+      runningBackups: {like: backup, labels: {}, where: true, fieldSelector: {status.phase: [InProgress]}}
+      runningRestores: {like: runningBackups, kind: Restore, cluster: destination}
+      partialBackup:
+        like: backup
+        when: failedWork.exists(c, c.type.contains('Backup'))
+        where: phaseOf(item) == 'PartiallyFailed'
+        required: false
+      partialRestore:
+        {like: partialBackup, kind: Restore, what: Velero Restore, cluster: destination, when: "failedWork.exists(c, c.type.matches('Restore|Restic'))"}
 
     waitsOn: [sourceRegistry, destinationRegistry, sourceRegistryDeployment, destinationRegistryDeployment]
     phases:
       - name: Postponed
         description: Waiting for its turn among the plan's migrations
         when: holds(owner, 'Postponed') && blocking.size() == 0
-        since: changedAt(owner, 'Postponed')
-        long: true
-      - name: Blocked
+        since: newest([changedAt(owner, 'Postponed'), mtcEnded(planRuns)])
+        queuedBehind: [ahead]
+        waitsFor: "${ahead.size() > 0 ? 'It waits for MigMigration ' + names(ahead)[0] + ' to end.' : 'No migration is ahead of it.'}"
+      - &blocked
+        name: Blocked
         description: Cannot start
         when: step == '' && blocking.size() > 0
         since: blocking[0].lastTransitionTime
-      - name: Pending
+      - &pending
+        name: Pending
         description: Waiting for mig-controller
         when: stepNow == ''
         waitsFor: mig-controller has not started this migration. Check that the controller is running.
-      - {when: hookPhase != '', waitsOn: [sourceHook, destinationHook], long: true}
+      - {own: [Completed], waitsOn: [volumeMigration, partialBackup, partialRestore]}
+      - {when: hookPhase != '' && has(hook.phase), waitsOn: [sourceHook, destinationHook], long: true}
       - {own: [StagePodsCreated, StagePodsFailed, SourceStagePodsFailed], waitsOn: [sourceStage]}
       - {own: [WaitForResticReady], waitsOn: [restic, resticSet]}
       - own: [WaitForVeleroReady]
@@ -220,12 +255,8 @@ owners:
       - own: [EnsureCloudSecretPropagated]
         waitsOn: [sourceVelero, destinationVelero, sourceVeleroDeployment, destinationVeleroDeployment]
         waitsFor: The credentials of the replication repository have to appear in the Velero pods. Check the plan's MigStorage.
-      - own: [InitialBackupCreated, InitialBackupFailed, StageBackupCreated, StageBackupFailed]
-        waitsOn: [backup]
-        long: true
-      - own: [StageRestoreCreated, StageRestoreFailed, FinalRestoreCreated, FinalRestoreFailed]
-        waitsOn: [restore, destinationStage]
-        long: true
+      - {when: backingUp, waitsOn: [backup], long: true}
+      - {when: restoring, waitsOn: [restore, destinationStage], long: true}
       - own: [EnsureInitialBackupReplicated, EnsureStageBackupReplicated]
         waitsOn: [backupCopy]
         waitsFor: Velero on the destination has to find the Backup in the replication repository. Check its access.
@@ -235,14 +266,11 @@ owners:
       - {own: [WaitForDirectImageMigrationToComplete], waitsOn: [imageMigration], long: true}
       - own: [EnsureQuiesced, EnsureSrcQuiesced]
         waitsOn: [sourceApplication]
-        waitsFor: MTC scales the workloads down only once. Scale down whatever has brought a pod back.
-      - own: [EnsureDestQuiesced]
-        waitsOn: [destinationApplication]
-        waitsFor: MTC scales the workloads down only once. Scale down whatever has brought a pod back.
-      - own: [WaitForStaleStagePodsTerminated, EnsureStagePodsTerminated]
-        waitsOn: [oldSourceStage, oldDestinationStage]
+        waitsFor: &quiescing MTC scales the workloads down only once. Scale down whatever has brought a pod back.
+      - {own: [EnsureDestQuiesced], waitsOn: [destinationApplication], waitsFor: *quiescing}
+      - {own: [WaitForStaleStagePodsTerminated, EnsureStagePodsTerminated], waitsOn: [oldSourceStage, oldDestinationStage]}
       - own: [WaitForRefresh]
-        waitsFor: The plan controller has not cleared spec.refresh of MigPlan ${owner.spec.migPlanRef.name or ''}.
+        waitsFor: The plan controller has not cleared spec.refresh of MigPlan ${planName}.
       - own: [Verification]
         waitsOn: [unreadyApplication]
         waitsFor: The migrated workloads in ${migrating.destination} have to become healthy.
@@ -265,46 +293,58 @@ owners:
         forEach: errors
         message: >-
           ${each.startsWith('DVM failed: ') && volumeMigration.size() > 0
-            ? 'DirectVolumeMigration ' + names(volumeMigration)[0] + ' has failed. Its own lines give the cause.' : each}
+            ? 'DirectVolumeMigration ' + names(volumeMigration)[0] + ' has failed.' : each}
+        summary: each.matches('^DVM failed|^(Backup|Restore|Hook job)[^.]* failed[.]?$')
         slot: ${each}
       - reason: MigrationError
         forEach: failure
         when: errors.size() + blocking.size() == 0 && each.category == 'Critical'
         message: ${each.message}
-      - fromConditions: {categories: [Critical, Error], except: [Failed, Postponed, PlanNotReady, ReconcileFailed]}
-        patience: 5s
-      # Healthy runs have these for a moment. Where the plan says why it is not ready, that is reported in its place.
-      - fromConditions: {categories: [Critical, Error], types: [PlanNotReady, ReconcileFailed]}
-        when: each.type != 'PlanNotReady' || planFaults.size() == 0
+      - {fromConditions: {types: [PlanClosed, HasFinalMigration]}}
+      - &ownBlockers {fromConditions: {of: blockers, except: [PlanClosed, HasFinalMigration]}, when: each.kind == '', patience: default}
+      - {fromConditions: {of: blockers}, when: each.kind == 'MigPlan', about: {like: plan}, patience: default}
+      - {fromConditions: {of: blockers}, when: each.kind == 'MigStorage', about: {like: storage, shared: true}, patience: default}
+      - fromConditions: {of: blockers}
+        when: each.kind == 'MigCluster' && !volumesReportCluster
+        about: &cluster {kind: MigCluster, namespace: "${each.object.namespace}", name: "${each.object.name}", shared: true}
         patience: default
-      - fromConditions: {of: planFaults}
-        about: {like: plan}
-        when: "!each.type.endsWith('ClusterNotReady') || !clusterFaults.exists(f, f.echo == each.type)"
-        patience: 5s
-      - fromConditions: {of: "planFaults.size() > 0 && !volumesReportCluster ? clusterFaults : []"}
-        about: {kind: MigCluster, namespace: "${each.object.namespace}", name: "${each.object.name}"}
-        patience: 5s
-      - fromConditions: {of: warnings, except: [UnhealthyNamespaces]}
-        when: each.type != 'DirectImageMigrationFailed' || failedImages.size() == 0
-      - {fromConditions: {of: warnings, types: [UnhealthyNamespaces]}, patience: default}
+      # A DirectVolumeMigration reports its own failure, so that one waits for the migration's end.
+      - fromConditions: {of: failedWork, except: [UnhealthyNamespaces]}
+        when: >-
+          each.type == 'DirectVolumeMigrationFailed' ? stepNow == 'Completed'
+            : each.type != 'DirectImageMigrationFailed' || failedImages.size() == 0
+        summary: step == 'Completed' && failedWork.size() == 1 && each.type.matches('^DirectVolume|PartiallyFailed$')
+        bypassed: true
+      - {fromConditions: {of: failedWork, types: [UnhealthyNamespaces]}, patience: default}
+      - reason: DirectVolumeMigrationFailed
+        when: "!holds(owner, 'DirectVolumeMigrationFailed') && lostVolumes.size() > 0"
+        message: DirectVolumeMigration ${names(lostVolumes)} has not copied every claim.
+        summary: failedWork.size() == 0
       - reason: ImageMigrationError
         forEach: failedImages
         about: {kind: DirectImageMigration, name: "${each.metadata.name}"}
         message: ${each.status.errors.join('; ')}
+        bypassed: true
       - fromConditions: {of: images, categories: [Critical, Error], except: [Failed]}
         about: {kind: DirectImageMigration, name: "${each.object.name}"}
         when: "!each.type.endsWith('ClusterNotReady')"  # the plan says so too
-        patience: 5s
-      - reason: VeleroError
-        forEach: "phase.matches('^(Initial|Stage)Backup(Created|Failed)$') ? backup : []"
+        patience: default
+      - &veleroError
+        reason: VeleroError
+        forEach: "backingUp ? backup : []"
         when: has(each.?status.failureReason) || has(each.?status.validationErrors)
         about: {like: backup, name: "${each.metadata.name}", unlessOwner: true}  # the velero profile may report it
         message: ${(each.status.validationErrors or []) + [?each.status.?failureReason]}
-      - reason: VeleroError
-        forEach: "phase.matches('^(Stage|Final)Restore(Created|Failed)$') ? restore : []"
-        when: has(each.?status.failureReason) || has(each.?status.validationErrors)
+      - <<: *veleroError
+        forEach: "restoring ? restore : []"
         about: {like: restore, name: "${each.metadata.name}", unlessOwner: true}
-        message: ${(each.status.validationErrors or []) + [?each.status.?failureReason]}
+      - reason: Stalled
+        type: stall
+        patience: stall
+        forEach: "backingUp ? backup : restoring ? restore : step.startsWith('WaitForDirectImage') ? images : []"
+        when: errors.size() + failure.size() + blocking.size() == 0 && phaseOf(each).matches('^(Completed|Failed.*|PartiallyFailed)$')
+        since: newest([stepSince, (each.status.completionTimestamp or ''), mtcEnded(each)])
+        message: ${each.kind} ${each.metadata.name} has ended, but mig-controller has not moved on from phase ${step}.
 
   - apiVersion: migration.openshift.io/v1alpha1
     kind: DirectVolumeMigration
@@ -313,15 +353,18 @@ owners:
     tags: {dvm: "${owner.metadata.name}", migMigration: "${ownerNamed(owner, ['MigMigration'])}"}
     fields:
       spec: owner.spec or {}
-      operations: owner.status.rsyncOperations or []
     let:
-      givenUp: operations.filter(o, o.?failed.orValue(false))
-      unfinished: operations.filter(o, !o.?failed.orValue(false) && !o.?succeeded.orValue(false))
+      volumes: mtcVolumes(owner)
+      blockers: "blocking.size() > 0 ? mtcBlockers(owner, sourceCluster, destinationCluster, [], []) : []"
       # When rsync has used up its attempts, nothing else says that the migration has failed.
-      exhausted: givenUp.size() > 0 && (unfinished.size() == 0 || step == 'Completed')
+      exhausted: volumes.givenUp.size() > 0 && (volumes.allEnded || step == 'Completed')
       copying: phase in ['RunRsyncOperations', 'WaitForRsyncClientPodsCompleted']
+      copied: "copying ? mtcVolumeProgress(owner, records) : {}"
     active: step != 'Completed'
     failed: errors.size() > 0 || failure.size() > 0 || exhausted
+    partial: exhausted && volumes.anyCopied
+    progress: {done: copied.mark or '', percent: copied.percent or ''}
+    operator: [controller, controllerDeployment]
     start: owner.status.startTimestamp or ''
     end: "newest((failure.size() > 0 ? failure : conditionsOf(owner)).map(c, c.lastTransitionTime))"
     phase: "${exhausted ? 'RunRsyncOperations' : stepNow}"
@@ -363,14 +406,23 @@ owners:
         what: Rsync client Pod on source cluster
         labels: {migration.openshift.io/rsync-attempt: "*"}
         slot: ${item.metadata.namespace}/${item.metadata.labels['migration.openshift.io/created-for-pvc'] or item.metadata.name}
-        required: "operations.size() > 0 ? unfinished.size() > 0 : !(spec.liveMigrate or false)"
+        required: volumes.needsClient
       onlyClient:  # early in 1.4 there were no retries, and so no attempt label
         like: client
         labels: {directvolumemigration: rsync-client}
         slot: ${item.metadata.namespace}/${item.metadata.name}
         required: true
       # It remembers the attempts for one claim, whose pods MTC deletes within seconds.
-      progress: {kind: DirectVolumeMigrationProgress, ownedBy: owner}
+      records: {kind: DirectVolumeMigrationProgress, ownedBy: owner, when: volumes.needsRecords}
+      pendingVm:  # KubeVirt's migration knows whether it only waits for its turn
+        apiVersion: kubevirt.io/v1
+        kind: VirtualMachineInstanceMigration
+        cluster: source
+        forEach: volumes.pendingVms
+        namespace: ${each.namespace}
+        fieldSelector: {spec.vmiName: ["${each.name}"]}
+        where: "!(phaseOf(item) in ['Succeeded', 'Failed'])"
+        tags: {vm: "${item.spec.vmiName}"}
       oldSourcePod:
         kind: Pod
         what: Rsync resource on source cluster
@@ -389,43 +441,47 @@ owners:
       oldRoute: {like: oldDestinationPod, kind: Route}
 
     phases:
-      - name: Blocked
-        description: Cannot start
-        when: step == '' && blocking.size() > 0
-        since: blocking[0].lastTransitionTime
-      - name: Pending
-        description: Waiting for mig-controller
-        when: stepNow == ''
-        waitsFor: mig-controller has not started this volume migration. Check that the controller is running.
+      - *blocked
+      - *pending
       - {own: [EnsureRsyncRouteAdmitted], waitsOn: [route, service]}
       - {own: [WaitForRsyncTransferPodsRunning], waitsOn: [transfer]}
       - {own: [WaitForStunnelClientPodsRunning], waitsOn: [stunnel]}
       - {own: [WaitForRsyncClientPodsCompleted], waitsOn: [onlyClient, transfer], long: true}
-      - {own: [RunRsyncOperations], waitsOn: [client, transfer], long: true}
+      - own: [RunRsyncOperations]
+        when: volumes.allEnded && !(spec.liveMigrate or false)
+        waitsOn: [client, transfer]
+        waitsFor: Every rsync operation has ended, but mig-controller has not moved on.
+      - {own: [RunRsyncOperations], waitsOn: [client, transfer, pendingVm], long: true}
       - own: [WaitForStaleRsyncResourcesTerminated, WaitForRsyncResourcesTerminated]
         waitsOn: [oldSourcePod, oldDestinationPod, oldSourceService, oldDestinationService, oldRoute]
         waitsFor: All that has the label app=directvolumemigration-rsync-transfer has to go, Secrets and ConfigMaps too.
 
     findings:
-      - {reason: MigrationError, forEach: errors, message: "${each}", slot: "${each}"}
-      - fromConditions: {of: blocking, except: [ReconcileFailed]}
-        when: "!clusterFaults.exists(f, f.echo == each.type)"
-        patience: 5s
-      - {fromConditions: {of: blocking, types: [ReconcileFailed]}, patience: default}
-      - fromConditions: {of: "blocking.size() > 0 ? clusterFaults.filter(f, holds(owner, f.echo)) : []"}
-        about: {kind: MigCluster, namespace: "${each.object.namespace}", name: "${each.object.name}"}
-        patience: 5s
+      - {reason: MigrationError, forEach: errors, message: "${each}", slot: "${each}", summary: each.contains('look at error condition')}
+      - *ownBlockers
+      - {fromConditions: {of: blockers}, when: each.kind == 'MigCluster', about: *cluster, patience: default}
       - fromConditions: {types: [FailedCreatingRsyncPods, FailedDeletingRsyncPods]}
-        message: ${each.message} Look for a quota or an SCC that refuses them; only mig-controller's log says.
-        since: "''"
+        message: ${each.message} Look for a quota, an SCC or a webhook that refuses it; only mig-controller's log says.
+        patience: default
+      # These are all that is known of a cluster that eventwatch cannot see.
+      - fromConditions: {types: [RsyncRouteNotAdmitted, RsyncTransferPodsPending, StunnelClientPodsPending, RsyncClientPodsPending]}
+        when: "!(each.type.contains('Client') ? sourceCluster : destinationCluster).all(c, c.?spec.isHostCluster.orValue(false))"
+        summary: true
+        patience: default
+      - reason: LiveMigrationFailed
+        forEach: volumes.failedVms
+        slot: vm/${each.namespace}/${each.name}
+        tags: {vm: "${each.name}"}
+        message: "The live migration of VM ${each.namespace}/${each.name} has failed: ${each.message or 'MTC gives no reason.'}"
+        bypassed: true
       # The reason and the slot make this the same finding as the pod's own.
       - reason: "${each.evicted ? 'Evicted' : 'ContainerFailed'}"
         slot: ${each.namespace}/${each.claim}
-        forEach: "copying ? mtcFailedAttempts(progress) : []"
+        forEach: "copying ? mtcFailedAttempts(records) : []"
         about: {like: client, namespace: "${each.namespace}", name: "${each.pod}"}
         message: ${each.message or 'The rsync pod has failed'}
       - reason: RsyncGaveUp
-        forEach: givenUp
+        forEach: volumes.givenUp
         about:
           kind: PersistentVolumeClaim
           what: PVC on source cluster

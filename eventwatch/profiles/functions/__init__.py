@@ -14,7 +14,18 @@ from typing import Any
 
 from cel_expr_python import cel
 
-from eventwatch.profiles.functions import cassandra, cdi, conditions, forklift, mtc, objects, text, velero, volsync
+from eventwatch.profiles.functions import (
+    cassandra,
+    cdi,
+    conditions,
+    forklift,
+    mtc,
+    mtc_transfers,
+    objects,
+    text,
+    velero,
+    volsync,
+)
 
 _T = cel.Type
 _CEL_TYPES = {str: _T.STRING, bool: _T.BOOL, int: _T.INT, float: _T.DOUBLE, list: _T.LIST, dict: _T.MAP}
@@ -59,7 +70,7 @@ def _plain_types(annotation: Any) -> tuple[type, ...]:
 
 FUNCTIONS = {
     function.name: function
-    for module in (cassandra, cdi, conditions, forklift, mtc, objects, text, velero, volsync)
+    for module in (cassandra, cdi, conditions, forklift, mtc, mtc_transfers, objects, text, velero, volsync)
     for function in map(Function, module.FUNCTIONS)
 }
 DECLARATIONS = [function.declaration() for function in FUNCTIONS.values()]

@@ -5,6 +5,7 @@ from collections import Counter
 
 from eventwatch.model.objects import Json
 from eventwatch.model.times import parse_time
+from eventwatch.profiles.functions.conditions import condition
 from eventwatch.profiles.functions.plain import Functions, dig
 from eventwatch.profiles.functions.text import capture, from_json, newest
 
@@ -20,10 +21,12 @@ def _statuses(task: Json) -> dict[str, Json]:
 
 
 def cassandra_status(task: Json) -> Json:
-    """What a task's status says of its pods, from v1.29: those with `errors`, and when one last `moved`."""
+    """From a task's status: the pods with `errors`, whether any has `succeeded`, and when one last `moved`."""
     statuses = _statuses(task)
     return {
         "errors": sorted(pod for pod, status in statuses.items() if status.get("status") == "ERROR"),
+        "succeeded": bool(dig(task, "status", "succeeded"))
+        or any(status.get("status") == "COMPLETED" for status in statuses.values()),
         "moved": newest(
             [status.get(key, "") for status in statuses.values() for key in ("startTime", "completionTime")]
         ),
@@ -40,32 +43,51 @@ def _state(task: Json, pod: Json) -> str:
 
 
 def cassandra_pods(task: Json, pods: list[Json]) -> Json:
-    """The names of the pods that are `busy`, `finished` or have `errors`, and of those whose `turn` it is."""
+    """The names of the pods that are `busy`, `finished` or have `errors`, and of those whose `turn` it is.
+
+    The task is for `total` pods, and is `done` with some. `ready` is when a pod's readiness last changed.
+    """
     job = (dig(task, "spec", "jobs") or [{}])[0]
     args = job.get("args", {})
-    states = {pod["metadata"]["name"]: _state(task, pod) for pod in pods}
+    states = {name: status.get("status", "RUNNING") for name, status in _statuses(task).items()}
+    states |= {pod["metadata"]["name"]: _state(task, pod) for pod in pods}
     racks = {pod["metadata"]["name"]: dig(pod, "metadata", "labels", _RACK) for pod in pods}
-    busy = [name for name, state in states.items() if state in ("RUNNING", "WAITING")]
-    # A pod that cannot be reached blocks the task before it gets a state.
-    upcoming = [
+    chosen = {
         name
         for name, rack in racks.items()
-        if (states[name], rack, name) == ("", args.get("rack", rack), args.get("pod_name", name))
+        if (rack, name) == (args.get("rack", rack), args.get("pod_name", name))
         and (job.get("command") != "move" or name in args.get("new_tokens", {}))
-    ]
+    }
+    busy = [name for name, state in states.items() if state in ("RUNNING", "WAITING")]
+    finished = [name for name, state in states.items() if state in ("COMPLETED", "ERROR")]
+    # A pod that cannot be reached blocks the task before it gets a state.
+    upcoming = sorted((name for name in chosen if not states[name]), key=lambda name: (racks[name], name))
+    ready = {pod["metadata"]["name"]: condition(pod, "Ready") for pod in pods}
+    start = dig(task, "status", "startTime")
+    restarted = [n for n in chosen if ready[n]["status"] == "True" and ready[n]["lastTransitionTime"] > start]
     return {
         "busy": busy,
-        "finished": [name for name, state in states.items() if state in ("COMPLETED", "ERROR")],
+        "finished": finished,
         "errors": [name for name, state in states.items() if state == "ERROR"],
-        "turn": busy or sorted(upcoming, key=lambda name: f"{racks[name]}/{name}")[:1],
+        "turn": busy or upcoming[:1],
+        "done": len(restarted if job.get("command") in ("restart", "refresh") else finished),
+        "total": len(chosen.union(busy, finished)),
+        "ready": newest([each["lastTransitionTime"] for each in ready.values()]),
     }
 
 
-def cassandra_faulty(task: Json, commands: list[str]) -> bool:
-    """Whether the task can never run, or has failed on a pod."""
-    jobs = dig(task, "spec", "jobs", default=[])
-    runnable = len(jobs) == 1 and jobs[0].get("command") in commands
-    return not runnable or bool(dig(task, "status", "failed") or cassandra_status(task)["errors"])
+def cassandra_lost_jobs(task: Json, pods: list[Json]) -> list[Json]:
+    """Each `pod` whose Cassandra has started anew since its job did: the `time` of that, and `why` the last one ended."""
+    lost = []
+    for pod in pods:
+        job = _statuses(task).get(pod["metadata"]["name"], {})
+        containers = dig(pod, "status", "containerStatuses", default=())
+        cassandra: Json = next((each for each in containers if each["name"] == "cassandra"), {})
+        started = dig(cassandra, "state", "running", "startedAt")
+        if job.get("status") == "RUNNING" and started > job.get("startTime", started):
+            why = dig(cassandra, "lastState", "terminated", "reason")
+            lost.append({"pod": pod["metadata"]["name"], "time": started, "why": why})
+    return lost
 
 
 def cassandra_restarting(rack: Json, start: str) -> bool:
@@ -133,7 +155,7 @@ def cassandra_obstacles(task: Json, log: list[Json]) -> list[Json]:
 FUNCTIONS: Functions = [
     cassandra_status,
     cassandra_pods,
-    cassandra_faulty,
+    cassandra_lost_jobs,
     cassandra_restarting,
     cassandra_failures,
     cassandra_repeats,

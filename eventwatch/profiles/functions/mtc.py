@@ -1,6 +1,7 @@
-"""Functions on the plans, pods and progress records of the Migration Toolkit for Containers."""
+"""Functions on the migrations, plans and pods of the Migration Toolkit for Containers."""
 
 import re
+from collections.abc import Iterator
 
 from eventwatch.model.objects import Json
 from eventwatch.profiles.functions.conditions import conditions_of
@@ -8,7 +9,8 @@ from eventwatch.profiles.functions.objects import claim_names, owner_named, phas
 from eventwatch.profiles.functions.plain import Functions, dig
 
 _WORKLOADS = ["ReplicationController", "ReplicaSet", "StatefulSet", "DaemonSet", "Job"]
-_EVICTED = re.compile("evict|node was low|node had cond|exceeds the", re.IGNORECASE)
+_FAILED_WORK = re.compile("fail|error|unhealthy", re.IGNORECASE)
+_OUTCOMES = ["Failed", "Succeeded", "SucceededWithWarnings", "Canceled"]
 
 
 def mtc_step(owner: Json) -> str:
@@ -18,13 +20,40 @@ def mtc_step(owner: Json) -> str:
     return steps[0] if steps else phase_of(owner)
 
 
-def mtc_cluster_faults(source: list[Json], destination: list[Json]) -> list[Json]:
-    """The MigClusters' blocking conditions. `echo` is the condition that each causes on whatever uses the cluster."""
-    return [
-        fault | {"echo": f"{side}ClusterNotReady"}
-        for side, clusters in (("Source", source), ("Destination", destination))
-        for fault in conditions_of(clusters, ["Critical", "Error"])
-    ]
+def mtc_ended(objects: Json | list[Json]) -> str:
+    """When the last of them ended, or ''. MTC has no completion time, so the condition with the outcome gives it."""
+    return max((each["lastTransitionTime"] for each in conditions_of(objects, types=_OUTCOMES)), default="")
+
+
+def mtc_failed_work(migration: Json) -> list[Json]:
+    """The Warn conditions which say that part of the work has failed. MTC carries on after them."""
+    warnings = conditions_of(migration, ["Warn"], ["Failed", "DirectVolumeMigrationBlocked"])
+    return [each for each in warnings if _FAILED_WORK.search(each["type"] + each["reason"])]
+
+
+def mtc_blockers(
+    owner: Json, source: list[Json], target: list[Json], plan: list[Json], storage: list[Json]
+) -> list[Json]:
+    """The conditions that block the owner, each with the `kind` that it is on.
+
+    One that only says that another object is not ready gives way to that object's own.
+    """
+    behind = {
+        "PlanNotReady": ("MigPlan", plan),
+        "StorageNotReady": ("MigStorage", storage),
+        "SourceClusterNotReady": ("MigCluster", source),
+        "DestinationClusterNotReady": ("MigCluster", target),
+    }
+
+    def traced(kind: str, objects: list[Json], echoed: str, passed: tuple[str, ...]) -> Iterator[Json]:
+        for fault in conditions_of(objects, ["Critical", "Error"], ["Failed", "Postponed"]):
+            # A condition gets a new time with each new message, such as a request id. Its echo keeps the first.
+            since, type_ = min(filter(None, (echoed, fault["lastTransitionTime"])), default=""), fault["type"]
+            follow = type_ in behind and type_ not in passed
+            deeper = list(traced(*behind[type_], since, (*passed, type_))) if follow else []
+            yield from deeper or [fault | {"kind": kind, "lastTransitionTime": since}]
+
+    return list(traced("", [owner], "", ()))
 
 
 def _sides(mappings: list[list[str]]) -> Json:
@@ -49,14 +78,14 @@ def mtc_quiescing(spec: Json, step: str) -> Json:
     copied = [claim for claim in copied if "name" in claim and "namespace" in claim]
     mappings = [name.split(":") for name in spec.get("namespaces", ())]
     mappings = [names for names in mappings if not copied or any(claim["namespace"] == names[0] for claim in copied)]
-    claims = [
-        f"{namespace}/{name}"
+    claims = {
+        f"{namespace}/{name}": True
         for namespaces in mappings
         for claim in copied
         if claim["namespace"] == namespaces[0]
         for name in claim["name"].split(":")
         for namespace in namespaces
-    ]
+    }
     workloads = _WORKLOADS if spec.get("liveMigrate") else [*_WORKLOADS, "VirtualMachineInstance"]
     return _sides(mappings) | {"claims": claims, "workloads": workloads}
 
@@ -66,29 +95,15 @@ def mtc_must_stop(pod: Json, quiescing: Json) -> bool:
     if phase_of(pod) in ("Succeeded", "Failed", "Unknown") or not owner_named(pod, quiescing["workloads"]):
         return False
     claims = {f"{pod['metadata']['namespace']}/{name}" for name in claim_names([pod])}
-    return not quiescing["claims"] or claims <= set(quiescing["claims"])
+    return not quiescing["claims"] or claims <= quiescing["claims"].keys()
 
 
-def mtc_failed_attempts(progresses: list[Json]) -> list[Json]:
-    """The newest failed rsync attempt of each DirectVolumeMigrationProgress that has not succeeded since."""
-    attempts = []
-    for progress in progresses:
-        spec, status = dig(progress, "spec", default={}), dig(progress, "status", default={})
-        failed = [each for each in (*status.get("rsyncPodStatuses", ()), status) if each.get("phase") == "Failed"]
-        if not failed or status.get("phase") == "Succeeded":
-            continue
-        log, code = failed[-1].get("logMessage", ""), failed[-1].get("exitCode")
-        pod = dig(spec, "podRef", "name")
-        attempts.append(
-            {
-                "namespace": spec.get("podNamespace", dig(spec, "podRef", "namespace")),
-                "pod": failed[-1].get("podName", pod),
-                "claim": dig(spec, "podSelector", "migration.openshift.io/created-for-pvc", default=pod),
-                "evicted": code is None and bool(_EVICTED.search(log)),
-                "message": log or ("" if code is None else f"rsync exited with code {code}"),
-            }
-        )
-    return attempts
-
-
-FUNCTIONS: Functions = [mtc_step, mtc_cluster_faults, mtc_namespaces, mtc_quiescing, mtc_must_stop, mtc_failed_attempts]
+FUNCTIONS: Functions = [
+    mtc_step,
+    mtc_ended,
+    mtc_failed_work,
+    mtc_blockers,
+    mtc_namespaces,
+    mtc_quiescing,
+    mtc_must_stop,
+]
