@@ -15,7 +15,7 @@ LAGS = pytest.mark.parametrize("lags", [None, {"Pod": 3}, {"CassandraTask": 3}, 
 
 def awaited(*objects):
     """Every pod is in trouble; these are the ones that get reported."""
-    pods = [b.pod(name, "Pending") for name in ("a-0", "a-1", "b-0")]
+    pods = [b.pod(name, "Pending", age=120) for name in ("a-0", "a-1", "b-0")]
     world = b.start(*pods, *objects, events=[k.warning(pod) for pod in pods])
     return sorted(line["objectName"] for line in world.lines)
 
@@ -98,8 +98,8 @@ def replacing(age=60):
 
 
 def test_a_replacement_is_followed_after_the_task_has_succeeded():
-    task, stuck = b.finished("replacenode", {"pod_name": "a-1"}, age=50), b.pod("a-1", "Pending")
-    world = b.start(replacing(), task, stuck, events=[k.warning(stuck)])
+    task, stuck = b.finished("replacenode", {"pod_name": "a-1"}, age=150), b.pod("a-1", "Pending", age=120)
+    world = b.start(replacing(160), task, stuck, events=[k.warning(stuck)])
     change(world, b.pod("a-1"), b.datacenter(nodeReplacements=[]))
     assert said(world.lines[:1], "phase") == [("ReplacingNode",)]
     assert said(world.lines, "findingState") == [("open",), ("resolved",)]

@@ -14,7 +14,7 @@ COPYING = b.dvm("RunRsyncOperations")
 
 
 def pending(path, labels):
-    return b.pod(path, labels, "Pending")
+    return b.pod(path, labels, "Pending", age=120)
 
 
 def hook_site(when, side):
@@ -85,7 +85,7 @@ SITES = {
 def test_a_warning_on_the_awaited_object_is_reported_once(site):
     owners, awaited, words, role = SITES[site]
     world = b.start(*owners, awaited, events=[k.warning(awaited)])
-    world.wait(30)
+    world.wait(90)
     assert said(world.lines, "msg", "clusterRole", "objectName", "migMigration", "phase") == [
         (f"Found abnormal event for {words}", role, awaited["metadata"]["name"], "move", owners[-1]["status"]["phase"])
     ]
@@ -240,7 +240,7 @@ def test_quiescing_waits_only_on_the_pods_that_this_version_waits_on(step, live,
         "shop/done": {"phase": "Succeeded", "code": 0},
     }
     plan = b.plan(namespaces=["shop:shop-new", "blog"], persistentVolumes=volumes, liveMigrate=live)
-    world = b.start(plan, b.migration(step, age=900), *(b.workload_pod(path, **how) for path, how in pods.items()))
+    world = b.start(plan, b.migration(step, age=900), *(b.workload_pod(path, age=9000, **how) for path, how in pods.items()))
     world.wait(5)
     [line] = world.lines
     assert {path for path in pods if f"Pod {path} " in line["eventMessage"]} == named
