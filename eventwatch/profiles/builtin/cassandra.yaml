@@ -184,7 +184,7 @@ owners:
       - &restarting
         name: Running
         description: Restarting the pods
-        when: command == 'restart' && restarting.size() + shortRack.size() > 0
+        when: command == 'restart' && restarting.size() + restartedSets.size() > 0
         since: startTime
         waitsOn: [restarting, shortRack]
         long: true
@@ -207,6 +207,7 @@ owners:
         since: startTime
         waitsOn: [datacenter, unready]
         long: true
+        frozenAfter: 48h  # the update may move data between nodes
       - name: Running
         description: Waiting for the datacenter to be updated
         when: command == 'refresh'
@@ -272,7 +273,7 @@ owners:
         type: stall
         patience: stall
         forEach: "phase == 'Running' && runnable && perPod && nodes.busy.size() == 0 ? current : []"
-        when: healthy(each) && (noPodAtWork || nodes.finished.size() > 0) && hangs.size() == 0
+        when: healthy(each) && hangs.size() == 0 && (recorded.moved != '' || ((noPodAtWork || nodes.finished.size() > 0) && nodes.errors.size() == 0))
         about: {like: pods, name: "${each.metadata.name}"}
         since: recorded.moved
         message: >-

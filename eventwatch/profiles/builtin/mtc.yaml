@@ -60,6 +60,7 @@ owners:
       canceled: holds(owner, 'Canceled') || ((owner.spec.canceled or false) && !holds(owner, 'Succeeded'))
       # MTC can say Succeeded though rsync has given up on a claim.
       lostVolumes: "step == 'Completed' ? volumeMigration.filter(m, mtcVolumes(m).givenUp.size() > 0) : []"
+      volumesFailed: "'DirectVolumeMigration ' + names(volumeMigration)[0] + ' has failed.'"
       volumesReportCluster: >-
         stepNow.startsWith('WaitForDirectVolumeMigration')
           && (holds(volumeMigration, 'SourceClusterNotReady') || holds(volumeMigration, 'DestinationClusterNotReady'))
@@ -291,9 +292,7 @@ owners:
     findings:
       - reason: MigrationError
         forEach: errors
-        message: >-
-          ${each.startsWith('DVM failed: ') && volumeMigration.size() > 0
-            ? 'DirectVolumeMigration ' + names(volumeMigration)[0] + ' has failed.' : each}
+        message: "${each.startsWith('DVM failed: ') && volumeMigration.size() > 0 ? volumesFailed : each}"
         summary: each.matches('^DVM failed|^(Backup|Restore|Hook job)[^.]* failed[.]?$')
         slot: ${each}
       - reason: MigrationError
@@ -308,18 +307,16 @@ owners:
         when: each.kind == 'MigCluster' && !volumesReportCluster
         about: &cluster {kind: MigCluster, namespace: "${each.object.namespace}", name: "${each.object.name}", shared: true}
         patience: default
-      # A DirectVolumeMigration reports its own failure, so that one waits for the migration's end.
-      - fromConditions: {of: failedWork, except: [UnhealthyNamespaces]}
-        when: >-
-          each.type == 'DirectVolumeMigrationFailed' ? stepNow == 'Completed'
-            : each.type != 'DirectImageMigrationFailed' || failedImages.size() == 0
-        summary: step == 'Completed' && failedWork.size() == 1 && each.type.matches('^DirectVolume|PartiallyFailed$')
+      - fromConditions: {of: failedWork, except: [UnhealthyNamespaces, DirectVolumeMigrationFailed]}
+        when: each.type != 'DirectImageMigrationFailed' || failedImages.size() == 0
+        summary: step == 'Completed' && failedWork.size() == 1 && each.type.endsWith('PartiallyFailed')
         bypassed: true
       - {fromConditions: {of: failedWork, types: [UnhealthyNamespaces]}, patience: default}
-      - reason: DirectVolumeMigrationFailed
-        when: "!holds(owner, 'DirectVolumeMigrationFailed') && lostVolumes.size() > 0"
-        message: DirectVolumeMigration ${names(lostVolumes)} has not copied every claim.
-        summary: failedWork.size() == 0
+      - reason: DirectVolumeMigrationFailed  # it reports for itself at once, so this waits for the migration's end
+        when: stepNow == 'Completed' && (holds(owner, 'DirectVolumeMigrationFailed') || lostVolumes.size() > 0)
+        message: "${volumeMigration.size() > 0 ? volumesFailed : condition(owner, 'DirectVolumeMigrationFailed').message}"
+        summary: true
+        bypassed: true
       - reason: ImageMigrationError
         forEach: failedImages
         about: {kind: DirectImageMigration, name: "${each.metadata.name}"}

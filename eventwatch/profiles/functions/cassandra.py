@@ -77,7 +77,7 @@ def cassandra_pods(task: Json, pods: list[Json]) -> Json:
 
 
 def cassandra_lost_jobs(task: Json, pods: list[Json]) -> list[Json]:
-    """Each `pod` whose Cassandra has started anew since its job did: the `time` of that, and `why` the last one ended."""
+    """Each `pod` whose Cassandra has started anew since its job did: at what `time`, and `why` the last run ended."""
     lost = []
     for pod in pods:
         job = _statuses(task).get(pod["metadata"]["name"], {})

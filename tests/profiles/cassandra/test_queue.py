@@ -47,7 +47,7 @@ def test_a_scheduled_task_is_no_stall_until_its_time_has_passed():
     [
         [b.running("repair")],
         [b.running(spec=TWO_JOBS)],
-        [b.running(podStatuses={"a-0": {"status": "ERROR"}})],
+        [b.running(podStatuses={"a-0": {"status": "ERROR", "completionTime": "$ago(700)"}})],
         [b.running(), b.pod("a-0", "Pending")],
         [b.running("repair", spec=ALLOW)],
     ],

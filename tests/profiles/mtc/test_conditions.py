@@ -125,11 +125,14 @@ def test_a_volume_migration_reports_its_own_condition(type_, category):
 
 
 @pytest.mark.parametrize("type_", ["ResticErrors", "VeleroFinalRestorePartiallyFailed", "UnhealthyNamespaces"])
-def test_a_warning_is_left_behind_at_the_end_and_not_recovered_from(type_):
+def test_failed_work_is_reported_at_once_and_again_as_the_cause_of_a_partial_end(type_):
     partly = b.condition(type_, "Warn", "partially failed")
     world = b.start(b.migration("DeleteRegistries", partly))
-    change(world, b.migration("Completed", partly, b.condition("SucceededWithWarnings", "Advisory")))
-    assert said(world.lines, "eventReason", "resolution") == [(type_, None), (type_, "movedOn")]
+    change(world, b.migration("Completed", partly, b.condition("SucceededWithWarnings", "Advisory", age=0)))
+    assert said(world.lines, "eventReason", "findingState", "outcome") == [
+        (type_, "open", None),
+        (type_, "failed", "partial"),
+    ]
 
 
 def test_harmless_warn_conditions_are_ignored():
@@ -162,11 +165,10 @@ def test_a_blocked_image_migration_is_reported():
     ],
 )
 @pytest.mark.parametrize("status", [{"failureReason": "no bucket"}, {"validationErrors": ["no bucket"]}])
-def test_veleros_reason_accompanies_a_failure(step, kind, mark, other, status):
+def test_veleros_reason_stands_in_for_the_error_that_only_points_at_it(step, kind, mark, other, status):
     failed = b.migration("Completed", b.failure(step), errors=[f"{kind} failed."])
     world = b.start(failed, b.velero(kind, mark, **status), b.velero(kind, other, failureReason="of another step"))
     assert set(said(world.lines, "findingState", "objectName", "eventMessage", "phase")) == {
-        ("failed", "move", f"{kind} failed.", step),
         ("failed", mark, "no bucket", step),
     }
 
@@ -178,11 +180,13 @@ def test_at_start_up_each_error_of_a_recent_failure_is_printed(age, lines):
     assert said(world.lines, "findingState", "eventReason") == [("failed", "MigrationError")] * lines
 
 
-def test_veleros_reason_is_printed_once_where_the_backup_is_an_owner_of_its_own():
+def test_a_backup_that_is_an_owner_of_its_own_states_the_cause_and_the_migration_follows_from_it():
     failed = b.migration("Completed", b.failure("InitialBackupCreated"), errors=["Backup failed."])
     backup = b.velero("Backup", "initial-backup", phase="Failed", failureReason="no bucket")
     world = b.start(failed, backup, catalog=Catalog())
-    assert sum("no bucket" in line["eventMessage"] for line in world.lines) == 1
+    assert sorted(said(world.lines, "ownerName", "rootCause")) == [("initial-backup", True), ("move", False)]
+    assert all("no bucket" in line["eventMessage"] for line in world.lines)
+    assert len({line["causeId"] for line in world.lines}) == 1
 
 
 def test_a_failed_hook_gives_its_pods_error_at_start_up():
@@ -190,7 +194,7 @@ def test_a_failed_hook_gives_its_pods_error_at_start_up():
     job = b.hook_job(failed=1, conditions=[{"type": "Failed", "status": "True", "reason": "BackoffLimitExceeded"}])
     attempt = b.pod("shop/hook-a", phase="Failed", code=2, message="no such playbook", owner="Job/shop/hook")
     lines = b.start(*b.hook(), failed, job, attempt).lines
-    assert said(lines, "eventReason") == [("ContainerFailed",), ("BackoffLimitExceeded",), ("MigrationError",)]
+    assert said(lines, "eventReason") == [("ContainerFailed",), ("BackoffLimitExceeded",)]
     assert "no such playbook" in lines[0]["eventMessage"]
 
 
@@ -201,14 +205,15 @@ def test_a_refused_spec_gives_the_failed_conditions_message():
     ]
 
 
-def test_a_migration_does_not_repeat_the_error_of_its_volume_migration():
+def test_a_migration_fails_of_the_error_of_its_volume_migration():
     world = b.start(b.dvm("CreateDestinationPVCs"))
     volumes = b.dvm("Completed", b.failure("CreateDestinationPVCs", category="Critical"), errors=["exceeded quota"])
     failure = b.failure("WaitForDirectVolumeMigrationToComplete")
     lines = change(world, volumes, b.migration("Completed", failure, errors=["DVM failed: exceeded quota"]))
     assert dict(said(lines, "ownerName", "eventMessage")) == {
         "move-dvm": "exceeded quota",
-        "move": "DirectVolumeMigration move-dvm has failed. Its own lines give the cause.",
+        "move": "DirectVolumeMigration move-dvm has failed. "
+        "MigrationError on DirectVolumeMigration openshift-migration/move-dvm: exceeded quota",
     }
 
 
@@ -222,7 +227,7 @@ def test_the_cause_outlives_the_stage_pod_that_mtc_deletes():
 
 
 def test_canceling_moves_on_from_an_open_finding():
-    stage = b.pod("shop/stage", b.STAGE, "Pending")
+    stage = b.pod("shop/stage", b.STAGE, "Pending", age=120)
     world = b.start(b.migration("StagePodsCreated"), stage, events=[k.warning(stage)])
     lines = change(world, b.migration("Completed", b.condition("Canceled", "Advisory")))
     assert said(lines, "resolution") == [("movedOn",)]
@@ -231,10 +236,10 @@ def test_canceling_moves_on_from_an_open_finding():
 def test_credentials_in_an_error_are_masked():
     error = "cannot reach https://admin:hunter2@s3.example.com/bucket"
     [line] = b.start(b.migration("Completed", b.failure("EnsureStageBackup"), errors=[error])).lines
-    assert line["eventMessage"] == "cannot reach https://***@s3.example.com/bucket"
+    assert line["eventMessage"] == "cannot reach https://admin:***@s3.example.com/bucket"
 
 
 @pytest.mark.parametrize("kind", ["MigMigration", "DirectVolumeMigration"])
 def test_an_owner_with_no_spec_and_no_status_stalls(kind):
-    world = b.start(b.make(kind, "bare"))
+    world = b.start(b.migration("Completed"), b.make(kind, "bare"))
     assert said(world.wait(610)) == [("Stalled", "bare")]

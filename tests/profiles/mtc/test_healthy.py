@@ -60,18 +60,29 @@ def test_a_volume_migration_through_every_phase(lags):
     comes_up(world, lags, b.dvm("WaitForRsyncTransferPodsRunning"), "shop-new/server", b.TRANSFER)
     comes_up(world, lags, b.dvm("WaitForStunnelClientPodsRunning"), "shop/stunnel", {**b.RSYNC, "purpose": "stunnel"})
     step("RunRsyncOperations", b.client(1, "Pending"), b.progress(), operations=[b.operation()])
-    copying = b.progress(phase="Running", logMessage="errors.log 41% 38MB/s")
-    step("RunRsyncOperations", b.client(1), copying, operations=[b.operation()], wait=b.HOURS)
+    for gigabytes in range(12):
+        copying = b.progress(phase="Running", logMessage=f"errors.log 1.{gigabytes}G 41% 38MB/s")
+        step("RunRsyncOperations", b.client(1), copying, operations=[b.operation()], wait=1500)
     done = [b.operation(succeeded=True)]
     step("RunRsyncOperations", b.client(1, "Succeeded", code=0), b.progress(phase="Succeeded"), operations=done)
     pods = ["Pod/shop-new/server", "Pod/shop/stunnel", "Pod/shop/rsync-1"]
     step("WaitForRsyncResourcesTerminated", operations=done, terminate=pods, wait=30)
-    step("Completed", operations=done, delete=pods, wait=b.HOURS)
+    step("Completed", operations=done, delete=pods)
+    change(world, b.migration("Completed"), lags=lags, wait=b.HOURS)
     assert world.lines == []
 
 
 LONG = {
-    "queue": [b.migration("", b.condition("Postponed", message="Postponed 10 seconds"), phase=None)],
+    "queue": [
+        b.dvm("RunRsyncOperations", rsyncOperations=[b.operation()]),
+        b.client(1),
+        *(b.migration("", b.condition("Postponed"), name=name, phase=None) for name in ("second", "third")),
+    ],
+    "backup behind another": [
+        b.migration("InitialBackupCreated"),
+        b.velero("Backup", "initial-backup", phase="New"),
+        b.make("Backup", "nightly", api="velero.io/v1", status={"phase": "InProgress"}),
+    ],
     "hook": [*b.hook(), b.migration("PreBackupHooks"), b.hook_job(active=1), b.pod("shop/a", owner="Job/shop/hook")],
     "backup": [b.migration("StageBackupCreated"), b.velero("Backup", "stage-backup", phase="InProgress")],
     "restore": [b.migration("FinalRestoreCreated"), b.velero("Restore", "final-restore", phase="InProgress")],

@@ -75,7 +75,7 @@ def test_used_up_attempts_are_a_failure_with_rsyncs_own_error_though_mtc_says_su
     done = b.dvm(
         "Completed", b.condition("Succeeded", "Advisory", age=0), rsyncOperations=[b.operation(20, failed=True)]
     )
-    lines = change(world, done, delete=["Pod/shop/rsync-20"], wait=b.HOURS)
+    lines = change(world, done, delete=["Pod/shop/rsync-20"], wait=300)
     assert sorted(said(lines, "findingState", "eventReason", "phase")) == [
         ("failed", reason, "RunRsyncOperations") for reason in ("ContainerFailed", "ErrorInLog", "RsyncGaveUp")
     ]

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.builders import kubernetes as k
 from tests.support.builders import mtc as b
+from tests.support.cluster import change
 from tests.support.lines import said
 
 TRANSFER = "Rsync transfer Pod on destination cluster"
@@ -86,9 +87,18 @@ def test_a_warning_on_the_awaited_object_is_reported_once(site):
     owners, awaited, words, role = SITES[site]
     world = b.start(*owners, awaited, events=[k.warning(awaited)])
     world.wait(90)
-    assert said(world.lines, "msg", "clusterRole", "objectName", "migMigration", "phase") == [
+    events = [line for line in world.lines if line["evidenceType"] != "check"]
+    assert said(events, "msg", "clusterRole", "objectName", "migMigration", "phase") == [
         (f"Found abnormal event for {words}", role, awaited["metadata"]["name"], "move", owners[-1]["status"]["phase"])
     ]
+
+
+@pytest.mark.parametrize("site", SITES)
+def test_under_format_mtc_a_warning_is_printed_at_once(site):
+    owners, awaited, words, _ = SITES[site]
+    world = b.start(*owners, awaited, no_patience_for=frozenset(["mtc"]))
+    lines = change(world, events=[k.event(awaited, "NeverSeenBefore")], wait=0)
+    assert said(lines, "msg", "eventReason") == [(f"Found abnormal event for {words}", "NeverSeenBefore")]
 
 
 @pytest.mark.parametrize("site", SITES)
@@ -163,6 +173,21 @@ STALLS = {
     "refresh": ([b.migration("WaitForRefresh")], "spec.refresh of MigPlan plan"),
     "no registry": ([b.migration("WaitForRegistriesReady")], "Registry Pod, which does not exist"),
     "no hook job": ([*b.hook(), b.migration("PreBackupHooks")], "Hook Job, which does not exist"),
+    "no hook to run": ([b.migration("PreBackupHooks")], "phase PreBackupHooks"),
+    "no volume migration": ([], "DirectVolumeMigration, which does not exist"),
+    "nothing ahead": ([b.migration("", b.condition("Postponed", age=0), phase=None)], "No migration is ahead"),
+    "backup over": (
+        [b.migration("StageBackupCreated"), b.velero("Backup", "stage-backup", phase="Completed")],
+        "Backup stage-backup has ended",
+    ),
+    "images over": (
+        [b.migration("WaitForDirectImageMigrationToComplete"), b.images(phase="Completed")],
+        "move-dim has ended",
+    ),
+    "rsync over": (
+        [b.dvm("RunRsyncOperations", rsyncOperations=[b.operation(succeeded=True)]), b.pod("shop-new/s", b.TRANSFER)],
+        "Every rsync operation has ended",
+    ),
     "secret": ([b.migration("EnsureCloudSecretPropagated")], "MigStorage"),
     "backup not taken up": (
         [b.migration("InitialBackupCreated"), b.velero("Backup", "initial-backup", phase="New")],

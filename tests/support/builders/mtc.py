@@ -52,9 +52,9 @@ def _status(step, conditions, age, more):
     return {**started, "conditions": [*running, *conditions], **more}
 
 
-def migration(step, *conditions, age=0, **status):
+def migration(step, *conditions, age=0, name="move", **status):
     spec = {"migPlanRef": ref("plan")}
-    return make("MigMigration", "move", spec=spec, status=_status(step, conditions, age, status))
+    return make("MigMigration", name, spec=spec, status=_status(step, conditions, age, status))
 
 
 def dvm(step, *conditions, age=0, spec=None, **status):
@@ -106,6 +106,10 @@ def client(attempt, phase="Running", *, of=DVM, **options):
 def route(admitted="True", **verdict):
     ingress = [{"conditions": [{"type": "Admitted", "status": admitted, **verdict}]}] if admitted else []
     return make("Route", "shop-new/dvm", api="route.openshift.io/v1", status={"ingress": ingress})
+
+
+def controller(state):
+    return k.pod(None, state, "migration-controller-6d5f-x7k2p", namespace=HOME, restartPolicy="Always")
 
 
 def hook(when="PreBackup", side="source"):
