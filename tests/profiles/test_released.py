@@ -8,6 +8,8 @@ from tests.support import scenes
 from tests.support.world import catalog
 
 RELEASED = Path(__file__).parent / "released"
+ADDED = {"DirectVolumeMigrationFailed"}
+"""The reasons that the released profiles do not report."""
 
 
 def finding_ids(world):
@@ -23,5 +25,5 @@ def test_each_loads_as_a_users_file_in_place_of_the_built_in_one():
 def test_they_solve_each_scene_with_the_finding_ids_of_the_built_in_ones(name):
     scene = scenes.load(name)
     released = finding_ids(scenes.simulate(scene, profiles=[RELEASED]))
-    assert released == finding_ids(scenes.simulate(scene))
+    assert released == {found for found in finding_ids(scenes.simulate(scene)) if found[1] not in ADDED}
     assert released or not any("eventReason" in line for act in scene["acts"] for line in act.get("expect", ()))

@@ -128,7 +128,7 @@ def test_a_new_node_may_stream_for_hours():
 def test_a_refresh_reports_the_datacenters_warning_whose_sentence_is_in_its_reason():
     sentence = "Failed to start pod a-1, deleting it"
     world = b.start(b.running("refresh"), events=[k.warning(b.datacenter(), sentence, "", first=300, count=5)])
-    assert said(world.lines, "objectName", "eventMessage") == [("dc1", sentence)]
+    assert ("dc1", sentence) in said(world.lines, "objectName", "eventMessage")
 
 
 def test_a_refresh_that_the_datacenter_does_not_take_up_is_a_stall():

@@ -106,7 +106,10 @@ def test_a_controller_that_runs_out_of_memory_is_the_cause_of_a_stall(owner):
 
 def test_a_controller_that_is_scaled_to_zero_is_named():
     deployment = b.make("Deployment", "migration-controller", api="apps/v1", spec={"replicas": 0})
-    assert said(b.start(b.migration("Started", age=700), deployment).lines)[0] == ("OperatorDown", "migration-controller")
+    assert said(b.start(b.migration("Started", age=700), deployment).lines)[0] == (
+        "OperatorDown",
+        "migration-controller",
+    )
 
 
 def test_a_velero_server_that_died_during_the_backup_is_why_it_failed():

@@ -265,7 +265,9 @@ def test_quiescing_waits_only_on_the_pods_that_this_version_waits_on(step, live,
         "shop/done": {"phase": "Succeeded", "code": 0},
     }
     plan = b.plan(namespaces=["shop:shop-new", "blog"], persistentVolumes=volumes, liveMigrate=live)
-    world = b.start(plan, b.migration(step, age=900), *(b.workload_pod(path, age=9000, **how) for path, how in pods.items()))
+    world = b.start(
+        plan, b.migration(step, age=900), *(b.workload_pod(path, age=9000, **how) for path, how in pods.items())
+    )
     world.wait(5)
     [line] = world.lines
     assert {path for path in pods if f"Pod {path} " in line["eventMessage"]} == named
