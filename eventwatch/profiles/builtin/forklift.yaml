@@ -188,6 +188,7 @@ owners:
         forEach: vms.filter(v, has(v.error))
         slot: ${each.id or ''}
         tags: {vm: "${each.name or each.id}"}
+        bypassed: phase != 'Failed'  # the other VMs go on
         message: >-
           VM ${each.name or each.id} failed in ${each.error.phase or 'its migration'}:
           ${(each.error.reasons or []).join(' ')}

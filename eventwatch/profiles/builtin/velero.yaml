@@ -93,6 +93,7 @@ owners:
       - reason: PartiallyFailed  # the status has only a count. Once it has ended, a mover's cause is added to this
         when: step.endsWith('PartiallyFailed')
         summary: true
+        bypassed: step != 'PartiallyFailed'
         message: >-
           Velero counts ${status.errors or 0} ${(status.errors or 0) == 1 ? 'error' : 'errors'}, which `velero
           ${owner.kind.lowerAscii()} logs ${name}` shows.${veleroFailures(movers, step != 'PartiallyFailed')}

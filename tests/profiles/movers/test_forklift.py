@@ -182,3 +182,8 @@ def test_warnings_that_mirror_conditions_and_a_canceled_run_are_silent():
     echo = [event("PlanNotReady", about=MIGRATION)]
     assert lines_of("CopyDisks", plan=[condition("Slow", "Warn")], events=echo, seconds=100) == []
     assert lines_of("CreateVM", own=[condition("Canceled")], seconds=5000) == []
+
+
+def test_a_vm_that_has_failed_does_not_hide_that_anothers_copy_is_frozen():
+    vms = vm("Completed", error={"phase": "CreateVM"}), vm("Finalize", 2, done=5)
+    assert told(played(migration(*vms), seconds=1810)) == ["open VMMigrationFailed", "open ProgressFrozen"]

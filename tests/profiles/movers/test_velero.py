@@ -92,6 +92,11 @@ def test_a_partial_failure_carries_the_movers_cause_once(phase):
     assert line.get("outcome") == ("partial" if phase == "PartiallyFailed" else None)
 
 
+def test_errors_do_not_hide_that_it_never_ends():
+    backup = velero(BACKUP, "FinalizingPartiallyFailed", errors=1, startTimestamp=ago(9 * HOUR))
+    assert told(lines_of(backup)) == ["open Stalled", "open PartiallyFailed"]
+
+
 def test_all_who_suffer_from_a_storage_location_have_one_cause():
     location = velero("BackupStorageLocation/velero/s3", "Unavailable", message="access denied")
     backup = velero("Backup/velero/b", "FailedValidation", {"storageLocation": "s3"}, validationErrors=["unavailable"])
