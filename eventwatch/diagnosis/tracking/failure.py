@@ -6,25 +6,44 @@ from msgspec.structs import replace
 
 from eventwatch.diagnosis.identity import make_finding
 from eventwatch.diagnosis.observation import Successes
-from eventwatch.diagnosis.state import OperationState, OwnersFinding
+from eventwatch.diagnosis.settings import LAG
+from eventwatch.diagnosis.state import Diagnosis, OperationState, OwnersFinding
 from eventwatch.diagnosis.tracking.causes import Causes
 from eventwatch.diagnosis.tracking.judge import Weighed
 from eventwatch.diagnosis.tracking.moment import Moment
 from eventwatch.diagnosis.tracking.operators import operator_findings
 from eventwatch.diagnosis.tracking.running import Step, first_cause
 from eventwatch.diagnosis.tracking.stalls import quoted
+from eventwatch.diagnosis.tracking.timers import Timer, TimerKind
 from eventwatch.kinds.registry import DELETION_HELD
 from eventwatch.model.evidence import Evidence, Finding, Rank, Resolution
 
 
-def showing(weighed: Weighed) -> dict[str, Finding]:
+def step(moment: Moment, weighed: Weighed, before: Diagnosis, deleted: bool) -> tuple[OperationState, Step]:
+    history, observation = moment.history, moment.observation
+    seen_live = history.settled and before.state is not OperationState.FAILED
+    lagging = seen_live and not moment.timers.lasted(Timer(TimerKind.FAILURE), LAG)
+    concluded = _conclude(moment, weighed)
+    failing_below = any(peer.state is OperationState.FAILING for peer in moment.related("child"))
+    if deleted or not (lagging or observation.loading or moment.awaits_peers or failing_below):
+        return OperationState.FAILED, concluded
+    # Until then nothing opens or ends. But what shows now is kept, in case it is cleaned up meanwhile.
+    lost = {**history.lost, **{id_: (math.inf, finding) for id_, finding in _showing(weighed).items()}}
+    same_operation = history is before.history
+    standing = before.findings if same_operation else []
+    # An old failure that is only now looked into has not failed anew.
+    state = before.state if same_operation and before.state is OperationState.FAILED else OperationState.FAILING
+    return state, Step(dict(history.findings), standing, {}, lost, None, concluded.examine_operator)
+
+
+def _showing(weighed: Weighed) -> dict[str, Finding]:
     return {id_: holds.finding for id_, holds in weighed.holding.items() if holds.due and id_ not in weighed.quiet}
 
 
-def conclude(moment: Moment, weighed: Weighed) -> Step:
+def _conclude(moment: Moment, weighed: Weighed) -> Step:
     history, observation = moment.history, moment.observation
     reported = {id_ for id_, tracked in history.findings.items() if tracked.reported}
-    found = _remembered(moment, reported) | showing(weighed)
+    found = _remembered(moment, reported) | _showing(weighed)
     found |= {id_: holds.finding for id_, holds in weighed.holding.items() if id_ in reported}
     children = sorted(moment.related("child"), key=lambda peer: peer.state is not OperationState.FAILED)
     below = [peer.cause for peer in children if peer.cause and peer.state is not OperationState.IDLE]

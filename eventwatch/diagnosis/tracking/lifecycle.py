@@ -17,8 +17,18 @@ class Stage(Enum):
     ENDED = auto()
 
 
+class Origin(Enum):
+    """Where a finding comes from. All but the first are worked out once the evidence has been weighed."""
+
+    EVIDENCE = auto()
+    STALL = auto()
+    SCHEDULE = auto()
+    OPERATOR = auto()
+
+
 class TrackedFinding(NamedTuple):
     finding: Finding
+    origin: Origin
     stage: Stage
     since: float
     """When the trouble began."""
@@ -38,6 +48,7 @@ class Holds(NamedTuple):
     finding: Finding
     since: float
     due: bool
+    origin: Origin = Origin.EVIDENCE
 
 
 class Unsure(NamedTuple):
@@ -54,7 +65,7 @@ def advance(before: TrackedFinding | None, signal: Holds | Unsure | Over, timers
     if isinstance(signal, Holds):
         is_open = signal.due or bool(before and before.reported)
         stage = Stage.OPEN if is_open else Stage.PENDING
-        return TrackedFinding(signal.finding, stage, signal.since, before.seen if before else now)
+        return TrackedFinding(signal.finding, signal.origin, stage, signal.since, before.seen if before else now)
     assert before
     if isinstance(signal, Unsure):
         return before._replace(stage=Stage.OPEN if before.reported else Stage.PENDING, absent_since=None)

@@ -9,7 +9,7 @@ from eventwatch.diagnosis.state import OperationState, OwnersFinding
 from eventwatch.diagnosis.tracking.causes import Causes
 from eventwatch.diagnosis.tracking.endings import Endings
 from eventwatch.diagnosis.tracking.judge import Weighed, due, has_settled
-from eventwatch.diagnosis.tracking.lifecycle import Holds, Over, Stage, TrackedFinding, Unsure, advance
+from eventwatch.diagnosis.tracking.lifecycle import Holds, Origin, Over, Stage, TrackedFinding, Unsure, advance
 from eventwatch.diagnosis.tracking.moment import Moment
 from eventwatch.diagnosis.tracking.operators import operator_findings
 from eventwatch.diagnosis.tracking.overdue import overdue
@@ -30,65 +30,66 @@ class Step(NamedTuple):
 
 
 def step(moment: Moment, weighed: Weighed, moved_at: float | None) -> Step:
-    before, timers = moment.history.findings, moment.timers
-    troubled = {h.finding.place.uid for id_, h in weighed.holding.items() if id_ in before and before[id_].reported}
-    endings = Endings(moment, troubled | {h.finding.place.uid for h in weighed.holding.values() if h.due})
-    tracked = {
-        id_: advance(old, _ending(endings, old), timers)
-        for id_, old in before.items()
-        if id_ not in weighed.holding and not _is_derived(old.finding)
-    }
+    before, timers, holding = moment.history.findings, moment.timers, weighed.holding
+    endings = Endings(moment, {h.finding.place.uid for h in holding.values() if h.due or _reported(moment, h.finding)})
+    absent = {id_: old for id_, old in before.items() if old.origin is Origin.EVIDENCE and id_ not in holding}
+    tracked = {id_: advance(old, _ending(endings, old), timers) for id_, old in absent.items()}
     standing = {id_: each.finding for id_, each in tracked.items() if each.reported}
-    ids = due(moment, weighed, standing)
-    explaining = [*standing.values(), *(weighed.holding[id_].finding for id_ in ids)]
-    explaining = [finding for finding in explaining if not finding.evidence.bypassed]
-    below = [cause for node in walk(moment.observation.tree) if (cause := moment.waits.cause_below(node))]
     stuck_below = [c for peer in moment.related("child") if peer.state is OperationState.ACTIVE and (c := peer.cause)]
-    explained = bool(stuck_below) or any(
-        finding.evidence.rank < Rank.WAITING or _waits(finding) for finding in explaining
+
+    ids, stalls = _due_findings_and_stalls(moment, weighed, standing, moved_at, explained=bool(stuck_below))
+    signals = {id_: holds._replace(due=id_ in ids) for id_, holds in holding.items()}
+    signals |= {stall.finding.id: _open(moment, stall.finding, stall.origin) for stall in stalls}
+    has_a_cause = {stall.finding.id for stall in stalls if stall.follows}
+    unexplained = [
+        h for id_, h in signals.items() if h.due and h.finding.evidence.type == "stall" and id_ not in has_a_cause
+    ]
+    examining = bool(unexplained) and (not moment.observation.follow_up.operator or bool(moment.observation.loading))
+    if examining:
+        # The operator's pods are looked at first, so that a cause among them is printed first.
+        signals |= {holds.finding.id: holds._replace(due=False) for holds in unexplained}
+    elif unexplained:
+        since = min(holds.finding.evidence.since or moment.began for holds in unexplained)
+        signals |= {f.id: _open(moment, f, Origin.OPERATOR) for f in operator_findings(moment, since)}
+    tracked |= {id_: advance(before.get(id_), signal, timers) for id_, signal in signals.items()}
+    for id_, old in before.items():
+        if id_ not in tracked:
+            unseen = examining and old.origin is Origin.OPERATOR
+            tracked[id_] = advance(old, Unsure() if unseen else _ending(endings, old), timers)
+
+    below = [cause for node in walk(moment.observation.tree) if (cause := moment.waits.cause_below(node))]
+    below += [stall.follows for stall in stalls if stall.follows]
+    reported = (each.finding for each in tracked.values() if each.reported)
+    findings = Causes(reported, moment.waits, (cause.finding for cause in below)).ordered()
+    return Step(
+        {id_: each for id_, each in tracked.items() if each.stage is not Stage.ENDED},
+        findings,
+        {id_: each.resolution for id_, each in tracked.items() if each.resolution and before[id_].reported},
+        _lost(moment, tracked),
+        first_cause(moment, findings, below) or next(iter(stuck_below), None),
+        bool(unexplained),
+        tuple(endings.to_look_at),
     )
 
+
+def _due_findings_and_stalls(
+    moment: Moment, weighed: Weighed, standing: dict[str, Finding], moved_at: float | None, *, explained: bool
+) -> tuple[set[str], list[Stall]]:
+    """A stall opens only if no finding explains the wait. One that is open stays so beside a later cause."""
+    ids = due(moment, weighed, standing)
+    found = (*standing.values(), *(weighed.holding[id_].finding for id_ in ids))
+    explained = explained or any(f.evidence.rank is not Rank.ADVICE and not f.evidence.bypassed for f in found)
     stalls = list(_stalls(moment, weighed, moved_at, explained))
     if stalls and not explained and (causes := _pending_causes(weighed, ids)):
         # A stall has come due, so what would explain it need not wait any longer.
         causes = {id_ for id_ in causes if has_settled(moment, weighed.holding[id_].finding)}
         lasted = {id_: holds._replace(due=holds.due or id_ in causes) for id_, holds in weighed.holding.items()}
         ids, explained = due(moment, weighed._replace(holding=lasted), standing), True
-    stated = [weighed.holding[id_] for id_ in ids if weighed.holding[id_].finding.evidence.type == "stall"]
-    opening = [stall for stall in stalls if _reported(moment, stall.finding) or (not explained and _is_sure(moment))]
-    unexplained = [*(stall.finding for stall in opening if not stall.follows), *(holds.finding for holds in stated)]
-    examined = moment.observation.follow_up.operator and not moment.observation.loading
-    if unexplained and not examined:
-        # The operator's pods are looked at first, so that a cause among them is printed first.
-        opening = [stall for stall in opening if _reported(moment, stall.finding)]
-        ids -= {holds.finding.id for holds in stated if not _reported(moment, holds.finding)}
+    return ids, [stall for stall in stalls if _reported(moment, stall.finding) or (not explained and _is_sure(moment))]
 
-    signals = {id_: holds._replace(due=id_ in ids) for id_, holds in weighed.holding.items()}
-    derived = [stall.finding for stall in opening]
-    if unexplained and examined:
-        since = min(finding.evidence.since or moment.began for finding in unexplained)
-        derived += operator_findings(moment, since)
-    signals |= {finding.id: Holds(finding, finding.evidence.since or moment.now, True) for finding in derived}
-    tracked |= {id_: advance(before.get(id_), signal, timers) for id_, signal in signals.items()}
-    for id_, old in before.items():
-        if id_ not in tracked:
-            unseen = unexplained and not examined and old.finding.evidence.type != "stall"
-            tracked[id_] = advance(old, Unsure() if unseen else endings.of(old.finding), timers)
 
-    below += [stall.follows for stall in opening if stall.follows]
-    findings = Causes(
-        (t.finding for t in tracked.values() if t.reported), moment.waits, (c.finding for c in below)
-    ).ordered()
-    ended = {id_: t.resolution for id_, t in tracked.items() if t.resolution and before[id_].reported}
-    return Step(
-        {id_: each for id_, each in tracked.items() if each.stage is not Stage.ENDED},
-        findings,
-        ended,
-        _lost(moment, tracked),
-        first_cause(moment, findings, below) or next(iter(stuck_below), None),
-        bool(unexplained),
-        tuple(endings.to_look_at),
-    )
+def _open(moment: Moment, finding: Finding, origin: Origin) -> Holds:
+    return Holds(finding, finding.evidence.since or moment.now, True, origin)
 
 
 def first_cause(moment: Moment, findings: list[Finding], below: list[OwnersFinding]) -> OwnersFinding | None:
@@ -100,16 +101,6 @@ def first_cause(moment: Moment, findings: list[Finding], below: list[OwnersFindi
     return own if findings[0].root_cause else next(others, own)
 
 
-def _waits(finding: Finding) -> bool:
-    return finding.evidence.rank is Rank.WAITING and not _is_derived(finding)
-
-
-def _is_derived(finding: Finding) -> bool:
-    """It is not weighed from the observation's evidence, but worked out once the rest is known."""
-    sources = finding.place.sources
-    return "stall" in sources or "recurrence" in sources or finding.place.slot.startswith("operator/")
-
-
 def _reported(moment: Moment, finding: Finding) -> bool:
     before = moment.history.findings.get(finding.id)
     return bool(before and before.reported)
@@ -117,14 +108,15 @@ def _reported(moment: Moment, finding: Finding) -> bool:
 
 def _ending(endings: Endings, old: TrackedFinding) -> Over | Unsure:
     # Only an awaited object's pending trouble is worth following: it may pass to a successor, or explain a failure.
-    return endings.of(old.finding) if old.reported or old.finding.place.root else Over("recovered")
+    is_followed = old.reported or (old.origin is Origin.EVIDENCE and old.finding.place.root)
+    return endings.of(old.finding) if is_followed else Over("recovered")
 
 
 def _stalls(moment: Moment, weighed: Weighed, moved_at: float | None, explained: bool) -> Iterator[Stall]:
     observation = moment.observation
     stall = None
     if observation.state == "active" and moment.phase and observation.phase:
-        is_open = any(t.reported and "stall" in t.finding.place.sources for t in moment.history.findings.values())
+        is_open = any(t.reported and t.origin is Origin.STALL for t in moment.history.findings.values())
         stall = Stalls(moment, moment.phase, weighed.notes, moved_at).find(explained and not is_open)
         yield from [stall] if stall else []
     late = observation.recurrence and overdue(moment, observation.recurrence)
