@@ -127,7 +127,7 @@ class WorkDone(NamedTuple):
     percent: int | None
 
 
-class Run(NamedTuple):
+class ScheduledRun(NamedTuple):
     """One run of a schedule, which is an owner itself."""
 
     ref: Ref
@@ -152,7 +152,7 @@ class Recurrence(NamedTuple):
     """The operator's own."""
     last_begun: float | None = None
     kept_by: str = ""
-    runs: tuple[Run, ...] = ()
+    runs: tuple[ScheduledRun, ...] = ()
     """Newest first, back to the last that succeeded."""
 
 

@@ -4,7 +4,7 @@ import dataclasses
 from dataclasses import dataclass
 from functools import cached_property
 
-from eventwatch.kinds.rules import Limits
+from eventwatch.kinds.rules import WorkLimits
 from eventwatch.model.evidence import Wait
 from eventwatch.model.objects import Obj
 from eventwatch.profiles.catalog import Catalog
@@ -40,8 +40,8 @@ class Settings:
     """The profiles whose Warnings are all printed at once."""
 
     @cached_property
-    def limits(self) -> Limits:
-        return Limits(short=self.stall_after, long=3 * self.stall_after, copy=30 * self.stall_after)
+    def limits(self) -> WorkLimits:
+        return WorkLimits(short=self.stall_after, long=3 * self.stall_after, copy=30 * self.stall_after)
 
     def seconds(self, wait: Wait | float) -> float:
         if isinstance(wait, Wait):

@@ -131,7 +131,7 @@ def _moved_at(before: Diagnosis, moment: Moment) -> float | None:
 
 
 def _diagnosis(
-    moment: Moment, weighed: Weighed, before: Diagnosis, state: OperationState, step: running.Step
+    moment: Moment, weighed: Weighed, before: Diagnosis, state: OperationState, step: running.StepResult
 ) -> Diagnosis:
     observation, history, timers = moment.observation, moment.history, moment.timers
     over = state is OperationState.FAILED and bool(step.findings)

@@ -16,10 +16,9 @@ from eventwatch.dump.files import File, Limits, Walk
 from eventwatch.dump.layouts import LogName, Origin
 from eventwatch.dump.logs import Log
 from eventwatch.dump.names import KindNames
-from eventwatch.kinds.registry import KNOWN, decoder
+from eventwatch.kinds.registry import decoder
 from eventwatch.model.events import EVENT, Event
 from eventwatch.model.objects import Kind, Obj, Slim
-from eventwatch.profiles.catalog import Catalog
 
 T = TypeVar("T")
 
@@ -82,16 +81,6 @@ class ClusterContents:
     def keep(self, key: tuple[Kind, str, str], copy: Copy) -> None:
         if key not in self.objects or copy.rank > self.objects[key].rank:
             self.objects[key] = copy
-
-
-def kinds_of(catalog: Catalog) -> set[Kind]:
-    """All that a diagnosis could ask for. No profile may name Secrets."""
-    looked_up = {
-        owner.kind_of(lookup.kind, lookup.api_version)
-        for owner in catalog.owners
-        for lookup in owner.spec.objects.values()
-    }
-    return {*KNOWN, *catalog.by_kind, *looked_up, EVENT}
 
 
 class Contents:

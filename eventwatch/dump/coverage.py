@@ -35,7 +35,7 @@ class Listing(NamedTuple):
         return self.path.rpartition("/")[0] or self.path
 
 
-class Coverage:
+class DumpCoverage:
     def __init__(
         self, listings: Sequence[Listing], damaged: Collection[str], seen: Collection[str], listed: Collection[str]
     ) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from eventwatch.dump.contents import ClusterContents, Contents, kinds_of
+from eventwatch.dump.contents import ClusterContents, Contents
 from eventwatch.dump.files import Given, Limits
 from eventwatch.dump.source import DumpCluster
 from eventwatch.model.errors import UserError
@@ -32,7 +32,7 @@ def load(
     limits: Limits = _LIMITS,
 ) -> Dump:
     """Now is `at`, or else the newest time in the files."""
-    contents = Contents(kinds_of(catalog), catalog.ignored_annotations, limits, progress)
+    contents = Contents(set(catalog.kinds), catalog.ignored_annotations, limits, progress)
     for path in paths:
         contents.given.add(path.name if path.pipe else Path(path.name).absolute().as_posix())
         contents.walk.through(path)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from eventwatch.dump import logs
 from eventwatch.dump.contents import ClusterContents
-from eventwatch.dump.coverage import Coverage
+from eventwatch.dump.coverage import DumpCoverage
 from eventwatch.dump.layouts import LogName
 from eventwatch.kinds.pod import Pod
 from eventwatch.kinds.registry import rules_of
@@ -33,7 +33,7 @@ class DumpCluster(MemoryCluster):
         self.logs = _Logs(self, contents.logs)
         seen = {namespace for _, namespace, _ in contents.objects}
         listed = {name for kind, _, name in contents.objects if kind == NAMESPACE}
-        self.coverage = Coverage(contents.listings, damaged, seen, listed)
+        self.coverage = DumpCoverage(contents.listings, damaged, seen, listed)
         for (kind, _, _), (_, value) in contents.objects.items():
             if not isinstance(value, Event):
                 self.objects(kind).cache.add(value)

@@ -57,7 +57,7 @@ class LiveAnswer:
         return result
 
 
-class Selection:
+class OwnerSelection:
     """The owners that a question means. That changes as operations come and go, and as a plan gets a new run."""
 
     def __init__(self, answer: LiveAnswer, question: Question, subject: Subject) -> None:

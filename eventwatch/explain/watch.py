@@ -16,7 +16,7 @@ from eventwatch.diagnosis.settings import Settings
 from eventwatch.explain import screen
 from eventwatch.explain.answer import Question, Survey
 from eventwatch.explain.document import document
-from eventwatch.explain.live import LiveAnswer, Selection
+from eventwatch.explain.live import LiveAnswer, OwnerSelection
 from eventwatch.explain.survey import SILENCE, find_subject
 from eventwatch.model.times import format_time
 
@@ -31,7 +31,7 @@ async def watch(
         clusters = await stack.enter_async_context(open_clusters(reach, settings.catalog.ignored_annotations))
         answer = LiveAnswer(clusters, question.settings(settings))
         subject = await find_subject(clusters, question, answer.monitor.settings)
-        selection = Selection(answer, question, subject)
+        selection = OwnerSelection(answer, question, subject)
         live = None
         if sys.stdout.isatty() and not json:
             live = stack.enter_context(Live(console=screen.console(), screen=True, auto_refresh=False))

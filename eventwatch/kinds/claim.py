@@ -10,9 +10,9 @@ from eventwatch.kinds.rules import (
     STORAGE_CLASS,
     VOLUME,
     Events,
-    Limits,
     Need,
     Rules,
+    WorkLimits,
     named,
     shared_driver,
 )
@@ -106,7 +106,7 @@ def unfit_copy(claim: Claim, reader: Reader) -> Iterator[Evidence]:
         yield Evidence("check", "CopyDriverMismatch", message, slot=slot)
 
 
-def activity(claim: Claim, events: Events, limits: Limits) -> Activity | None:
+def activity(claim: Claim, events: Events, limits: WorkLimits) -> Activity | None:
     source = claim.spec.data_source_ref or claim.spec.data_source
     # A provisioner answers for a claim that a populator is to fill too, and then does nothing.
     if claim.metadata.deletion_timestamp or (source and source.kind not in _SOURCES):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from eventwatch.kinds.pod import ContainerStatus, Pod, Run, health, needs
-from eventwatch.kinds.rules import CLAIM, POD, Bearing, Events, Limits, Rules, named, shared_driver, shared_node
+from eventwatch.kinds.rules import CLAIM, POD, Bearing, Events, Rules, WorkLimits, named, shared_driver, shared_node
 from eventwatch.kinds.storage import Claim
 from eventwatch.model.events import Occurrence
 from eventwatch.model.evidence import Activity, Evidence, Rank, Wait
@@ -235,7 +235,7 @@ def shared(pod: Pod, message: str, _: Reader) -> str:
     return shared_node(pod.spec.node_name) if by_node else _node_at_fault(pod, message)
 
 
-def activity(pod: Pod, events: Events, limits: Limits) -> Activity | None:
+def activity(pod: Pod, events: Events, limits: WorkLimits) -> Activity | None:
     if not pod.spec.node_name:
         refused = events.observed("NotTriggerScaleUp")
         for reason in _AUTOSCALERS:

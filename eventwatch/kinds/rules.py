@@ -81,7 +81,7 @@ class Events:
         return max((s.newest.observed for s in (self.normal(reason), self.warning(reason)) if s), default=0)
 
 
-class Limits(NamedTuple):
+class WorkLimits(NamedTuple):
     """How long work that someone has taken up may last, in seconds."""
 
     short: float
@@ -105,7 +105,7 @@ class Rules(Generic[ObjT]):
     sources: tuple[Callable[[ObjT, Reader], Iterable[Evidence]], ...] = ()
     """What its status reveals, and its checks."""
     bearing: Callable[[ObjT, Occurrence, Reader], Bearing] = lambda _, event, __: by_reason(event)
-    activity: Callable[[ObjT, Events, Limits], Activity | None] = lambda *_: None
+    activity: Callable[[ObjT, Events, WorkLimits], Activity | None] = lambda *_: None
     """While it waits: the sign, if there is one, that someone is at work on it."""
     shared: Callable[[ObjT, str, Reader], str] = lambda *_: ""
     """What an event's message blames, if that is something that others use too."""

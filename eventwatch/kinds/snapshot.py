@@ -10,9 +10,9 @@ from eventwatch.kinds.rules import (
     SNAPSHOT_CONTENT,
     Bearing,
     Events,
-    Limits,
     Need,
     Rules,
+    WorkLimits,
     by_reason,
     named,
     shared_driver,
@@ -165,7 +165,7 @@ def content_bearing(content: Content, event: Occurrence, _: Reader) -> Bearing:
     return Bearing.PASSED if cut and event.warning and not content.metadata.deletion_timestamp else by_reason(event)
 
 
-def activity(snapshot: Snapshot, _: Events, limits: Limits) -> Activity | None:
+def activity(snapshot: Snapshot, _: Events, limits: WorkLimits) -> Activity | None:
     status = snapshot.status
     cut = parse_time(status.creation_time) if status and not status.error else None
     if cut and not snapshot.metadata.deletion_timestamp:
@@ -173,7 +173,7 @@ def activity(snapshot: Snapshot, _: Events, limits: Limits) -> Activity | None:
     return None
 
 
-def content_activity(content: Content, events: Events, limits: Limits) -> Activity | None:
+def content_activity(content: Content, events: Events, limits: WorkLimits) -> Activity | None:
     status, meta = content.status, content.metadata
     if meta.deletion_timestamp:
         return None

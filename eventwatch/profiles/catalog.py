@@ -8,7 +8,9 @@ from pathlib import Path
 import msgspec
 import yaml
 
+from eventwatch.kinds.registry import KNOWN
 from eventwatch.model.errors import UserError
+from eventwatch.model.events import EVENT
 from eventwatch.model.objects import Kind
 from eventwatch.profiles import document, inheritance
 from eventwatch.profiles.compiler import OwnerProfile
@@ -96,6 +98,9 @@ class Catalog:
             for kind in owner.kinds:
                 self.by_kind.setdefault(kind, []).append(owner)
         self.ignored_annotations = frozenset(key for owner in self.owners for key in owner.spec.ignore_annotations)
+        looked_up = (o.kind_of(each.kind, each.api_version) for o in self.owners for each in o.spec.objects.values())
+        self.kinds = list(dict.fromkeys([EVENT, *KNOWN, *self.by_kind, *looked_up]))
+        """All that a diagnosis could ask for."""
         self.displaced = list(self._displacements(own))
         """A message for each kind that a user's profile takes from a built-in one of another name."""
 

@@ -6,7 +6,7 @@ from functools import partial
 import msgspec
 
 from eventwatch.cluster.api.link import Link
-from eventwatch.kinds.registry import KNOWN, rules_of
+from eventwatch.kinds.registry import rules_of
 from eventwatch.model.events import EVENT
 from eventwatch.model.objects import Json, Kind
 from eventwatch.model.view import Waker
@@ -17,14 +17,8 @@ from eventwatch.replay.watches import PartWatch
 from eventwatch.store.memory import Asked
 
 
-def kinds_of(catalog: Catalog) -> list[Kind]:
-    looked_up = [
-        profile.kind_of(lookup.kind, lookup.api_version)
-        for profile in catalog.owners
-        for lookup in profile.spec.objects.values()
-    ]
-    kinds = dict.fromkeys([EVENT, *KNOWN, *catalog.by_kind, *looked_up])
-    return [kind for kind in kinds if kind.api_version != "v1" or kind.name not in NEVER_RECORDED]
+def recorded_kinds(catalog: Catalog) -> list[Kind]:
+    return [kind for kind in catalog.kinds if kind.api_version != "v1" or kind.name not in NEVER_RECORDED]
 
 
 class ClusterParts:

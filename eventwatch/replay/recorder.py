@@ -26,7 +26,7 @@ from eventwatch.recording.format import VERSION, Coverage, Line
 from eventwatch.recording.player import make_readable
 from eventwatch.recording.writer import RecordingWriter, stamp
 from eventwatch.replay.logs import LogCopier
-from eventwatch.replay.parts import ClusterParts, kinds_of
+from eventwatch.replay.parts import ClusterParts, recorded_kinds
 from eventwatch.replay.watches import PartWatch
 from eventwatch.store.logs import ContainerRun
 from eventwatch.store.memory import LOGS, MemorySource
@@ -46,7 +46,7 @@ class Recorder:
         self._clusters = clusters
         # With no patience, the profiles ask at once all that they would ever ask.
         self._settings = dataclasses.replace(settings, patience=0, stall_after=0, lookback=math.inf, check_idle=True)
-        self._kinds = kinds_of(settings.catalog)
+        self._kinds = recorded_kinds(settings.catalog)
         self._writer = writer
         self._warn = warn
         self._copy = MemorySource(time.time, settings.catalog.ignored_annotations)

@@ -12,7 +12,7 @@ from eventwatch.diagnosis.monitor import MonitoredOwner, Update
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.diagnosis.state import OperationState
 from eventwatch.explain.answer import Question, Survey
-from eventwatch.explain.live import LiveAnswer, Selection
+from eventwatch.explain.live import LiveAnswer, OwnerSelection
 from eventwatch.explain.survey import Subject, find_subject
 from eventwatch.kinds.rules import named
 from eventwatch.model.errors import UserError
@@ -37,7 +37,7 @@ class _Awaited:
         if len(subject.named) > 1:
             raise UserError(f"{question.name} is ambiguous: {listing([named(obj) for obj in subject.named])}")
         self.name = named(subject.named[0])
-        self.selection = Selection(answer, question, subject)
+        self.selection = OwnerSelection(answer, question, subject)
         self.owner: MonitoredOwner | None = None
         self.code: Exit | None = None
         self._fail_fast = fail_fast

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eventwatch.dump import logs, yaml_documents
-from eventwatch.dump.contents import Contents, kinds_of
+from eventwatch.dump.contents import Contents
 from eventwatch.dump.files import Given, Limits
 from eventwatch.kinds.rules import CLAIM, JOB, POD
 from eventwatch.model.errors import UserError
@@ -238,7 +238,7 @@ def test_links_are_not_followed(tmp_path):
 def test_a_secret_is_not_kept(tmp_path):
     applied = {"annotations": {"kubectl.kubernetes.io/last-applied-configuration": "hunter2"}}
     objects = [*stuck_job(), stored(Kind("v1", "Secret"), "keys", meta=applied, data={"password": "hunter2"})]
-    contents = Contents(kinds_of(catalog()), (), Limits(), lambda *_: None)
+    contents = Contents(catalog().kinds, (), Limits(), lambda *_: None)
     contents.walk.through(Given(str(write({"all.yaml": as_list(objects)}, tmp_path))))
     kept = repr(contents.clusters)
     assert "copy-x" in kept

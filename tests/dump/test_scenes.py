@@ -16,7 +16,6 @@ import yaml
 
 from eventwatch.demo.api import ApiError
 from eventwatch.diagnosis.settings import Settings
-from eventwatch.dump.contents import kinds_of
 from eventwatch.dump.names import resource
 from eventwatch.explain.answer import Question
 from eventwatch.explain.document import document
@@ -83,7 +82,7 @@ def test_files_give_the_findings_of_the_live_cluster(name, stage, tmp_path):
     scene = scenes.load(name)
     first, flags, kubectl = scene["acts"][0], flags_of_explain(scene), Kubectl(stage.plane)
     stage.act(first)
-    kinds = {kind: rules_of(kind).namespaced for kind in sorted(kinds_of(catalog())) if stage.api.serves(*kind)}
+    kinds = {kind: rules_of(kind).namespaced for kind in sorted(catalog().kinds) if stage.api.serves(*kind)}
     everything = kubectl("get", ",".join(map(resource, kinds)), "-A", "-o", "yaml")
     objects = yaml.load(everything, yaml.CSafeLoader)["items"]
     snapshot = Snapshot(kinds, objects, logs_of(stage, objects))

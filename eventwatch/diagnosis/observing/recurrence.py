@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from datetime import timedelta
 
-from eventwatch.diagnosis.observation import FollowUp, Recurrence, Related, Run
+from eventwatch.diagnosis.observation import FollowUp, Recurrence, Related, ScheduledRun
 from eventwatch.diagnosis.observing.reading import Reading
 from eventwatch.model.evidence import Evidence
 from eventwatch.model.objects import LOCAL
@@ -49,7 +49,7 @@ def recurrence(reading: Reading) -> Recurrence:
     return result._replace(schedule=text, timetable=times.aligned_with(known) if known else times)
 
 
-def _runs(reading: Reading) -> Iterator[Run]:
+def _runs(reading: Reading) -> Iterator[ScheduledRun]:
     """Newest first, as far back as a success. Those that are under way, and the newest that has ended, are related."""
     if not reading.spec.runs:
         return
@@ -67,7 +67,7 @@ def _runs(reading: Reading) -> Iterator[Run]:
         if (run.state != "idle" and not (run.state == "failed" and ended and succeeded)) or not ended:
             reading.result.related.append(Related("run", obj, profile))
         succeeded, ended = succeeded or run.outcome == "succeeded", ended or bool(run.outcome)
-        yield Run(obj.ref(LOCAL), obj.metadata.uid, run.began or 0, run.end, run.outcome)
+        yield ScheduledRun(obj.ref(LOCAL), obj.metadata.uid, run.began or 0, run.end, run.outcome)
 
 
 def _duration(reading: Reading) -> float | None:

@@ -12,14 +12,14 @@ from eventwatch.diagnosis.tracking.causes import Causes
 from eventwatch.diagnosis.tracking.judge import Weighed
 from eventwatch.diagnosis.tracking.moment import Moment
 from eventwatch.diagnosis.tracking.operators import operator_findings
-from eventwatch.diagnosis.tracking.running import Step, first_cause
+from eventwatch.diagnosis.tracking.running import StepResult, first_cause
 from eventwatch.diagnosis.tracking.stalls import quoted
 from eventwatch.diagnosis.tracking.timers import Timer, TimerKind
 from eventwatch.kinds.registry import DELETION_HELD
 from eventwatch.model.evidence import Evidence, Finding, Rank, Resolution
 
 
-def step(moment: Moment, weighed: Weighed, before: Diagnosis, deleted: bool) -> tuple[OperationState, Step]:
+def step(moment: Moment, weighed: Weighed, before: Diagnosis, deleted: bool) -> tuple[OperationState, StepResult]:
     history, observation = moment.history, moment.observation
     seen_live = history.settled and before.state is not OperationState.FAILED
     lagging = seen_live and not moment.timers.lasted(Timer(TimerKind.FAILURE), LAG)
@@ -33,14 +33,14 @@ def step(moment: Moment, weighed: Weighed, before: Diagnosis, deleted: bool) -> 
     standing = before.findings if same_operation else []
     # An old failure that is only now looked into has not failed anew.
     state = before.state if same_operation and before.state is OperationState.FAILED else OperationState.FAILING
-    return state, Step(dict(history.findings), standing, {}, lost, None, concluded.examine_operator)
+    return state, StepResult(dict(history.findings), standing, {}, lost, None, concluded.examine_operator)
 
 
 def _showing(weighed: Weighed) -> dict[str, Finding]:
     return {id_: holds.finding for id_, holds in weighed.holding.items() if holds.due and id_ not in weighed.quiet}
 
 
-def _conclude(moment: Moment, weighed: Weighed) -> Step:
+def _conclude(moment: Moment, weighed: Weighed) -> StepResult:
     history, observation = moment.history, moment.observation
     reported = {id_ for id_, tracked in history.findings.items() if tracked.reported}
     found = _remembered(moment, reported) | _showing(weighed)
@@ -64,7 +64,7 @@ def _conclude(moment: Moment, weighed: Weighed) -> Step:
         sorted(reported - {finding.id for finding in findings}), "recovered"
     )
     examine = unexplained and bool(observation.profile.spec.operator)
-    return Step({}, findings, recovered, {}, first_cause(moment, findings, below), examine)
+    return StepResult({}, findings, recovered, {}, first_cause(moment, findings, below), examine)
 
 
 def _remembered(moment: Moment, reported: set[str]) -> dict[str, Finding]:

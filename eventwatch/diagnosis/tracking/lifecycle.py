@@ -17,7 +17,7 @@ class Stage(Enum):
     ENDED = auto()
 
 
-class Origin(Enum):
+class FindingOrigin(Enum):
     """Where a finding comes from. All but the first are worked out once the evidence has been weighed."""
 
     EVIDENCE = auto()
@@ -28,7 +28,7 @@ class Origin(Enum):
 
 class TrackedFinding(NamedTuple):
     finding: Finding
-    origin: Origin
+    origin: FindingOrigin
     stage: Stage
     since: float
     """When the trouble began."""
@@ -48,7 +48,7 @@ class Holds(NamedTuple):
     finding: Finding
     since: float
     due: bool
-    origin: Origin = Origin.EVIDENCE
+    origin: FindingOrigin = FindingOrigin.EVIDENCE
 
 
 class Unsure(NamedTuple):

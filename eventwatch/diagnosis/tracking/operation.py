@@ -4,7 +4,7 @@ from eventwatch.diagnosis.observation import Observation
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.diagnosis.state import Diagnosis, History, Operation, OperationState, Phase
 from eventwatch.diagnosis.tracking.endings import at_the_end, needs_a_last_look
-from eventwatch.diagnosis.tracking.lifecycle import Origin
+from eventwatch.diagnosis.tracking.lifecycle import FindingOrigin
 from eventwatch.diagnosis.tracking.timers import TimerKind
 from eventwatch.model.evidence import Outcome, Place, Resolution
 
@@ -22,7 +22,7 @@ def history_of_this_operation(
     same = is_running == was_running and run in (None, history.run) and not is_another_failure(before, observation)
     if same and (is_running or before.state is not OperationState.FAILED):
         return history, {}, []
-    lasting = {id_: t for id_, t in history.findings.items() if t.origin is Origin.SCHEDULE}
+    lasting = {id_: t for id_, t in history.findings.items() if t.origin is FindingOrigin.SCHEDULE}
     over = [t.finding for id_, t in history.findings.items() if t.reported and id_ not in lasting]
     timers = {timer: started for timer, started in history.timers.items() if timer.kind is TimerKind.SCHEDULED}
     return (

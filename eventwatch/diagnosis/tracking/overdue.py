@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from eventwatch.diagnosis.identity import identify, make_finding
 from eventwatch.diagnosis.observation import Recurrence
 from eventwatch.diagnosis.state import Diagnosis, OperationState
-from eventwatch.diagnosis.tracking.lifecycle import Origin
+from eventwatch.diagnosis.tracking.lifecycle import FindingOrigin
 from eventwatch.diagnosis.tracking.moment import Moment
 from eventwatch.diagnosis.tracking.stalls import Stall, quoted
 from eventwatch.diagnosis.tracking.timers import Timer, TimerKind
@@ -36,7 +36,7 @@ def overdue(moment: Moment, recurrence: Recurrence) -> Stall | None:
     owner = moment.observation.owner
     # Its id has no run in it: it lasts through runs that do not succeed.
     id_ = identify(owner.uid, None, evidence, owner)
-    return Stall(make_finding(id_, evidence, replace(owner, sources=_SOURCES)), cause, Origin.SCHEDULE)
+    return Stall(make_finding(id_, evidence, replace(owner, sources=_SOURCES)), cause, FindingOrigin.SCHEDULE)
 
 
 def _missed(moment: Moment, recurrence: Recurrence, running: list[Diagnosis]) -> tuple[float, str] | None:

@@ -9,7 +9,7 @@ from eventwatch.diagnosis.state import OperationState, OwnersFinding
 from eventwatch.diagnosis.tracking.causes import Causes
 from eventwatch.diagnosis.tracking.endings import Endings
 from eventwatch.diagnosis.tracking.judge import Weighed, due, has_settled
-from eventwatch.diagnosis.tracking.lifecycle import Holds, Origin, Over, Stage, TrackedFinding, Unsure, advance
+from eventwatch.diagnosis.tracking.lifecycle import FindingOrigin, Holds, Over, Stage, TrackedFinding, Unsure, advance
 from eventwatch.diagnosis.tracking.moment import Moment
 from eventwatch.diagnosis.tracking.operators import operator_findings
 from eventwatch.diagnosis.tracking.overdue import overdue
@@ -19,7 +19,7 @@ from eventwatch.model.evidence import Finding, Place, Rank, Resolution, Wait
 _MOST_LOST = 20
 
 
-class Step(NamedTuple):
+class StepResult(NamedTuple):
     tracked: dict[str, TrackedFinding]
     findings: list[Finding]
     ended: dict[str, Resolution]
@@ -29,10 +29,10 @@ class Step(NamedTuple):
     to_look_at: tuple[Place, ...] = ()
 
 
-def step(moment: Moment, weighed: Weighed, moved_at: float | None) -> Step:
+def step(moment: Moment, weighed: Weighed, moved_at: float | None) -> StepResult:
     before, timers, holding = moment.history.findings, moment.timers, weighed.holding
     endings = Endings(moment, {h.finding.place.uid for h in holding.values() if h.due or _reported(moment, h.finding)})
-    absent = {id_: old for id_, old in before.items() if old.origin is Origin.EVIDENCE and id_ not in holding}
+    absent = {id_: old for id_, old in before.items() if old.origin is FindingOrigin.EVIDENCE and id_ not in holding}
     tracked = {id_: advance(old, _ending(endings, old), timers) for id_, old in absent.items()}
     standing = {id_: each.finding for id_, each in tracked.items() if each.reported}
     stuck_below = [c for peer in moment.related("child") if peer.state is OperationState.ACTIVE and (c := peer.cause)]
@@ -50,18 +50,18 @@ def step(moment: Moment, weighed: Weighed, moved_at: float | None) -> Step:
         signals |= {holds.finding.id: holds._replace(due=False) for holds in unexplained}
     elif unexplained:
         since = min(holds.finding.evidence.since or moment.began for holds in unexplained)
-        signals |= {f.id: _open(moment, f, Origin.OPERATOR) for f in operator_findings(moment, since)}
+        signals |= {f.id: _open(moment, f, FindingOrigin.OPERATOR) for f in operator_findings(moment, since)}
     tracked |= {id_: advance(before.get(id_), signal, timers) for id_, signal in signals.items()}
     for id_, old in before.items():
         if id_ not in tracked:
-            unseen = examining and old.origin is Origin.OPERATOR
+            unseen = examining and old.origin is FindingOrigin.OPERATOR
             tracked[id_] = advance(old, Unsure() if unseen else _ending(endings, old), timers)
 
     below = [cause for node in walk(moment.observation.tree) if (cause := moment.waits.cause_below(node))]
     below += [stall.follows for stall in stalls if stall.follows]
     reported = (each.finding for each in tracked.values() if each.reported)
     findings = Causes(reported, moment.waits, (cause.finding for cause in below)).ordered()
-    return Step(
+    return StepResult(
         {id_: each for id_, each in tracked.items() if each.stage is not Stage.ENDED},
         findings,
         {id_: each.resolution for id_, each in tracked.items() if each.resolution and before[id_].reported},
@@ -88,7 +88,7 @@ def _due_findings_and_stalls(
     return ids, [stall for stall in stalls if _reported(moment, stall.finding) or (not explained and _is_sure(moment))]
 
 
-def _open(moment: Moment, finding: Finding, origin: Origin) -> Holds:
+def _open(moment: Moment, finding: Finding, origin: FindingOrigin) -> Holds:
     return Holds(finding, finding.evidence.since or moment.now, True, origin)
 
 
@@ -108,7 +108,7 @@ def _reported(moment: Moment, finding: Finding) -> bool:
 
 def _ending(endings: Endings, old: TrackedFinding) -> Over | Unsure:
     # Only an awaited object's pending trouble is worth following: it may pass to a successor, or explain a failure.
-    is_followed = old.reported or (old.origin is Origin.EVIDENCE and old.finding.place.root)
+    is_followed = old.reported or (old.origin is FindingOrigin.EVIDENCE and old.finding.place.root)
     return endings.of(old.finding) if is_followed else Over("recovered")
 
 
@@ -116,7 +116,7 @@ def _stalls(moment: Moment, weighed: Weighed, moved_at: float | None, explained:
     observation = moment.observation
     stall = None
     if observation.state == "active" and moment.phase and observation.phase:
-        is_open = any(t.reported and t.origin is Origin.STALL for t in moment.history.findings.values())
+        is_open = any(t.reported and t.origin is FindingOrigin.STALL for t in moment.history.findings.values())
         stall = Stalls(moment, moment.phase, weighed.notes, moved_at).find(explained and not is_open)
         yield from [stall] if stall else []
     late = observation.recurrence and overdue(moment, observation.recurrence)

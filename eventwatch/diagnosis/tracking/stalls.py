@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from eventwatch.diagnosis.identity import make_finding
 from eventwatch.diagnosis.observation import AwaitedObject, walk
 from eventwatch.diagnosis.state import OperationState, OwnersFinding, Phase
-from eventwatch.diagnosis.tracking.lifecycle import Origin
+from eventwatch.diagnosis.tracking.lifecycle import FindingOrigin
 from eventwatch.diagnosis.tracking.moment import Moment
 from eventwatch.diagnosis.tracking.timers import Timer, TimerKind
 from eventwatch.kinds.job import Job
@@ -25,7 +25,7 @@ class Stall(NamedTuple):
     finding: Finding
     follows: OwnersFinding | None = None
     """The cause of another owner's that it comes from."""
-    origin: Origin = Origin.STALL
+    origin: FindingOrigin = FindingOrigin.STALL
 
 
 def quoted(cause: OwnersFinding) -> str:
