@@ -65,6 +65,9 @@ def _read_operation(reading: Reading) -> None:
         if result.follow_up.operator:
             with reading.source("stall"):
                 result.waits_for = reading.variables.text(result.phase.spec.waits_for)
+    elif result.state == "idle" and result.follow_up.operator:
+        with reading.source(("events", reading.place.uid), optional=True):
+            events.note_of_idle_owner(reading)
     result.newest_change = _newest_change(reading)
 
 

@@ -55,6 +55,12 @@ def test_a_run_that_does_not_begin_is_overdue_by_the_cronjobs_own_clock(zone, ho
     assert told(world.put(cronjob(schedule="0 12 * * *"), wait=10)) == ["recovered Overdue"]
 
 
+def test_a_run_that_the_controller_could_not_create_is_overdue_with_the_refusal():
+    events = [k.event(cronjob(), "Old", first=9000, last=9000), k.event(cronjob(), "FailedCreate", "exceeded quota")]
+    message = finding(Cluster().put(cronjob(2 * HOUR), events=events, wait=10), "Overdue")["eventMessage"]
+    assert message.endswith("CronJob shop/dump had the Warning FailedCreate: exceeded quota")
+
+
 def test_a_suspended_one_is_overdue_only_by_its_maximum_age():
     world = Cluster()
     world.put(cronjob(suspend=True, meta={"annotations": {"eventwatch/max-age": "6h"}}), wait=k.HOURS)

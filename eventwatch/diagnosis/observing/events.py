@@ -222,3 +222,10 @@ def of_owner(reading: Reading) -> list[PlacedEvidence]:
                 evidence = replace(evidence, expires=observed + WARNING_LIFE)
         found += placed(place, ("events", place.uid), [evidence], counts)
     return found
+
+
+def note_of_idle_owner(reading: Reading) -> None:
+    """Its Warnings open nothing, but may say why a run that is overdue has not begun."""
+    place = reading.place
+    for evidence, _, _ in _abnormal(reading, _summaries(reading, place), reading.spec.evidence, place):
+        _dismiss(reading, evidence, place, "no run is under way")

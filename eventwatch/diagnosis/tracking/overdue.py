@@ -7,7 +7,7 @@ from eventwatch.diagnosis.observation import Recurrence
 from eventwatch.diagnosis.state import Diagnosis, OperationState
 from eventwatch.diagnosis.tracking.lifecycle import FindingOrigin
 from eventwatch.diagnosis.tracking.moment import Moment
-from eventwatch.diagnosis.tracking.stalls import Stall, quoted
+from eventwatch.diagnosis.tracking.stalls import Stall, meanwhile, quoted
 from eventwatch.diagnosis.tracking.timers import Timer, TimerKind
 from eventwatch.model.evidence import Evidence
 from eventwatch.model.times import format_duration, format_time
@@ -32,7 +32,7 @@ def overdue(moment: Moment, recurrence: Recurrence) -> Stall | None:
     cause = next((run.cause for run in (*running, *runs) if run.cause), None)
     keeps = [what, ago or "No success of it is on record.", _kept_by(moment, recurrence, running)]
     evidence = Evidence("stall", OVERDUE, " ".join(filter(None, keeps)), since=since, slot="schedule")
-    evidence = replace(evidence, hint=quoted(cause) if cause else "")
+    evidence = replace(evidence, hint=quoted(cause) if cause else meanwhile(moment.observation.notes, since))
     owner = moment.observation.owner
     # Its id has no run in it: it lasts through runs that do not succeed.
     id_ = identify(owner.uid, None, evidence, owner)

@@ -33,6 +33,14 @@ def quoted(cause: OwnersFinding) -> str:
     return f"{evidence.reason} on {cause.finding.place.ref}: {cut(evidence.message, 1000)}"
 
 
+def meanwhile(notes: Sequence[Note], since: float) -> str:
+    """Quotes the newest Warning since that time among the notes. Empty if there is none."""
+    recent = [note for note in notes if note.evidence.event and (note.evidence.observed or 0) >= since]
+    if not (note := max(recent, key=lambda each: each.evidence.observed or 0, default=None)):
+        return ""
+    return f"Meanwhile {note.place.ref} had the Warning {note.evidence.reason}: {cut(note.evidence.message, 400)}"
+
+
 class Stalls:
     def __init__(self, moment: Moment, phase: Phase, notes: Sequence[Note], moved_at: float | None) -> None:
         assert moment.observation.phase
@@ -194,12 +202,7 @@ class Stalls:
         owner = self._observation.owner
         place: Place = next((node.place for node in about if node.obj), owner)
         sources = (*self._sources, *(key for node in walk(self._observation.tree) for key in node.place.sources))
-        recent = [n for n in self._notes if n.evidence.event and (n.evidence.observed or 0) >= (evidence.since or 0)]
-        if note := max(recent, key=lambda each: each.evidence.observed or 0, default=None):
-            said = cut(note.evidence.message, 400)
-            evidence = replace(
-                evidence, hint=f"Meanwhile {note.place.ref} had the Warning {note.evidence.reason}: {said}"
-            )
+        evidence = replace(evidence, hint=meanwhile(self._notes, evidence.since or 0))
         place = replace(place, sources=tuple(dict.fromkeys(sources)))
         return make_finding(self._moment.identify(evidence, owner), evidence, place)
 
