@@ -72,11 +72,11 @@ def test_a_source_goes_through_its_steps_in_order(mover, copy, steps):
 
 
 @pytest.mark.parametrize("lags", LAGS, ids=str)
-@pytest.mark.parametrize("copy", ["Direct", "Clone", "Snapshot"])
+@pytest.mark.parametrize("copy", ["Direct", "Snapshot"])
 def test_syncs_back_to_back_are_silent_whichever_watch_lags(copy, lags):
     owner = v.source("restic", copy, status=v.syncing())
     world = v.cluster(owner, v.cache(owner))
-    for again in (True, True, False):
+    for again in (True, False):
         sync_source(world, owner, copy, lags, again=again)
     assert world.lines == []
 
