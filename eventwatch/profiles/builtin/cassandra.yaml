@@ -166,7 +166,10 @@ owners:
         since: endTime
         waitsOn: [replaced, replacedClaim]
         long: true
-      - {<<: *replacing, when: completed, long: false, waitsFor: "cass-operator has to take the pod off the datacenter's nodeReplacements."}
+      - <<: *replacing
+        when: completed
+        long: false
+        waitsFor: cass-operator has to take the pod off the datacenter's nodeReplacements.
       - name: Scheduled
         description: Waiting for its scheduled time
         when: "!started"
@@ -179,7 +182,7 @@ owners:
           newest([(owner.spec.scheduledTime or ''), (owner.metadata.creationTimestamp or '')]
             + earlier.map(t, t.?status.completionTime.orValue('')))
         queuedBehind: [ahead]
-        slot: ""
+        slot: ""  # keeps the id that this stall has had since the first release
         waitsFor: The task has not started, and no task is ahead of it. Check that cass-operator runs, and watches this namespace.
       - &restarting
         name: Running
@@ -193,10 +196,13 @@ owners:
         since: newest([startTime, nodes.ready])
         long: false
         waitsFor: No pod is restarting. Check that cass-operator runs, and read its log.
-      - {<<: *replacing, name: Running, description: Replacing a node, when: command == 'replacenode' && streaming, since: startTime}
-      - <<: *replacing
+      - &replacingPod
+        <<: *replacing
         name: Running
         description: Replacing a node
+        when: command == 'replacenode' && streaming
+        since: startTime
+      - <<: *replacingPod
         when: command == 'replacenode'
         since: newest([startTime, recorded.moved])
         long: false
@@ -273,7 +279,9 @@ owners:
         type: stall
         patience: stall
         forEach: "phase == 'Running' && runnable && perPod && nodes.busy.size() == 0 ? current : []"
-        when: healthy(each) && hangs.size() == 0 && (recorded.moved != '' || ((noPodAtWork || nodes.finished.size() > 0) && nodes.errors.size() == 0))
+        when: >-
+          healthy(each) && hangs.size() == 0
+            && (recorded.moved != '' || ((noPodAtWork || nodes.finished.size() > 0) && nodes.errors.size() == 0))
         about: {like: pods, name: "${each.metadata.name}"}
         since: recorded.moved
         message: >-

@@ -52,14 +52,13 @@ owners:
     tags: {migMigration: "${owner.metadata.name}"}
     fields:
       spec: plan[0].spec or {}
+      planHome: owner.spec.migPlanRef.namespace or owner.metadata.namespace
       planName: owner.spec.migPlanRef.name
       hookTarget: migHook[0].spec.targetCluster
     let:
       blockers: "blocking.size() > 0 ? mtcBlockers(owner, sourceCluster, destinationCluster, plan, storage) : []"
       failedWork: mtcFailedWork(owner)
       canceled: holds(owner, 'Canceled') || ((owner.spec.canceled or false) && !holds(owner, 'Succeeded'))
-      # MTC can say Succeeded though rsync has given up on a claim.
-      lostVolumes: "step == 'Completed' ? volumeMigration.filter(m, mtcVolumes(m).givenUp.size() > 0) : []"
       volumesFailed: "'DirectVolumeMigration ' + names(volumeMigration)[0] + ' has failed.'"
       volumesReportCluster: >-
         stepNow.startsWith('WaitForDirectVolumeMigration')
@@ -71,6 +70,9 @@ owners:
       hook: (spec.hooks or []).filter(h, h.phase == hookPhase).last().orValue({})
       backingUp: stepNow.matches('^(Initial|Stage)Backup(Created|Failed)$')
       restoring: stepNow.matches('^(Stage|Final)Restore(Created|Failed)$')
+      work: >-
+        backingUp ? backup : restoring ? restore : hookPhase != '' ? sourceHook + destinationHook
+          : step.startsWith('WaitForDirectImage') ? images : step.startsWith('WaitForDirectVolume') ? volumeMigration : []
       veleroWork: "backingUp || restoring ? mtcVeleroProgress(owner) : {}"
       registriesNeeded: plan.size() > 0 && (stepNow == 'WaitForRegistriesReady' || holds(owner, 'RegistriesUnhealthy'))
       # One migration has up to two Backups and two Restores. These labels mark the ones that this step is not about.
@@ -80,20 +82,18 @@ owners:
       quiescing: mtcQuiescing(spec, stepNow)
     active: step != 'Completed'
     failed: errors.size() > 0 || failure.size() > 0
-    partial: >-
-      step == 'Completed' && errors.size() + failure.size() == 0 && !canceled && (failedWork.size() > 0
-        || (holds(owner, 'SucceededWithWarnings') && conditionsOf(owner, ['Warn']).size() == 0) || lostVolumes.size() > 0)
+    partial: step == 'Completed' && errors.size() + failure.size() == 0 && !canceled && mtcLeftWorkUndone(owner, volumeMigration)
     canceled: canceled
     start: owner.status.startTimestamp or ''
     end: mtcEnded(owner)
-    runOf: {kind: MigPlan, name: "${planName}", namespace: "${owner.spec.migPlanRef.namespace or owner.metadata.namespace}"}
+    runOf: {kind: MigPlan, name: "${planName}", namespace: "${planHome}"}
     progress: {done: veleroWork.done or '', percent: veleroWork.percent or ''}
     operator: [controller, controllerDeployment, backupServer, restoreServer, backupAgents, restoreAgents]
     phase: ${stepNow}
     phaseSince: stepSince
 
     objects:
-      plan: {kind: MigPlan, namespace: "${owner.spec.migPlanRef.namespace or owner.metadata.namespace}", name: "${planName}"}
+      plan: {kind: MigPlan, namespace: "${planHome}", name: "${planName}"}
       namedPlan: {like: plan, when: unjudged, missing: "Create it, or correct spec.migPlanRef."}
       storage:
         kind: MigStorage
@@ -102,10 +102,7 @@ owners:
         name: ${spec.migStorageRef.name or ''}
       planRuns: {kind: MigMigration, fieldSelector: {spec.migPlanRef.name: ["${planName}"]}}
       ahead: {like: planRuns, where: "phaseOf(item) != 'Completed' && !holds(item, 'Postponed')"}
-      migHook:
-        kind: MigHook
-        namespace: ${hook.reference.namespace or owner.metadata.namespace}
-        name: ${hook.reference.name or ''}
+      migHook: {kind: MigHook, namespace: "${hook.reference.namespace or planHome}", name: "${hook.reference.name or ''}"}
       namedHook: {like: migHook, when: unjudged, missing: "Create it, or correct the plan's spec.hooks."}
       sourceHook:
         kind: Job
@@ -227,7 +224,10 @@ owners:
         where: phaseOf(item) == 'PartiallyFailed'
         required: false
       partialRestore:
-        {like: partialBackup, kind: Restore, what: Velero Restore, cluster: destination, when: "failedWork.exists(c, c.type.matches('Restore|Restic'))"}
+        like: restore
+        where: phaseOf(item) == 'PartiallyFailed'
+        required: false
+        when: failedWork.exists(c, c.type.matches('Restore|Restic'))
 
     waitsOn: [sourceRegistry, destinationRegistry, sourceRegistryDeployment, destinationRegistryDeployment]
     phases:
@@ -236,7 +236,7 @@ owners:
         when: holds(owner, 'Postponed') && blocking.size() == 0
         since: newest([changedAt(owner, 'Postponed'), mtcEnded(planRuns)])
         queuedBehind: [ahead]
-        waitsFor: "${ahead.size() > 0 ? 'It waits for MigMigration ' + names(ahead)[0] + ' to end.' : 'No migration is ahead of it.'}"
+        waitsFor: "${ahead.size() > 0 ? 'It waits for MigMigration ' + names(ahead)[0] : 'No migration is ahead of it'}."
       - &blocked
         name: Blocked
         description: Cannot start
@@ -252,9 +252,9 @@ owners:
       - {own: [StagePodsCreated, StagePodsFailed, SourceStagePodsFailed], waitsOn: [sourceStage]}
       - {own: [WaitForResticReady], waitsOn: [restic, resticSet]}
       - own: [WaitForVeleroReady]
-        waitsOn: [sourceVelero, destinationVelero, sourceVeleroDeployment, destinationVeleroDeployment]
+        waitsOn: &velero [sourceVelero, destinationVelero, sourceVeleroDeployment, destinationVeleroDeployment]
       - own: [EnsureCloudSecretPropagated]
-        waitsOn: [sourceVelero, destinationVelero, sourceVeleroDeployment, destinationVeleroDeployment]
+        waitsOn: *velero
         waitsFor: The credentials of the replication repository have to appear in the Velero pods. Check the plan's MigStorage.
       - {when: backingUp, waitsOn: [backup], long: true}
       - {when: restoring, waitsOn: [restore, destinationStage], long: true}
@@ -270,8 +270,7 @@ owners:
         waitsFor: &quiescing MTC scales the workloads down only once. Scale down whatever has brought a pod back.
       - {own: [EnsureDestQuiesced], waitsOn: [destinationApplication], waitsFor: *quiescing}
       - {own: [WaitForStaleStagePodsTerminated, EnsureStagePodsTerminated], waitsOn: [oldSourceStage, oldDestinationStage]}
-      - own: [WaitForRefresh]
-        waitsFor: The plan controller has not cleared spec.refresh of MigPlan ${planName}.
+      - {own: [WaitForRefresh], waitsFor: "The plan controller has not cleared spec.refresh of MigPlan ${planName}."}
       - own: [Verification]
         waitsOn: [unreadyApplication]
         waitsFor: The migrated workloads in ${migrating.destination} have to become healthy.
@@ -299,8 +298,8 @@ owners:
         forEach: failure
         when: errors.size() + blocking.size() == 0 && each.category == 'Critical'
         message: ${each.message}
-      - {fromConditions: {types: [PlanClosed, HasFinalMigration]}}
-      - &ownBlockers {fromConditions: {of: blockers, except: [PlanClosed, HasFinalMigration]}, when: each.kind == '', patience: default}
+      - {fromConditions: {types: [PlanClosed, HasFinalMigration]}}  # these can never pass
+      - {fromConditions: {of: blockers, except: [PlanClosed, HasFinalMigration]}, when: each.kind == '', patience: default}
       - {fromConditions: {of: blockers}, when: each.kind == 'MigPlan', about: {like: plan}, patience: default}
       - {fromConditions: {of: blockers}, when: each.kind == 'MigStorage', about: {like: storage, shared: true}, patience: default}
       - fromConditions: {of: blockers}
@@ -313,7 +312,7 @@ owners:
         bypassed: true
       - {fromConditions: {of: failedWork, types: [UnhealthyNamespaces]}, patience: default}
       - reason: DirectVolumeMigrationFailed  # it reports for itself at once, so this waits for the migration's end
-        when: stepNow == 'Completed' && (holds(owner, 'DirectVolumeMigrationFailed') || lostVolumes.size() > 0)
+        when: stepNow == 'Completed' && (holds(owner, 'DirectVolumeMigrationFailed') || mtcLostClaims(volumeMigration))
         message: "${volumeMigration.size() > 0 ? volumesFailed : condition(owner, 'DirectVolumeMigrationFailed').message}"
         summary: true
         bypassed: true
@@ -335,13 +334,12 @@ owners:
       - <<: *veleroError
         forEach: "restoring ? restore : []"
         about: {like: restore, name: "${each.metadata.name}", unlessOwner: true}
-      - reason: Stalled
+      - reason: Stalled  # registry and stage pods run on, so the phase would not seem to have run out of work
         type: stall
         patience: stall
-        forEach: "backingUp ? backup : restoring ? restore : step.startsWith('WaitForDirectImage') ? images : []"
-        when: errors.size() + failure.size() + blocking.size() == 0 && phaseOf(each).matches('^(Completed|Failed.*|PartiallyFailed)$')
-        since: newest([stepSince, (each.status.completionTimestamp or ''), mtcEnded(each)])
-        message: ${each.kind} ${each.metadata.name} has ended, but mig-controller has not moved on from phase ${step}.
+        forEach: "errors.size() + failure.size() + blocking.size() == 0 ? mtcFinished(work) : []"
+        since: "each.time != '' ? newest([stepSince, each.time]) : ''"
+        message: ${each.kind} ${each.name} has ended, but mig-controller has not moved on from phase ${step}.
 
   - apiVersion: migration.openshift.io/v1alpha1
     kind: DirectVolumeMigration
@@ -454,14 +452,19 @@ owners:
         waitsFor: All that has the label app=directvolumemigration-rsync-transfer has to go, Secrets and ConfigMaps too.
 
     findings:
-      - {reason: MigrationError, forEach: errors, message: "${each}", slot: "${each}", summary: each.contains('look at error condition')}
-      - *ownBlockers
+      - reason: MigrationError
+        forEach: errors
+        message: ${each}
+        summary: each.contains('look at error condition')
+        slot: ${each}
+      - {fromConditions: {of: blockers}, when: each.kind == '', patience: default}
       - {fromConditions: {of: blockers}, when: each.kind == 'MigCluster', about: *cluster, patience: default}
       - fromConditions: {types: [FailedCreatingRsyncPods, FailedDeletingRsyncPods]}
         message: ${each.message} Look for a quota, an SCC or a webhook that refuses it; only mig-controller's log says.
         patience: default
       # These are all that is known of a cluster that eventwatch cannot see.
-      - fromConditions: {types: [RsyncRouteNotAdmitted, RsyncTransferPodsPending, StunnelClientPodsPending, RsyncClientPodsPending]}
+      - fromConditions:
+          types: [RsyncRouteNotAdmitted, RsyncTransferPodsPending, StunnelClientPodsPending, RsyncClientPodsPending]
         when: "!(each.type.contains('Client') ? sourceCluster : destinationCluster).all(c, c.?spec.isHostCluster.orValue(false))"
         summary: true
         patience: default

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from eventwatch.model.objects import Json
-from eventwatch.profiles.functions.conditions import conditions_of
+from eventwatch.profiles.functions.conditions import conditions_of, holds
 from eventwatch.profiles.functions.objects import claim_names, owner_named, phase_of
 from eventwatch.profiles.functions.plain import Functions, dig
 
@@ -29,6 +29,34 @@ def mtc_failed_work(migration: Json) -> list[Json]:
     """The Warn conditions which say that part of the work has failed. MTC carries on after them."""
     warnings = conditions_of(migration, ["Warn"], ["Failed", "DirectVolumeMigrationBlocked"])
     return [each for each in warnings if _FAILED_WORK.search(each["type"] + each["reason"])]
+
+
+def mtc_left_work_undone(migration: Json, volume_migrations: list[Json]) -> bool:
+    """Whether a migration that has run to its end lacks part of its work. MTC may even call that Succeeded."""
+    unexplained = holds(migration, "SucceededWithWarnings") and not conditions_of(migration, ["Warn"])
+    return bool(mtc_failed_work(migration)) or unexplained or mtc_lost_claims(volume_migrations)
+
+
+def mtc_lost_claims(volume_migrations: list[Json]) -> bool:
+    """Whether rsync has given up on a claim."""
+    return any(
+        o.get("failed") for each in volume_migrations for o in dig(each, "status", "rsyncOperations", default=())
+    )
+
+
+def mtc_finished(work: list[Json]) -> list[Json]:
+    """The `kind`, `name` and end `time` of those Jobs, Velero objects and direct migrations that have ended."""
+    return [
+        {
+            "kind": each["kind"],
+            "name": each["metadata"]["name"],
+            "time": dig(each, "status", "completionTimestamp")
+            or dig(each, "status", "completionTime")
+            or mtc_ended(each),
+        }
+        for each in work
+        if phase_of(each) in ("Completed", "Failed", "PartiallyFailed", "FailedValidation") or holds(each, "Complete")
+    ]
 
 
 def mtc_blockers(
@@ -102,6 +130,9 @@ FUNCTIONS: Functions = [
     mtc_step,
     mtc_ended,
     mtc_failed_work,
+    mtc_left_work_undone,
+    mtc_lost_claims,
+    mtc_finished,
     mtc_blockers,
     mtc_namespaces,
     mtc_quiescing,

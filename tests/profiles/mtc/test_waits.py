@@ -180,6 +180,11 @@ STALLS = {
         [b.migration("StageBackupCreated"), b.velero("Backup", "stage-backup", phase="Completed")],
         "Backup stage-backup has ended",
     ),
+    "hook over": (
+        [*b.hook(), b.migration("PreBackupHooks"), b.hook_job(conditions=[k.condition("Complete")])],
+        "Job hook has ended",
+    ),
+    "volumes over": ([b.dvm("Completed", b.condition("Succeeded", "Advisory", age=0))], "move-dvm has ended"),
     "images over": (
         [b.migration("WaitForDirectImageMigrationToComplete"), b.images(phase="Completed")],
         "move-dim has ended",
