@@ -412,7 +412,7 @@ owners:
       pendingVm:  # KubeVirt's migration knows whether it only waits for its turn
         apiVersion: kubevirt.io/v1
         kind: VirtualMachineInstanceMigration
-        cluster: source
+        when: sourceCluster[0].spec.isHostCluster or false  # elsewhere it is no owner, and so has no diagnosis
         forEach: volumes.pendingVms
         namespace: ${each.namespace}
         fieldSelector: {spec.vmiName: ["${each.name}"]}
