@@ -2,7 +2,7 @@
 
 import pytest
 
-from eventwatch.profiles.functions import cassandra, forklift, mtc, volsync
+from eventwatch.profiles.functions import cassandra, forklift, mtc, mtc_transfers, volsync
 
 T1, T2, T3 = (f"2026-01-01T00:00:0{n}Z" for n in (1, 4, 8))
 
@@ -78,10 +78,14 @@ def test_a_failed_migration_names_its_step(reason, step):
     assert mtc.mtc_step({"status": status}) == step
 
 
-def test_a_clusters_fault_names_its_echo():
-    cluster = named("far") | {"status": {"conditions": [{"type": "Down", "status": "True", "category": "Critical"}]}}
-    (fault,) = mtc.mtc_cluster_faults([named("host")], [cluster])
-    assert (fault["object"]["name"], fault["echo"]) == ("far", "DestinationClusterNotReady")
+def test_a_clusters_fault_stands_in_for_its_echo_and_is_as_old():
+    def blocked(name, type_, time):
+        fault = {"type": type_, "status": "True", "category": "Critical", "lastTransitionTime": time}
+        return named(name) | {"status": {"conditions": [fault]}}
+
+    owner = blocked("copy", "DestinationClusterNotReady", T1)
+    (fault,) = mtc.mtc_blockers(owner, [blocked("near", "Down", T2)], [blocked("far", "Down", T3)], [], [])
+    assert (fault["kind"], fault["object"]["name"], fault["lastTransitionTime"]) == ("MigCluster", "far", T1)
 
 
 def test_namespaces_are_mapped_by_a_plan_or_by_its_claims():
@@ -118,7 +122,9 @@ def test_newer_versions_quiesce_only_around_the_claims_that_they_copy(step, owne
 )
 def test_the_newest_failed_attempt_counts_until_one_succeeds(now, expected):
     status = now | {"rsyncPodStatuses": [{"phase": "Failed", "podName": "first", "exitCode": 12}]}
-    assert [(a["pod"], a["evicted"], a["message"]) for a in mtc.mtc_failed_attempts([{"status": status}])] == expected
+    assert [
+        (a["pod"], a["evicted"], a["message"]) for a in mtc_transfers.mtc_failed_attempts([{"status": status}])
+    ] == expected
 
 
 def test_a_failed_vm_is_at_the_step_where_it_failed():
@@ -144,13 +150,8 @@ def test_a_pods_state_comes_from_the_status_or_its_annotation_and_turns_go_by_ra
         named("c", labels={"cassandra.datastax.com/rack": "r2"}),
         named("d", labels={"cassandra.datastax.com/rack": "r1"}),
     ]
-    assert cassandra.cassandra_pods(task, pods) == {"busy": [], "finished": ["a", "b"], "errors": ["b"], "turn": ["d"]}
-
-
-@pytest.mark.parametrize(("command", "failed", "faulty"), [("flush", 0, False), ("flush", 1, True), ("flsh", 0, True)])
-def test_a_task_is_faulty_if_it_cannot_run_or_has_failed_on_a_pod(command, failed, faulty):
-    task = {"spec": {"jobs": [{"command": command}]}, "status": {"failed": failed}}
-    assert cassandra.cassandra_faulty(task, ["flush"]) is faulty
+    states = {"busy": [], "finished": ["a", "b"], "errors": ["b"], "turn": ["d"]}
+    assert cassandra.cassandra_pods(task, pods) == states | {"done": 2, "total": 4, "ready": ""}
 
 
 @pytest.mark.parametrize(("at", "restarting"), [(T3, True), (T1, False), ("soon", False)])
