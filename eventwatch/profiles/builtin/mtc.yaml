@@ -357,7 +357,7 @@ owners:
       copied: "copying ? mtcVolumeProgress(owner, records) : {}"
     active: step != 'Completed'
     failed: errors.size() > 0 || failure.size() > 0 || exhausted
-    partial: exhausted && volumes.anyCopied
+    partial: exhausted && volumes.copied > 0
     progress: {done: copied.mark or '', percent: copied.percent or ''}
     operator: [controller, controllerDeployment]
     start: owner.status.startTimestamp or ''
@@ -402,6 +402,10 @@ owners:
         labels: {migration.openshift.io/rsync-attempt: "*"}
         slot: ${item.metadata.namespace}/${item.metadata.labels['migration.openshift.io/created-for-pvc'] or item.metadata.name}
         required: volumes.needsClient
+      lastClient:  # the pods of the claims that are copied stay, and would hide that the last one's is gone
+        like: client
+        when: volumes.needsClient && client.size() > 0 && client.size() <= volumes.copied
+        where: phaseOf(item) != 'Succeeded'
       onlyClient:  # early in 1.4 there were no retries, and so no attempt label
         like: client
         labels: {directvolumemigration: rsync-client}
@@ -446,7 +450,7 @@ owners:
         when: volumes.allEnded && !(spec.liveMigrate or false)
         waitsOn: [client, transfer]
         waitsFor: Every rsync operation has ended, but mig-controller has not moved on.
-      - {own: [RunRsyncOperations], waitsOn: [client, transfer, pendingVm], long: true}
+      - {own: [RunRsyncOperations], waitsOn: [client, lastClient, transfer, pendingVm], long: true}
       - own: [WaitForStaleRsyncResourcesTerminated, WaitForRsyncResourcesTerminated]
         waitsOn: [oldSourcePod, oldDestinationPod, oldSourceService, oldDestinationService, oldRoute]
         waitsFor: All that has the label app=directvolumemigration-rsync-transfer has to go, Secrets and ConfigMaps too.

@@ -41,20 +41,24 @@ def _unfinished(dvm: Json) -> list[str]:
     return [claim for claim in _claims(dvm) if claim not in ended]
 
 
+def _needs_client(dvm: Json) -> bool:
+    """A claim that a running VM holds has an rsync operation too, which never begins: KubeVirt copies the disk."""
+    operations, live = _by_claim(dvm, "rsyncOperations"), _by_claim(dvm, *_LIVE)
+    may_be_live = dig(dvm, "spec", "liveMigrate", default=False)
+    return any(c not in live and (dig(operations, c, "currentAttempt") or not may_be_live) for c in _unfinished(dvm))
+
+
 def mtc_volumes(dvm: Json) -> Json:
     """What has become of a DirectVolumeMigration's claims."""
     operations, unfinished, live = _by_claim(dvm, "rsyncOperations"), _unfinished(dvm), _by_claim(dvm, *_LIVE)
-    # A claim that a running VM holds has an rsync operation too, which never begins: KubeVirt copies the disk.
-    may_be_live = dig(dvm, "spec", "liveMigrate", default=False)
-    by_rsync = [c for c in unfinished if c not in live and (dig(operations, c, "currentAttempt") or not may_be_live)]
     retried = any(each.get("failed") or each.get("currentAttempt", 0) > 1 for each in operations.values())
     return {
         "givenUp": [each for each in operations.values() if each.get("failed")],
         "failedVms": _vms(dvm, "failedLiveMigration"),
         "pendingVms": _vms(dvm, "pendingLiveMigration"),
-        "anyCopied": bool(_copied(dvm)),
+        "copied": len(_copied(dvm)),
         "allEnded": bool(operations or live) and not unfinished,
-        "needsClient": bool(by_rsync),
+        "needsClient": _needs_client(dvm),
         # Each record changes every few seconds. Among many claims, the copy of their figures in the status is enough.
         "needsRecords": len(operations) <= _FEW_CLAIMS or retried or not mtc_volume_progress(dvm, []),
     }
@@ -84,7 +88,7 @@ def mtc_volume_progress(dvm: Json, records: list[Json]) -> Json:
     live = [*_by_claim(dvm, "runningLiveMigration").values()]
     at_work = [*(recorded if len(recorded) >= len(listed) else listed), *live]
     waiting = _by_claim(dvm, "pendingPods", "pendingLiveMigration")
-    if not claims or (unfinished and not at_work and not waiting):
+    if not claims or (not at_work and not waiting and _needs_client(dvm)):
         return {}
     if any(_percent(entry) is None and not entry.get("logMessage") for entry in at_work):
         return {}

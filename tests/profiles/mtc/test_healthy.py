@@ -90,7 +90,7 @@ LONG = {
     "rsync": [b.dvm("RunRsyncOperations", rsyncOperations=[b.operation()]), b.client(1)],
     "live rollback": [
         b.migration("WaitForDirectVolumeMigrationToRollbackComplete"),
-        b.dvm("RunRsyncOperations", spec={"liveMigrate": True}),
+        b.dvm("RunRsyncOperations", spec={"liveMigrate": True}, runningLiveMigration=[{"vmName": "billing"}]),
     ],
 }
 

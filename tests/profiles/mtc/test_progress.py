@@ -86,6 +86,10 @@ def test_a_live_migration_that_shows_no_percentage_is_not_called_frozen():
     assert b.start(live(runningLiveMigration=[vm()])).wait(b.HOURS) == []
 
 
+def test_a_live_migration_that_never_begins_is_frozen():
+    assert said(b.start(live()).wait(1900)) == [("ProgressFrozen", "move-dvm")]
+
+
 def test_another_claim_beside_a_live_migration_does_need_its_pod():
     owner = live(runningLiveMigration=[vm("61%")])
     owner["status"]["rsyncOperations"].append(b.operation(1, "logs"))

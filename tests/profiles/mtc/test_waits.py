@@ -216,6 +216,14 @@ STALLS = {
     "no route": ([b.dvm("EnsureRsyncRouteAdmitted")], "shop-new/dvm, which does not exist"),
     "no transfer pod": ([b.dvm("WaitForRsyncTransferPodsRunning")], f"{TRANSFER}, which does not exist"),
     "no client": ([b.dvm("RunRsyncOperations", rsyncOperations=[b.operation()])], "Rsync client Pod"),
+    "only another claim's client": (
+        [
+            b.dvm("RunRsyncOperations", rsyncOperations=[b.operation(succeeded=True), b.operation(1, "logs")]),
+            b.client(1, "Succeeded", code=0),
+            b.pod("shop-new/server", b.TRANSFER),
+        ],
+        "Rsync client Pod on source cluster, which does not exist",
+    ),
     "block leftover": ([b.dvm(LEFTOVER), b.pod("shop-new/block", BLOCK)], "shop-new/block"),
     "source service": (
         [b.dvm("WaitForRsyncResourcesTerminated"), b.make("Service", "shop/svc", api="v1", meta={"labels": b.RSYNC})],
