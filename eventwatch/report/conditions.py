@@ -75,7 +75,8 @@ def edits(diagnosis: Diagnosis, present: list[Json]) -> Iterator[Own | Fill]:
             causes = [finding for finding in findings if finding.place.ref != owner]
             causes.sort(key=lambda finding: (finding.evidence.since or 0, finding.place.ref.name))
             seen = next((str(c.get("message", "")) for c in present if c.get("type") == rule.type), None)
-            if causes and seen is not None:
+            # The diagnosis of a failure is not made again, so the rule's `when` does not see what was written since.
+            if causes and seen is not None and not seen.startswith(FILLED):
                 room = max(200, _MESSAGE_LIMIT // len(causes))
                 errors = "; ".join(cause_in_words(finding, owner, room) for finding in causes)
                 yield Fill(rule.type, seen, FILLED + errors + (f" ({seen})" if seen else ""))

@@ -2,6 +2,7 @@
 
 from eventwatch.report.conditions import Fill, Own, edited, edits
 from tests.support import scenes
+from tests.support.builders import cassandra as b
 from tests.support.world import World
 
 THEIRS = {"type": "Synchronizing", "status": "True", "reason": "SyncInProgress", "lastTransitionTime": "then"}
@@ -53,3 +54,14 @@ def test_nothing_is_written_to_mtcs_objects_or_before_the_operator_has_written()
         world.act(scenes.load(scene)["acts"][0])
         assert world.diagnoses
         assert [edit for diagnosis in world.diagnoses.values() for edit in edits(diagnosis, [])] == []
+
+
+def test_the_causes_of_a_failure_are_filled_in_only_once():
+    world = World(check_idle=True)
+    task = b.finished(message="1 pods failed during processing", failed=1, podStatuses={"a-0": {"status": "ERROR"}})
+    world.act({"objects": [task]})
+    [diagnosis] = world.diagnoses.values()
+    present = [{"type": "Failed", "status": "True", "message": "1 pods failed during processing"}]
+    filled = edited(present, list(edits(diagnosis, present)), "now")
+    assert filled[0]["message"].startswith("eventwatch: Pod ledger/a-0: ")
+    assert edited(filled, list(edits(diagnosis, filled)), "later") == filled
