@@ -37,6 +37,11 @@ def shared_causes(explanations: Iterable[Explanation]) -> list[SharedCause]:
     return sorted(causes, key=lambda cause: -len(cause.operations))
 
 
+def quoted(causes: list[SharedCause]) -> set[str]:
+    """The messages that the summary gives."""
+    return {message_of(cause.finding) for cause in causes[:_MOST_SHOWN] if len(cause.operations) > 1}
+
+
 def summary(causes: list[SharedCause], room: int) -> Iterator[RenderableType]:
     """`room` is for each cause's message."""
     yield Text(_counted(len(causes), "cause") + ":", "bold")

@@ -6,7 +6,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from eventwatch.explain.answer import Survey
-from eventwatch.explain.causes import shared_causes, summary
+from eventwatch.explain.causes import quoted, shared_causes, summary
 from eventwatch.explain.explanation import Explanation
 from eventwatch.explain.owners import spelled
 from eventwatch.explain.words import (
@@ -22,6 +22,7 @@ from eventwatch.explain.words import (
 
 _INDENT = 9
 _CAUSE_IN_A_PIPE = 500
+_CAUSE_ROWS = 4
 _RAGGED = 12
 """What wrapping may leave unused of a line."""
 
@@ -30,7 +31,8 @@ def overview(survey: Survey, width: int | None, *, bars: bool = False) -> Iterat
     """Without a width, as in a pipe, an operation is one line."""
     causes = shared_causes(survey.explanations)
     if causes and ("" in survey.namespaces or len(causes[0].operations) > 1):
-        yield from summary(causes, _CAUSE_IN_A_PIPE if width is None else 2 * width - 2 * _RAGGED)
+        yield from summary(causes, _CAUSE_IN_A_PIPE if width is None else _CAUSE_ROWS * (width - _RAGGED))
+    said = quoted(causes)
     for explanation in survey.explanations:
         owner, verdict = explanation.diagnosis.operation.owner, explanation.verdict
         name = f"{spelled(owner.kind, survey.kinds)}/{owner.name}"
@@ -49,10 +51,10 @@ def overview(survey: Survey, width: int | None, *, bars: bool = False) -> Iterat
         ]
         phase = one_line(", ".join(filter(None, facts)), "dim")
         if width is None:
-            yield Text("  ").join(filter(None, [head, phase, _cause(explanation, _CAUSE_IN_A_PIPE)]))
+            yield Text("  ").join(filter(None, [head, phase, _cause(explanation, _CAUSE_IN_A_PIPE, set())]))
             continue
         yield Row(head, phase, indent=_INDENT)
-        if cause := _cause(explanation, 2 * (width - _INDENT) - _RAGGED):
+        if cause := _cause(explanation, _CAUSE_ROWS * (width - _INDENT - _RAGGED), said):
             yield indented(cause, _INDENT)
 
     if not survey.explanations and not survey.unseen:
@@ -61,9 +63,13 @@ def overview(survey: Survey, width: int | None, *, bars: bool = False) -> Iterat
         yield one_line(f"No operation is active or has recently failed {survey.where}{rest}.{hint}")
 
 
-def _cause(explanation: Explanation, room: int) -> Text:
+def _cause(explanation: Explanation, room: int, said: set[str]) -> Text:
+    """A message that the summary has `said` is not repeated."""
     if not (causes := explanation.causes()):
         return Text()
     finding = causes[0].finding
+    if message_of(finding) in said:
+        reason = one_line(finding.evidence.reason, "red")
+        return Text.assemble(reason, " ", one_line(f"on {finding.place.ref}"), (" (above)", "dim"))
     reason = one_line(f"{finding.evidence.reason}:", "red")
     return Text.assemble(reason, " ", one_line(shortened(message_of(finding), max(40, room - len(reason)))))

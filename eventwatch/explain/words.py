@@ -42,13 +42,12 @@ def one_line(words: str, style: str = "") -> Text:
 
 
 def shortened(message: str, room: int) -> str:
-    """On one line. The middle goes, since a message opens with what failed and ends with why."""
+    """On one line. Words go from the middle, since a message opens with what failed and ends with why."""
     message = " ".join(message.split())
-    return (
-        message
-        if len(message) <= room
-        else f"{message[: room // 2 - 2].rstrip()} ... {message[-(room // 2 - 3) :].lstrip()}"
-    )
+    if len(message) <= room:
+        return message
+    half = room // 2 - 2
+    return f"{message[:half].rsplit(' ', 1)[0]} ... {message[1 - half :].split(' ', 1)[-1]}"
 
 
 def progress_of(explanation: Explanation, *, bar: bool) -> str:

@@ -9,6 +9,7 @@ from eventwatch.explain import owners
 from eventwatch.explain.answer import Question, Survey, add_owners, fill
 from eventwatch.explain.document import document
 from eventwatch.explain.screen import rendered
+from eventwatch.explain.words import shortened
 from eventwatch.model.objects import Kind
 from tests.support.builders import copier as c
 from tests.support.builders import kubernetes as k
@@ -51,6 +52,25 @@ def test_the_list_opens_with_the_cause_that_holds_up_most():
         first["causeId"],
         second["causeId"],
     }
+
+
+def test_a_terminal_gets_a_shared_cause_once_and_whole_and_a_pipe_gets_it_on_each_line(monkeypatch):
+    jobs = [k.job(f"copy-{number}", age=900) for number in range(3)]
+    pods = [k.pod(job, k.running(300, ready=False), f"pod-{n}", nodeName="node-7") for n, job in enumerate(jobs)]
+    piped, whole = answer(c.world(LOST, *jobs, *pods))
+    message = whole["causes"][0]["eventMessage"]
+    assert piped.count(message) == 4
+    monkeypatch.setenv("COLUMNS", "60")
+    text = " ".join(answer(c.world(LOST, *jobs, *pods))[0].split())
+    assert (text.count(message), text.count("NodeNotReady on Node node-7 (above)")) == (1, 3)
+
+
+@pytest.mark.parametrize("room", range(40, 50))
+def test_a_long_message_is_shortened_by_whole_words(room):
+    short = shortened("attaching volume failed because " * 9, room)
+    assert len(short) <= room
+    assert set(short.split()) <= {"attaching", "volume", "failed", "because", "..."}
+    assert len(shortened("x" * 99, room)) in (room, room - 1)
 
 
 def test_a_node_is_drawn_under_each_pod_that_it_explains():
