@@ -10,6 +10,8 @@ from tests.support.matching import Json
 
 FOLDER = Path(__file__).parent
 NAMES = sorted(path.relative_to(FOLDER).with_suffix("").as_posix() for path in FOLDER.rglob("*.yaml"))
+EXAMPLES = FOLDER.parents[1] / "examples"
+_SHIPPED = {"node/job-crash-loop": EXAMPLES / "job-crash-loop.jsonl.gz"}
 _SHOWN = ("time", "findingState", "rootCause", "objectKind", "eventReason", "eventMessage")
 
 
@@ -18,7 +20,7 @@ def load(name: str) -> Json:
 
 
 def recording(name: str) -> Path:
-    return FOLDER / f"{name}.jsonl.gz"
+    return _SHIPPED.get(name, FOLDER / f"{name}.jsonl.gz")
 
 
 def flags(label: Json) -> list[str]:

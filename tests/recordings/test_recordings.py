@@ -23,7 +23,8 @@ def test_the_replay_prints_what_the_label_says(name):
 
 
 def test_every_recording_has_a_label():
-    assert set(labels.FOLDER.rglob("*.jsonl.gz")) == set(map(labels.recording, labels.NAMES)) != set()
+    files = {*labels.FOLDER.rglob("*.jsonl.gz"), *labels.EXAMPLES.glob("*.jsonl.gz")}
+    assert files == set(map(labels.recording, labels.NAMES)) != set()
 
 
 def test_a_run_in_which_nothing_was_seen_is_not_healthy():
