@@ -22,15 +22,15 @@ def demo(
     if context == "" or (kubeconfig and context is None):
         raise UserError("the demo creates objects, so it plays only on a cluster that you name: give --context NAME")
 
-    from eventwatch.demo import venues
+    from eventwatch.demo import run
     from eventwatch.demo.api import ApiError
     from eventwatch.demo.errors import DemoError
 
     try:
         if context is None:
-            venues.play_locally(keep=keep)
+            run.play_locally(keep=keep)
         else:
-            venues.play_on(context, kubeconfig, keep=keep)
+            run.play_on(context, kubeconfig, keep=keep)
     except (DemoError, ApiError) as error:
         typer.echo(f"The demo failed: {error}", err=True)
         raise typer.Exit(1) from None

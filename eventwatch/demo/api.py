@@ -1,6 +1,6 @@
-"""A small blocking client for staging objects. It is apart from the daemon's, which only ever lists and watches.
+"""A small blocking client for staging objects. The daemon has its own, asynchronous client.
 
-Objects are addressed by manifest: anything with `apiVersion`, `kind` and `metadata` will do, such as an earlier answer.
+Objects are addressed by manifest: any dict with `apiVersion`, `kind` and `metadata`, such as an earlier response.
 """
 
 import contextlib
@@ -34,7 +34,7 @@ class _Resource:
 class Api:
     def __init__(self, server: str, tls: ssl.SSLContext, authorization: str = "", *, proxies: bool = False) -> None:
         self.server = server.rstrip("/")
-        self._headers = {"User-Agent": "stagehand"} | ({"Authorization": authorization} if authorization else {})
+        self._headers = {"User-Agent": "demo-setup"} | ({"Authorization": authorization} if authorization else {})
         self._opener = urllib.request.build_opener(
             urllib.request.HTTPSHandler(context=tls), urllib.request.ProxyHandler(None if proxies else {})
         )
@@ -105,7 +105,7 @@ class Api:
         return stored
 
     def delete(self, manifest: Json, *, force: bool = False) -> None:
-        """Asks for deletion; `force` also overrides the grace period and finalizers. Absence is no error."""
+        """Asks for deletion; `force` also overrides the grace period and finalizers. The object may be gone already."""
         try:
             query = {"gracePeriodSeconds": "0"} if force else {}
             # Without a policy, a Job would orphan its pods and gain a finalizer.

@@ -51,7 +51,7 @@ def _is_complete(prefix: Path) -> bool:
 
 def _install_once(prefix: Path) -> None:
     prefix.parent.mkdir(parents=True, exist_ok=True)
-    # The kernel drops this lock with its holder, so a killed install blocks nobody.
+    # The kernel releases this lock when the process ends, so a killed install does not block the next.
     with (prefix.parent / "install.lock").open("w") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

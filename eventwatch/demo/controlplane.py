@@ -24,7 +24,7 @@ from eventwatch.demo.keepalive import KeepAliveApi
 from eventwatch.demo.processes import ProcessGroup, free_ports, poll
 
 START_SECONDS = 120
-# Each of these leaves work for a controller: without one, pods would be refused and claims never deleted.
+# These admission plugins depend on controllers. Without those, pods would be refused and claims never deleted.
 _NEEDS_CONTROLLERS = "ServiceAccount,StorageObjectInUseProtection,TaintNodesByCondition,ResourceQuota"
 _AUDIT_POLICY = {
     "apiVersion": "audit.k8s.io/v1",
@@ -134,7 +134,7 @@ class ControlPlane:
         self._wait_for("/api/v1/namespaces/default", "kube-apiserver")
 
     def _write_credentials(self) -> None:
-        # Imported late: `binaries.install` has by now explained a missing extra.
+        # Imported here, so that `binaries.install` reports a missing `demo` extra before this import can fail.
         from eventwatch.demo.certificates import Authority, write_key
 
         self.authority = Authority(self.folder)
@@ -187,6 +187,6 @@ class ControlPlane:
 
         answered = poll(lambda: exited() or self.api.answers(path), START_SECONDS)
         if answered is not True:
-            culprit = exited() or program
-            last_words = (self.folder / f"{culprit}.log").read_text(errors="replace").strip().splitlines()[-5:]
-            raise DemoError("\n".join([f"{culprit} did not start. Its log ends:", *last_words]))
+            failed = exited() or program
+            log_tail = (self.folder / f"{failed}.log").read_text(errors="replace").strip().splitlines()[-5:]
+            raise DemoError("\n".join([f"{failed} did not start. Its log ends:", *log_tail]))

@@ -1,4 +1,4 @@
-"""Child processes that cannot outlive this one, however it ends, and the waiting that starting servers takes."""
+"""Starts child processes that end when this one does, finds free ports, and polls for a condition."""
 
 import contextlib
 import random
@@ -18,7 +18,7 @@ class ProcessGroup:
     """Starts children in a process group of their own, which is killed on exit.
 
     The group's leader is a shell that reads a pipe from this process and kills the group when the pipe closes. That
-    covers the ends that no handler sees, such as SIGKILL. Ctrl-C reaches only this process, which stops them in order.
+    also works after SIGKILL, when no handler runs. Ctrl-C reaches only this process, which stops them in order.
     """
 
     def __enter__(self) -> Self:
@@ -48,7 +48,7 @@ class ProcessGroup:
 
 
 def free_ports(count: int) -> list[int]:
-    """From below the ephemeral range: there, an outgoing connection could take one before its server has started."""
+    """Ports below the ephemeral range, so that no outgoing connection takes one before its server has started."""
     ports: list[int] = []
     for port in random.SystemRandom().sample(range(20_000, 32_000), 200):
         with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):

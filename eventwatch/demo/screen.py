@@ -1,4 +1,4 @@
-"""How the demo looks. What eventwatch printed is set off by a margin, so that it is never taken for the narration."""
+"""Prints the demo. eventwatch's own output has a margin, which sets it apart from the demo's text."""
 
 import json
 import shlex
@@ -10,16 +10,16 @@ from rich.text import Text
 from eventwatch.demo.api import Json
 
 _MAX_WIDTH = 110
-_MARGIN = "  │ "
+MARGIN = "  │ "
 _STATE_STYLES = {"resolved": "bold green", "failed": "bold red"}
 
 
 class Screen:
     def __init__(self) -> None:
         self._console = Console(highlight=False, markup=False, emoji=False)
-        self._margin = _MARGIN if self._console.encoding.startswith("utf") else "  | "
+        self._margin = MARGIN if self._console.encoding.startswith("utf") else "  | "
         self._full_width = min(self._console.width, _MAX_WIDTH)
-        self.width = max(self._full_width - len(_MARGIN), 30)
+        self.width = max(self._full_width - len(MARGIN), 30)
         self.colour = self._console.is_terminal and not self._console.no_color
 
     def heading(self, text: str) -> None:
@@ -37,13 +37,14 @@ class Screen:
         # Never wrapped, so that it can be copied.
         self._console.print(f"$ {shlex.join(words)}", style="cyan", soft_wrap=True)
 
-    def finding(self, line: Json) -> None:
+    def finding(self, line: Json, *, message: bool = True) -> None:
         state = line["findingState"]
         place = "/".join(filter(None, (line.get("objectNamespace"), line.get("objectName"))))
         label = Text(f"{state:<9}", _STATE_STYLES.get(state, "bold yellow"))
         about = f" on {line['objectKind']} {place}" if place else ""
-        self._quote(Text.assemble((line["eventReason"], "bold"), about), label)
-        if state != "resolved":
+        symptom = " (symptom)" if message and not line["rootCause"] else ""
+        self._quote(Text.assemble((line["eventReason"], "bold"), about, (symptom, "dim")), label)
+        if message:
             self._quote(Text(line["eventMessage"]), Text(" " * len(label)))
 
     def owner(self, line: Json) -> None:

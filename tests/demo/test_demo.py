@@ -10,12 +10,12 @@ from pathlib import Path
 
 import pytest
 
-from eventwatch.demo import crds, program
+from eventwatch.demo import crds, launcher
 from eventwatch.demo.api import Api, ApiError
+from eventwatch.demo.cluster import DemoCluster
 from eventwatch.demo.controlplane import ControlPlane
 from eventwatch.demo.errors import DemoError
 from eventwatch.demo.processes import ProcessGroup, poll
-from eventwatch.demo.site import Site
 from tests.support.accounts import administrator, embedded, kubeconfig_for
 from tests.support.audit import Audit
 from tests.support.daemon import COMMAND, clean_environment, eventwatch, parse_line
@@ -96,17 +96,19 @@ def inventory(api: Api) -> dict[tuple[str, str], tuple[str, int | None]]:
     }
 
 
-def assert_tells_every_story(demo: Demo) -> None:
+def assert_tells_every_scenario(demo: Demo) -> None:
     for shown in (
         r"objects of MTC, VolSync and cass-operator are staged",
         r"open FailedAttachVolume on Pod .*InvalidVolume\.NotFound.* resolved FailedAttachVolume",
         r"open ProvisioningFailed on PersistentVolumeClaim .*fast-ssd\" not found.* resolved ProvisioningFailed",
         r"VolSync backup .* open .*default VolumeSnapshotClasses.*snap-delete.*snap-retain.* A CassandraTask",
         r"CassandraTask has failed .* failed .*sts-0 .*Not enough space for compaction.* Repairs",
+        r"A Node is lost .*(open NodeNotReady on Node \S*worker-2 .*){4}All have causeId \w{16}",
+        r"\$ eventwatch explain -.* 3 causes: Node \S*worker-2 is not ready: 4 operations in 3 namespaces",
         r"\$ eventwatch explain replicationsource/orders .*volsync-orders-src.* --report conditions has",
         r"eventwatch/Progressing=True CreatingSnapshot Creating Snapshot",
         r"eventwatch/Misconfigured=True .*snap-retain",
-        r"Failed=True Failed .*Not enough space for compaction",
+        r"Failed=True Failed eventwatch: [^(]*Not enough space for compaction[^(]*\(1 pods failed during processing\)",
     ):
         assert re.search(shown, demo.prose()), f"{shown}\n{demo.text()}"
 
@@ -114,7 +116,7 @@ def assert_tells_every_story(demo: Demo) -> None:
 def test_it_plays_to_its_end_whatever_the_variables_say(run_demo):
     demo = run_demo(EVENTWATCH_FORMAT="console", EVENTWATCH_CONTEXT="production", EVENTWATCH_KEEP="true")
     demo.finish()
-    assert_tells_every_story(demo)
+    assert_tells_every_scenario(demo)
     assert "etcd" in " ".join(demo.started.values())
     (raw,) = [row for row in demo.text().splitlines() if row.startswith("{")]
     assert parse_line(raw.encode())["eventReason"] == "FailedAttachVolume"
@@ -144,7 +146,7 @@ def test_on_a_named_cluster_it_keeps_to_itself_and_removes_what_it_made(run_demo
     before, audit = inventory(cluster.api), Audit(cluster)
     demo = run_demo("--context", "kind-dev", KUBECONFIG=str(kind_kubeconfig))
     demo.finish()
-    assert_tells_every_story(demo)
+    assert_tells_every_scenario(demo)
     assert inventory(cluster.api) == before
     owner_watches = audit.requests(verb="watch", resource="replicationsources")
     assert owner_watches
@@ -180,7 +182,7 @@ def test_ctrl_c_on_a_named_cluster_removes_what_it_made_and_operators_are_left_a
 
 
 def test_what_someone_else_made_or_uses_is_not_removed(cluster, cleanup):
-    site = Site(cluster.api, "x1", shared=True)
+    objects = DemoCluster(cluster.api, "x1", shared=True)
     theirs = {
         "apiVersion": "storage.k8s.io/v1",
         "kind": "StorageClass",
@@ -189,14 +191,14 @@ def test_what_someone_else_made_or_uses_is_not_removed(cluster, cleanup):
     }
     cleanup.callback(cluster.api.delete, cluster.api.create(theirs))
     with pytest.raises(ApiError, match="already exists"):
-        site.create("storage.k8s.io/v1", "StorageClass", {"name": "taken"}, provisioner="demo")
-    site.define(["MigHook"])
+        objects.create("storage.k8s.io/v1", "StorageClass", {"name": "taken"}, provisioner="demo")
+    objects.define(["MigHook"])
     cleanup.callback(poll, lambda: not cluster.api.get(crds.KINDS["MigHook"].definition()), 20)
     cleanup.callback(cluster.api.delete, crds.KINDS["MigHook"].definition())
     hook = cluster.api.create(
         {"apiVersion": crds.MTC, "kind": "MigHook", "metadata": {"namespace": "default", "name": "h"}}
     )
-    (left,) = site.remove()
+    (left,) = objects.remove()
     assert "mighooks" in left
     assert cluster.api.get(theirs) and cluster.api.get(hook)
 
@@ -206,7 +208,7 @@ def test_what_someone_else_made_or_uses_is_not_removed(cluster, cleanup):
     [([], "give --context NAME"), (["--context", ""], "give --context NAME"), (["--context", "other"], "other")],
 )
 def test_it_never_touches_a_context_that_was_not_named(cluster, args, complaint):
-    audit = Audit(cluster, agent="stagehand")
+    audit = Audit(cluster, agent="demo-setup")
     ended = eventwatch("demo", "--kubeconfig", cluster.kubeconfig, *args)
     assert (ended.returncode, complaint in ended.stderr, "Traceback" in ended.stderr) == (2, True, False), ended
     assert audit.requests() == []
@@ -214,7 +216,7 @@ def test_it_never_touches_a_context_that_was_not_named(cluster, args, complaint)
 
 @pytest.mark.parametrize(("part", "field"), [("user", "as"), ("cluster", "proxy-url"), ("cluster", "tls-server-name")])
 def test_a_context_that_it_would_misread_is_refused(cluster, tmp_path, part, field):
-    audit, config = Audit(cluster, agent="stagehand"), json.loads(cluster.kubeconfig.read_text())
+    audit, config = Audit(cluster, agent="demo-setup"), json.loads(cluster.kubeconfig.read_text())
     config[f"{part}s"][0][part][field] = cluster.server
     (tmp_path / "config").write_text(json.dumps(config))
     ended = eventwatch("demo", "--kubeconfig", tmp_path / "config", "--context", "kind-dev")
@@ -235,9 +237,9 @@ def test_a_cluster_that_refuses_or_is_down_is_a_plain_message(cluster, new_relay
 
 @pytest.mark.parametrize(("ending", "told"), [("sleep 60", "within 1 s"), ("exit 3", "ended with exit code 3")])
 def test_a_line_that_never_comes_fails_the_demo(cleanup, monkeypatch, ending, told):
-    monkeypatch.setattr(program, "ANSWER_SECONDS", 1)
+    monkeypatch.setattr(launcher, "ANSWER_SECONDS", 1)
     script = f"echo '{json.dumps({'eventReason': 'Other'})}'; echo trouble >&2; {ending}"
     group = cleanup.enter_context(ProcessGroup())
-    listener = program.Listener(group.start(["sh", "-c", script], stdout=subprocess.PIPE, stderr=subprocess.PIPE))
+    output = launcher.DaemonOutput(group.start(["sh", "-c", script], stdout=subprocess.PIPE, stderr=subprocess.PIPE))
     with pytest.raises(DemoError, match=f"(?s)no line with eventReason=FailedMount .*{told}.*trouble"):
-        listener.wait_for(eventReason="FailedMount")
+        output.wait_for(eventReason="FailedMount")

@@ -1,21 +1,19 @@
-"""Makes docs/explain.svg from what the real command prints for a staged migration: `make picture`."""
+"""Makes docs/explain.svg from the two answers of `explain` in the demo's output: `make picture`."""
 
 import io
+import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from rich.console import Console
 from rich.terminal_theme import MONOKAI
 from rich.text import Text
 
-from eventwatch.demo import crds
-from eventwatch.demo.controlplane import ControlPlane
-from tests.support import scenes
-from tests.support.daemon import eventwatch
-from tests.support.stage import Stage
+from eventwatch.demo.screen import MARGIN
+from tests.support.daemon import COMMAND, clean_environment
 
-ARGUMENTS = ["migmigration/mssql-stage", "-n", "openshift-migration"]
-WIDTH = 80
+WIDTH = 100
 # rich's own frame fetches its font from the web.
 FRAME = """\
 <svg viewBox="0 0 {width} {height}" xmlns="http://www.w3.org/2000/svg" role="img">
@@ -30,17 +28,24 @@ FRAME = """\
 """
 
 
+def answers(demo_output: str) -> Iterator[Text]:
+    """Each `explain` command and the rows of its answer, without the demo's margin."""
+    is_answer = False
+    for row in Text.from_ansi(demo_output).split():
+        if is_answer and row.plain.startswith(MARGIN):
+            yield row[len(MARGIN) :]
+        elif is_answer := row.plain.startswith("$ eventwatch explain"):
+            yield Text()
+            yield Text.assemble(("$ ", "green"), (row.plain.removeprefix("$ "), "bold"))
+
+
 def main(path: Path) -> None:
-    with ControlPlane() as plane, Stage(plane) as stage:
-        crds.install(plane.api)
-        stage.act(scenes.load("mtc-rsync-transfer-pod")["acts"][0])
-        looks = {"COLUMNS": str(WIDTH), "FORCE_COLOR": "1", "NO_COLOR": "", "TERM": "xterm"}
-        result = eventwatch("explain", *ARGUMENTS, env=looks | {"KUBECONFIG": str(plane.kubeconfig)})
-    if result.returncode != 1 or result.stderr:
-        sys.exit(f"explain found nothing to show: {result.stderr or result.stdout}")
+    appearance = {"COLUMNS": str(WIDTH + len(MARGIN)), "FORCE_COLOR": "1", "NO_COLOR": "", "TERM": "xterm"}
+    demo = subprocess.run([*COMMAND, "demo"], env=clean_environment(appearance), stdout=subprocess.PIPE, check=True)
+    if not (rows := list(answers(demo.stdout.decode()))):
+        sys.exit("The demo's output has no answer of explain.")
     console = Console(record=True, width=WIDTH, file=io.StringIO())
-    console.print(Text.assemble(("$ ", "green"), (" ".join(["eventwatch explain", *ARGUMENTS]), "bold")))
-    console.print(Text.from_ansi(result.stdout.rstrip()))
+    console.print(*rows[1:], sep="\n")
     path.write_text(console.export_svg(title="", theme=MONOKAI, code_format=FRAME, unique_id="explain"))
 
 

@@ -1,4 +1,4 @@
-"""Runs eventwatch itself as a user would, so that all the demo shows is the real program's output."""
+"""Runs eventwatch itself as a user would, so that the demo shows only the real program's output."""
 
 import contextlib
 import json
@@ -17,7 +17,7 @@ from eventwatch.demo.processes import ProcessGroup, poll
 ANSWER_SECONDS = 30
 
 
-class Program:
+class Launcher:
     """`cluster_flags` say where the cluster is. With `direct`, it is reached without the user's proxy."""
 
     def __init__(self, cluster_flags: Sequence[str], *, direct: bool) -> None:
@@ -48,8 +48,8 @@ class Program:
         )
 
     def explain(self, args: Sequence[str], *, width: int, colour: bool) -> str:
-        looks = {"COLUMNS": str(width)} | ({"FORCE_COLOR": "1"} if colour else {})
-        process = self.start(*args, **looks)
+        appearance = {"COLUMNS": str(width)} | ({"FORCE_COLOR": "1"} if colour else {})
+        process = self.start(*args, **appearance)
         try:
             answer, complaint = process.communicate(timeout=ANSWER_SECONDS)
         except subprocess.TimeoutExpired:
@@ -61,8 +61,8 @@ class Program:
         return answer.decode(errors="replace")
 
 
-class Listener:
-    """Gathers the lines of a running `eventwatch run`."""
+class DaemonOutput:
+    """Collects the lines of a running `eventwatch run`."""
 
     def __init__(self, process: subprocess.Popen[bytes]) -> None:
         self._process = process

@@ -1,16 +1,17 @@
 """A CassandraTask that has failed as cass-operator 1.32 leaves it: the causes in `podStatuses`, a count in `Failed`."""
 
 from eventwatch.demo.crds import KINDS
-from eventwatch.demo.stories.props import Props, ago, child_of, condition, reference
-from eventwatch.demo.stories.story import Staged, Story
+from eventwatch.demo.manifests import ago, child_of, condition, reference
+from eventwatch.demo.scenarios.scenario import Scenario, Staged
+from eventwatch.demo.simulator import Simulator
 
 _NO_SPACE = "java.lang.RuntimeException: Not enough space for compaction, expected write size = 91268055040"
 
 
-def _stage(props: Props) -> Staged:
-    site = props.site
-    namespace = site.namespace("ledger")
-    datacenter = site.create(
+def _stage(simulator: Simulator) -> Staged:
+    cluster = simulator.cluster
+    namespace = cluster.namespace("ledger")
+    datacenter = cluster.create(
         KINDS["CassandraDatacenter"].api_version,
         "CassandraDatacenter",
         {"namespace": namespace, "name": "dc1"},
@@ -26,8 +27,8 @@ def _stage(props: Props) -> Staged:
     full, fine = "books-dc1-default-sts-0", "books-dc1-default-sts-1"
     for name in (full, fine):
         metadata = {"namespace": namespace, "name": name, "labels": labels}
-        props.start(site.create("v1", "Pod", metadata, spec=props.pod_spec(["cassandra"])))
-    task = site.create(
+        simulator.start(cluster.create("v1", "Pod", metadata, spec=simulator.pod_spec(["cassandra"])))
+    task = cluster.create(
         KINDS["CassandraTask"].api_version,
         "CassandraTask",
         child_of(datacenter, "compact", labels | {"control.k8ssandra.io/status": "completed"}),
@@ -48,12 +49,12 @@ def _stage(props: Props) -> Staged:
             },
         },
     )
-    return Staged(task)
+    return Staged([task])
 
 
-STORY = Story(
+SCENARIO = Scenario(
     title="A CassandraTask has failed",
-    told='All that its Failed condition says is "1 pods failed during processing".',
+    description='All that its Failed condition says is "1 pods failed during processing".',
     stage=_stage,
     expected=({"findingState": "failed", "objectKind": "Pod"},),
     custom_kinds=("CassandraDatacenter", "CassandraTask"),

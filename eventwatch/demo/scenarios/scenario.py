@@ -1,30 +1,30 @@
-"""What the demo needs to know about a situation to stage it, tell it and check it."""
+"""What the demo needs to know about a fault to stage it, describe it and check eventwatch's answer."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from eventwatch.demo.api import Json
-from eventwatch.demo.stories.props import Props
+from eventwatch.demo.simulator import Simulator
 
 
 @dataclass(frozen=True)
 class Repair:
-    told: str
+    description: str
     make: Callable[[], None]
 
 
 @dataclass(frozen=True)
 class Staged:
-    owner: Json
+    owners: list[Json]
     repair: Repair | None = None
 
 
 @dataclass(frozen=True)
-class Story:
+class Scenario:
     title: str
-    told: str
-    stage: Callable[[Props], Staged]
-    # Keys and values of each line that must come. After a repair, the same findings must be resolved.
+    description: str
+    stage: Callable[[Simulator], Staged]
+    # Keys and values of each line that must come for each owner. After a repair, the same findings must be resolved.
     expected: tuple[Json, ...]
     custom_kinds: tuple[str, ...] = ()
     # Part of the image name of the operator, which would act on the staged objects if it ran on the cluster.

@@ -1,21 +1,22 @@
 """An MTC migration whose rsync pod cannot attach its disk. The Warning is the real attach/detach controller's."""
 
 from eventwatch.demo.api import Json
+from eventwatch.demo.cluster import DemoCluster
 from eventwatch.demo.crds import MTC
-from eventwatch.demo.site import Site
-from eventwatch.demo.stories.props import Props, ago, child_of, condition, reference
-from eventwatch.demo.stories.story import Repair, Staged, Story
+from eventwatch.demo.manifests import ago, child_of, condition, reference
+from eventwatch.demo.scenarios.scenario import Repair, Scenario, Staged
+from eventwatch.demo.simulator import Simulator
 
 _DISK = "vol-0f462fe4"
 
 
-def _stage(props: Props) -> Staged:
-    site = props.site
-    home, source, destination = (site.namespace(name) for name in ("migration", "mssql-old", "mssql"))
-    props.provision(props.claim(source, "data", props.disk_class), "vol-007401e4")
-    claim = props.claim(destination, "data", props.disk_class)
-    volume = props.provision(claim, _DISK)
-    transfer = _stage_operator_objects(props, home, source, destination)
+def _stage(simulator: Simulator) -> Staged:
+    cluster = simulator.cluster
+    home, source, destination = (cluster.namespace(name) for name in ("migration", "mssql-old", "mssql"))
+    simulator.provision(simulator.claim(source, "data", simulator.disk_class), "vol-007401e4")
+    claim = simulator.claim(destination, "data", simulator.disk_class)
+    volume = simulator.provision(claim, _DISK)
+    transfer = _stage_operator_objects(simulator, home, source, destination)
     labels = {
         "app": "directvolumemigration-rsync-transfer",
         "owner": "directvolumemigration",
@@ -24,30 +25,30 @@ def _stage(props: Props) -> Staged:
         "app.kubernetes.io/part-of": "openshift-migration",
     }
     metadata = {"namespace": destination, "name": "rsync-server", "labels": labels}
-    pod = site.create("v1", "Pod", metadata, spec=props.pod_spec(["rsync", "stunnel"], claim))
-    _refuse_once(site, props.attachment(volume), pod)
+    pod = cluster.create("v1", "Pod", metadata, spec=simulator.pod_spec(["rsync", "stunnel"], claim))
+    _refuse_once(cluster, simulator.attachment(volume), pod)
 
     def repair() -> None:
-        props.attach(volume)
-        props.start(pod)
+        simulator.attach(volume)
+        simulator.start(pod)
 
-    return Staged(transfer, Repair("The disk is restored: it attaches, and the rsync pod starts.", repair))
+    return Staged([transfer], Repair("The disk is restored: it attaches, and the rsync pod starts.", repair))
 
 
-def _refuse_once(site: Site, attachment: Json, pod: Json) -> None:
+def _refuse_once(cluster: DemoCluster, attachment: Json, pod: Json) -> None:
     refusal = {"time": ago(0), "message": f"InvalidVolume.NotFound: The volume '{_DISK}' does not exist"}
-    site.api.set_status(attachment, {"attached": False, "attachError": refusal})
+    cluster.api.set_status(attachment, {"attached": False, "attachError": refusal})
     selector = f"involvedObject.uid={pod['metadata']['uid']},reason=FailedAttachVolume"
-    site.wait(
+    cluster.wait(
         "the controller manager to post FailedAttachVolume",
-        lambda: site.api.items("v1", "Event", pod["metadata"]["namespace"], fieldSelector=selector),
+        lambda: cluster.api.items("v1", "Event", pod["metadata"]["namespace"], fieldSelector=selector),
     )
-    # With the error gone, the controller's next attempt waits for an answer, and no failure can trail the repair.
-    site.api.set_status(attachment, {"attachError": None})
+    # Without the error, the controller's next attempt waits for an answer, so no late Warning follows the repair.
+    cluster.api.set_status(attachment, {"attachError": None})
 
 
-def _stage_operator_objects(props: Props, home: str, source: str, destination: str) -> Json:
-    create = props.site.create
+def _stage_operator_objects(simulator: Simulator, home: str, source: str, destination: str) -> Json:
+    create = simulator.cluster.create
     ready = {"conditions": [condition("Ready", True, 3600, category="Required")]}
     host = create(MTC, "MigCluster", {"namespace": home, "name": "host"}, spec={"isHostCluster": True}, status=ready)
     clusters = {"srcMigClusterRef": reference(host), "destMigClusterRef": reference(host)}
@@ -70,7 +71,7 @@ def _stage_operator_objects(props: Props, home: str, source: str, destination: s
         "namespace": source,
         "name": "data",
         "targetNamespace": destination,
-        "targetStorageClass": props.disk_class,
+        "targetStorageClass": simulator.disk_class,
         "targetAccessModes": ["ReadWriteOnce"],
     }
     return create(
@@ -88,9 +89,9 @@ def _running(phase: str, step: str, itinerary: str) -> Json:
     return {"phase": phase, "itinerary": itinerary, "startTimestamp": ago(300), "conditions": [running]}
 
 
-STORY = Story(
+SCENARIO = Scenario(
     title="An MTC migration hangs",
-    told='All that its status says is "Step: 16/22".',
+    description='All that its status says is "Step: 16/22".',
     stage=_stage,
     expected=({"eventReason": "FailedAttachVolume"},),
     custom_kinds=("MigCluster", "MigPlan", "MigMigration", "DirectVolumeMigration"),

@@ -1,4 +1,4 @@
-"""Where the demo stages its objects. It remembers them, so that on a borrowed cluster it can remove exactly those."""
+"""Creates the demo's objects and keeps a list of them, so that it can remove exactly those from an existing cluster."""
 
 import contextlib
 from collections.abc import Callable, Iterable
@@ -15,8 +15,8 @@ LABEL = "eventwatch/demo"
 WAIT_SECONDS = 30
 
 
-class Site:
-    """`run` labels all that is made. With `shared`, it also goes into each name that the whole cluster sees."""
+class DemoCluster:
+    """Every object is labelled with the id `run`. With `shared`, cluster-wide names also begin with it."""
 
     def __init__(self, api: Api, run: str, *, shared: bool) -> None:
         self.api = api
@@ -31,7 +31,7 @@ class Site:
     def create(self, api_version: str, kind: str, metadata: Json, **fields: object) -> Json:
         labels = metadata.get("labels", {}) | {LABEL: self.run}
         manifest = {"apiVersion": api_version, "kind": kind, "metadata": metadata | {"labels": labels}, **fields}
-        # Noted first, in case Ctrl-C comes between request and answer. Removal goes by the label, not by this note.
+        # Listed before the request, which Ctrl-C may interrupt. `remove` checks the label before it deletes anything.
         self._made.append(manifest)
         try:
             return self.api.create(manifest)
@@ -61,7 +61,7 @@ class Site:
 
     def wait(self, what: str, probe: Callable[[], T | None]) -> T:
         if not (answer := poll(probe, WAIT_SECONDS)):
-            raise DemoError(f"waited {WAIT_SECONDS} s in vain for {what}")
+            raise DemoError(f"timed out after {WAIT_SECONDS} s waiting for {what}")
         return answer
 
     def remove(self) -> list[str]:
@@ -95,7 +95,7 @@ class Site:
         self.api.delete(made, force=True)
 
     def _remove_pods(self, namespace: Json) -> None:
-        # By force, since no kubelet will ever confirm their end.
+        # Forced, because there is no kubelet to confirm the deletion.
         for pod in self.api.items("v1", "Pod", namespace["metadata"]["name"]):
             self.api.delete(pod, force=True)
 
@@ -113,7 +113,7 @@ class Site:
 
     def _remove_namespace(self, namespace: Json) -> None:
         self.api.delete(namespace)
-        # The Job's controller may have got in one more before it learnt that the Job is gone.
+        # The Job controller may have created another pod before it saw that the Job was deleted.
         self._remove_pods(namespace)
 
     def _remove_definition(self, definition: Json) -> None:

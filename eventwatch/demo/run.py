@@ -1,4 +1,4 @@
-"""The two places where the demo plays, and how each is left as it was found."""
+"""Runs the demo on a local control plane or on an existing cluster, and cleans up afterwards."""
 
 import contextlib
 import secrets
@@ -8,16 +8,16 @@ from pathlib import Path
 
 from eventwatch.demo import binaries
 from eventwatch.demo.api import Api
-from eventwatch.demo.borrowed import connect
+from eventwatch.demo.cluster import LABEL, DemoCluster
+from eventwatch.demo.connect import connect
 from eventwatch.demo.controlplane import ControlPlane
 from eventwatch.demo.errors import DemoError
-from eventwatch.demo.program import Program
+from eventwatch.demo.launcher import Launcher
+from eventwatch.demo.scenarios.scenario import Scenario
 from eventwatch.demo.screen import Screen
-from eventwatch.demo.show import STORIES, Show
-from eventwatch.demo.site import LABEL, Site
-from eventwatch.demo.stories.story import Story
+from eventwatch.demo.walkthrough import SCENARIOS, Walkthrough
 
-_ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def play_locally(*, keep: bool) -> None:
@@ -26,10 +26,10 @@ def play_locally(*, keep: bool) -> None:
         binaries.install()
         screen.say(f"Starting a real Kubernetes {binaries.KUBERNETES_VERSION} control plane on loopback.")
         with ControlPlane(controllers=True) as plane:
-            site = Site(plane.api, _run_id(), shared=False)
+            cluster = DemoCluster(plane.api, _run_id(), shared=False)
             flags = ["--kubeconfig", str(plane.kubeconfig)]
-            with Program(flags, direct=True) as program:
-                Show(site, program, screen).play(STORIES)
+            with Launcher(flags, direct=True) as launcher:
+                Walkthrough(cluster, launcher, screen).play(SCENARIOS)
             if keep:
                 screen.heading("The cluster stays up until you press Ctrl-C. In another terminal:")
                 screen.command("export", f"KUBECONFIG={plane.kubeconfig}")
@@ -41,13 +41,13 @@ def play_locally(*, keep: bool) -> None:
 
 def play_on(context: str, kubeconfig: Path | None, *, keep: bool) -> None:
     screen = Screen()
-    site = Site(connect(kubeconfig, context), _run_id(), shared=True)
+    cluster = DemoCluster(connect(kubeconfig, context), _run_id(), shared=True)
     flags = ["--context", context, *(["--kubeconfig", str(kubeconfig)] if kubeconfig else [])]
-    stories = list(_stories_without_operator(site.api, screen))
-    screen.say(f"Playing on context {context} ({site.api.server}). All that it makes is labelled {LABEL}={site.run}.")
-    with _unwinding_on_signals(), _removing(site, screen):
-        with Program(flags, direct=False) as program:
-            Show(site, program, screen).play(stories)
+    scenarios = list(_scenarios_without_operator(cluster.api, screen))
+    screen.say(f"Playing on context {context} ({cluster.api.server}). Its objects are labelled {LABEL}={cluster.run}.")
+    with _unwinding_on_signals(), _removing(cluster, screen):
+        with Launcher(flags, direct=False) as launcher:
+            Walkthrough(cluster, launcher, screen).play(scenarios)
         if keep:
             screen.heading("The objects stay until you press Ctrl-C. In another terminal:")
             screen.command("eventwatch", "explain", "-A", *flags)
@@ -55,41 +55,41 @@ def play_on(context: str, kubeconfig: Path | None, *, keep: bool) -> None:
     screen.say("Done. All that the demo made is removed.")
 
 
-def _stories_without_operator(api: Api, screen: Screen) -> Iterator[Story]:
-    """A running operator would take staged objects for orders: cass-operator would start a database."""
+def _scenarios_without_operator(api: Api, screen: Screen) -> Iterator[Scenario]:
+    """An installed operator would act on the staged objects. For example, cass-operator would start a database."""
     deployments = api.items("apps/v1", "Deployment")
-    for story in STORIES:
+    for scenario in SCENARIOS:
         operators = [
             "{namespace}/{name}".format_map(deployment["metadata"])
             for deployment in deployments
             for container in deployment["spec"]["template"]["spec"]["containers"]
-            if any(part in container["image"] for part in story.operator_images)
+            if any(part in container["image"] for part in scenario.operator_images)
         ]
         if operators:
-            screen.say(f'Leaving out "{story.title}": Deployment {operators[0]} would act on the staged objects.')
+            screen.say(f'Leaving out "{scenario.title}": Deployment {operators[0]} would act on the staged objects.')
         else:
-            yield story
+            yield scenario
 
 
 @contextlib.contextmanager
-def _removing(site: Site, screen: Screen) -> Iterator[None]:
+def _removing(cluster: DemoCluster, screen: Screen) -> Iterator[None]:
     try:
         yield
     finally:
-        # Removal is bounded, and a second Ctrl-C would leave half of it undone.
-        for number in _ENDINGS:
+        # A second Ctrl-C would leave objects behind. It is safe to ignore, because each step has a time limit.
+        for number in _STOP_SIGNALS:
             signal.signal(number, signal.SIG_IGN)
-        # The terminal or pipe may be what has gone.
+        # Printing fails if the demo is ending because its terminal or pipe was closed.
         with contextlib.suppress(OSError, SystemExit):
             screen.heading("Removing the demo's objects")
-        if left := site.remove():
-            raise DemoError("\n".join([f"these objects, labelled {LABEL}={site.run}, may be left:", *left]))
+        if left := cluster.remove():
+            raise DemoError("\n".join([f"these objects, labelled {LABEL}={cluster.run}, may be left:", *left]))
 
 
 @contextlib.contextmanager
 def _unwinding_on_signals() -> Iterator[None]:
     """Makes SIGTERM and SIGHUP end the demo as Ctrl-C does, through every `with` and `finally`."""
-    previous = {number: signal.signal(number, signal.default_int_handler) for number in _ENDINGS}
+    previous = {number: signal.signal(number, signal.default_int_handler) for number in _STOP_SIGNALS}
     try:
         yield
     finally:

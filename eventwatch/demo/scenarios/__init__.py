@@ -1,0 +1,1 @@
+"""The faults that the demo stages, one in each module."""

@@ -1,1 +1,0 @@
-"""The situations that the demo plays, a module each."""
