@@ -471,7 +471,7 @@ owners:
           types: [RsyncRouteNotAdmitted, RsyncTransferPodsPending, StunnelClientPodsPending, RsyncClientPodsPending]
         when: "!(each.type.contains('Client') ? sourceCluster : destinationCluster).all(c, c.?spec.isHostCluster.orValue(false))"
         summary: true
-        patience: default
+        patience: stall
       - reason: LiveMigrationFailed
         forEach: volumes.failedVms
         slot: vm/${each.namespace}/${each.name}
