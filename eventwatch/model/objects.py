@@ -20,6 +20,9 @@ class Kind(NamedTuple):
     name: str
 
 
+_kind = lru_cache(256)(Kind)
+
+
 class Access(NamedTuple):
     """How to reach a cluster, according to an object on the local one."""
 
@@ -121,7 +124,7 @@ class Obj(Slim):
 
     @property
     def type(self) -> Kind:
-        return Kind(self.api_version, self.kind)
+        return _kind(self.api_version, self.kind)
 
     def ref(self, cluster: Cluster) -> Ref:
         return Ref(cluster, self.type, self.metadata.namespace, self.metadata.name)

@@ -9,12 +9,14 @@ import hashlib
 import marshal
 from collections.abc import Callable, Mapping
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
+
+import msgspec
 
 from eventwatch.model.times import parse_time
 from eventwatch.model.view import NotKnown, Unknown
 from eventwatch.profiles.functions import BadArgument
-from eventwatch.profiles.language import LOCALS, Language, Program
+from eventwatch.profiles.language import LOCALS, Language, Outcome, Program
 from eventwatch.profiles.reads import ExpressionError, Get, Read
 
 __all__ = ["ExpressionError", "Variables"]
@@ -24,15 +26,20 @@ _MOST_OUTCOMES = 4096
 _READ_FAILED = "a read has failed"
 
 
-class _Answer(NamedTuple):
+class _Answer(msgspec.Struct):
     value: Any
-    key: bytes | None
+    key: bytes | bool | None
     """Equal for equal values. None if the value cannot be part of a key."""
     large: bool = False
     error: Exception | None = None
 
 
+_TRUE, _FALSE = _Answer(True, True), _Answer(False, False)
+
+
 def _answer_of(value: Any) -> _Answer:
+    if isinstance(value, bool):
+        return _TRUE if value else _FALSE
     try:
         # Unlike JSON, this tells 1 from '1' as a map's key. Version 2 does not depend on which objects are shared.
         encoded = marshal.dumps(value, 2)
@@ -54,7 +61,7 @@ def _run(program: Program, answers: dict[int, _Answer], answer: Callable[[Read],
             raise ExpressionError(_READ_FAILED)
         if number not in answers:
             answers[number] = answer(program.reads[number])
-        value, _, large, error = answers[number]
+        value, _, large, error = msgspec.structs.astuple(answers[number])
         handed[number] = handed.get(number, 0) + 1
         # CEL converts a value each time it is handed one. If a loop keeps asking, start again with it converted once.
         if large and handed[number] > 3 and number not in held:
@@ -127,38 +134,39 @@ class Variables:
         get: Get = self.get
         if given and program.is_local:
             get = lambda name: given[name] if name in given else self.get(name)  # noqa: E731
-        result = _read(program, program.reads[0], get) if program.is_one_read else self._evaluate(program, get)
+        if program.is_one_read:
+            result = _read(program, program.reads[0], get)
+        elif not (program.path and isinstance(result := program.path(get), str | bool)):
+            result = self._evaluate(program, get)
         if not program.is_local:
             self._results[source] = result
         return result
 
     def _evaluate(self, program: Program, get: Get) -> Any:
         """An evaluation that reads the same values as an earlier one takes the same way, so CEL is not needed."""
-        outcomes = self._language.outcomes
+        outcomes, known = self._language.outcomes, self._answers
         answers: dict[int, _Answer] = {}
-        key: tuple[object, ...] = (program,)
-        while outcome := outcomes.get(key):
-            number, result = outcome
-            if number is None:
-                return result
-            answer = answers[number] = self._answer(program, program.reads[number], get)
-            key = (*key, answer.key)
-        result = _run(program, answers, lambda read: self._answer(program, read, get))
+        outcome = outcomes.get(program)
+        while outcome:
+            if (number := outcome.next_read) is None:
+                return outcome.result
+            read = program.reads[number]
+            answer = answers[number] = known.get(read.text) or self._answer(program, read, get)
+            outcome = outcomes.get((outcome, answer.key))
+        result = _run(program, answers, lambda read: known.get(read.text) or self._answer(program, read, get))
         if len(outcomes) >= _MOST_OUTCOMES:
             outcomes.clear()
-        key = (program,)
+        key: object = program
         for number, answer in answers.items():
-            outcomes[key] = number, None
+            outcome = outcomes.setdefault(key, Outcome(number))
             if answer.key is None:
                 return result
-            key = (*key, answer.key)
+            key = outcome, answer.key
         if not _answer_of(result).large:
-            outcomes[key] = None, result
+            outcomes[key] = Outcome(None, result)
         return result
 
     def _answer(self, program: Program, read: Read, get: Get) -> _Answer:
-        if answer := self._answers.get(read.text):
-            return answer
         try:
             answer = _answer_of(_read(program, read, get))
         except Exception as error:  # CEL would turn any exception into text, so `_run` raises it afterwards.
@@ -175,7 +183,10 @@ class Variables:
         return value
 
     def test(self, source: str | bool, given: Mapping[str, Any] | None = None) -> bool:
-        return source if isinstance(source, bool) else bool(self._typed(source, given, bool, "true or false"))
+        if isinstance(source, bool):
+            return source
+        value = self.value(source, given)
+        return value if isinstance(value, bool) else bool(self._typed(source, given, bool, "true or false"))
 
     def items(self, source: str | bool) -> list[Any]:
         value = self._typed(source, None, (list, dict), "a list")

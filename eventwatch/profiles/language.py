@@ -6,14 +6,16 @@ from contextvars import ContextVar
 from functools import cache, cached_property
 from typing import Any
 
+import msgspec
 from cel_expr_python import cel
 from cel_expr_python.ext import ext_lists, ext_optional, ext_strings
 
 from eventwatch.profiles.functions import DECLARATIONS, FUNCTIONS
-from eventwatch.profiles.reads import ExpressionError
+from eventwatch.profiles.reads import ExpressionError, Paths
 from eventwatch.profiles.syntax import parse, split_template
 
 LOCALS = ("each", "item", "reason")
+_PATH = re.compile(r"\w+(\.\w+)+", re.ASCII)
 _reader: ContextVar[Callable[[int], Any]] = ContextVar("reader")
 
 
@@ -37,6 +39,9 @@ class Program:
         self.place = place
         self.names = frozenset(name for read in self.reads for name in read.names)
         self.is_one_read = not self._to_run
+        root, *steps = source.split(".")
+        self.path = Paths(((root, tuple(steps)),), None) if _PATH.fullmatch(source) and root in variables else None
+        """For `a.b.c`: the same, but None where CEL would fail. Names differ with each owner, so no outcome helps."""
         self.is_local = not self.names.isdisjoint(LOCALS)
         try:
             env.compile(to_check)
@@ -70,6 +75,13 @@ class Program:
         return value
 
 
+class Outcome(msgspec.Struct, eq=False):
+    """What a program did after it had read certain values: it made another read, or else gave its result."""
+
+    next_read: int | None
+    result: Any = None
+
+
 class Language:
     """The expressions of one owner entry."""
 
@@ -77,8 +89,8 @@ class Language:
         self.variables = frozenset(variables)
         self.programs: dict[str, Program] = {}
         self.templates: dict[str, list[str]] = {}
-        self.outcomes: dict[tuple[object, ...], tuple[int | None, Any]] = {}
-        """For a program and the values that it has read so far: the number of its next read, or else its result."""
+        self.outcomes: dict[object, Outcome] = {}
+        """By program for its first step, and for a later one by the step before and the value that was read there."""
         self._env = _environment(self.variables)
 
     def compile(self, source: str, place: str) -> Program:

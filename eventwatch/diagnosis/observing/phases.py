@@ -1,6 +1,7 @@
 """Which phase an operation is in."""
 
 import re
+from functools import lru_cache
 
 from eventwatch.diagnosis.observation import ObservedPhase
 from eventwatch.diagnosis.observing.reading import Reading
@@ -8,6 +9,7 @@ from eventwatch.model.text import clean, cut
 from eventwatch.profiles.schema import PhaseSpec
 
 _UNLISTED = PhaseSpec()
+_clean = lru_cache(256)(clean)
 
 
 def choose_phase(reading: Reading) -> ObservedPhase:
@@ -16,13 +18,13 @@ def choose_phase(reading: Reading) -> ObservedPhase:
     own = variables.text(spec.phase)
     entry = next((entry for entry in spec.phases if entry.idle == idle and _holds(reading, entry, own)), _UNLISTED)
     fallback = "Finished" if idle else "Failed" if reading.failed else "Running"
-    name = cut(clean(variables.text(entry.name) or own or fallback), 128)
+    name = cut(_clean(variables.text(entry.name) or own or fallback), 128)
     consulted = {key: bool(found.objects) for key, found in reading.lookups.found.items()}
     stated = variables.time(entry.since) or (variables.time(spec.phase_since) if name == own else None)
     description = variables.text(entry.description) or (variables.text(spec.phase_description) if name == own else "")
     return ObservedPhase(
         name,
-        cut(clean(description), 256) or _in_words(name),
+        cut(_clean(description), 256) or _in_words(name),
         entry,
         stated,
         variables.time(entry.until),
