@@ -120,6 +120,7 @@ def explain(
     for message in settings.catalog.displaced:
         logging.getLogger("eventwatch").warning(message)
     gc.freeze()
+    gc.set_threshold(50_000)
     gc.enable()
     try:
         if paths:

@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 _GATHER = 0.005
 """Lists that were asked for together arrive together, and make one round."""
-_CROWD = 50
+_CROWD = 30
 
 
 class OneShotSource:
@@ -71,7 +71,7 @@ class OneShotSource:
                 # A few have gone ahead and asked for what most need. The others would only be diagnosed twice.
                 await asyncio.sleep(_GATHER)
                 while self.waiting and self.clusters.local.loading and time.monotonic() - heard < 2:  # noqa: ASYNC110
-                    await asyncio.sleep(10 * _GATHER)
+                    await asyncio.sleep(2 * _GATHER)
             elif not self.waiting or self.given_up:
                 return
             elif not await self.changes_within(min(silence, deadline - time.monotonic())):

@@ -59,6 +59,9 @@ async def _survey(clusters: Clusters, question: Question, settings: Settings) ->
     if subject.named and not found and not _unseen(source):
         raise owners.no_run(subject.named[0])
     monitor = source.monitor(settings)
+    if not question.name:
+        # In no order of namespaces, so that the first few show whether it is better to list the whole cluster.
+        found.sort(key=lambda owner: owner.obj.metadata.uid)
     monitored = add_owners(monitor, question, found)
     await source.settle(monitor, silence=SILENCE)
     result = Survey(subject.namespaces, list(settings.catalog.by_kind), time.time())
@@ -82,6 +85,8 @@ async def find_subject(clusters: Clusters, question: Question, settings: Setting
     if not question.name:
         return Subject(kinds, namespaces, [])
     source = OneShotSource(clusters)
+    for kind in kinds:
+        clusters.local.objects(kind).listed_alone.add(question.name)
     named = await source.ask(lambda view: owners.everything(view, kinds, namespaces, question.name), silence=SILENCE)
     if not named and not _unseen(source):
         others = await source.ask(lambda view: owners.everything(view, kinds, namespaces), silence=SILENCE)

@@ -37,6 +37,8 @@ class LiveObjects(ObjectFeed):
         self._follows = link.follow
         decode = decoder(kind, ignored_annotations)
         self.scopes = Scopes(link, kind, lambda _: Cache(decode, self.changed), self._state_changed)
+        self.listed_alone: set[str] = set()
+        """Names for which a command that looks once does not list the namespace. To be set before they are asked."""
         self._on_state: dict[WatchScope, list[Waker]] = {}
 
     def follow(self, scope: WatchScope, listener: Listener, on_state: Waker) -> Watch:
@@ -52,8 +54,8 @@ class LiveObjects(ObjectFeed):
 
     def _scope(self, query: Query) -> WatchScope:
         # A command that looks once should not list 5,000 Nodes to see one. Many names are merged like namespaces.
-        if not self._follows and query.name and not query.namespace:
-            return WatchScope(name=query.name)
+        if not self._follows and query.name and (not query.namespace or query.name in self.listed_alone):
+            return WatchScope(query.namespace, name=query.name)
         return scope_of(query)
 
     def _wanted(self, query: Query) -> None:

@@ -83,7 +83,9 @@ class Scopes:
 
     def _soon(self) -> None:
         # Demand comes in bursts. Letting one gather avoids opening twenty watches only to merge them.
-        self._timer = self._timer or asyncio.get_running_loop().call_later(_GATHER, self._gathered, len(self._demand))
+        # A command that looks once asks for all of a burst without a pause, and somebody is waiting for it.
+        pause = _GATHER if self._link.follow else 0
+        self._timer = self._timer or asyncio.get_running_loop().call_later(pause, self._gathered, len(self._demand))
 
     def _gathered(self, before: int) -> None:
         self._timer = None
