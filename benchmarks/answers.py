@@ -27,9 +27,9 @@ def answers(plane: ControlPlane, group: ProcessGroup) -> Figures:
     # The two take turns. The first pair fills kubectl's discovery cache, and is not counted.
     describe = plane.kubectl, f"--cache-dir={plane.folder / 'cache'}", "describe", *one
     pairs = [(Command(group, plane, "SyncInProgress", *describe), explain(*one)) for _ in range(6)][1:]
-    before = _cluster_wide_lists(plane)
+    before = _nodes_and_volumes_listed(plane)
     explain(*one)
-    lists = _cluster_wide_lists(plane) - before
+    listed = _nodes_and_volumes_listed(plane) - before
     five, everything = explain(*one[1:]), explain("-A")
     if (count := len(set(re.findall(r"op\d+-source", everything.output)))) != len(sources):
         raise SystemExit(f"explain -A names {count} of {len(sources)} operations.")
@@ -38,17 +38,17 @@ def answers(plane: ControlPlane, group: ProcessGroup) -> Figures:
         "explain, one operation (s)": statistics.median(ours.seconds for _, ours in pairs),
         "explain, one operation: CPU (s)": statistics.median(ours.cpu for _, ours in pairs),
         "explain / kubectl describe": statistics.median(ours.seconds / kubectl.seconds for kubectl, ours in pairs),
-        "explain, one operation: lists of all Nodes or volumes": lists,
+        "explain, one operation: Nodes and volumes listed, of 1,001": listed,
         "explain, a namespace of five (s)": five.seconds,
         "explain, all 1,000 (s)": everything.seconds,
         "explain, all 1,000: CPU (s)": everything.cpu,
     } | _webhook(plane, group, sources[:100])
 
 
-def _cluster_wide_lists(plane: ControlPlane) -> int:
-    """Of Nodes and volumes, by the API server's count. A list by name has another scope."""
+def _nodes_and_volumes_listed(plane: ControlPlane) -> int:
+    """The objects that the API server says it has returned, from its cache or from etcd."""
     rows = plane.api.request("GET", "/metrics").splitlines()
-    wanted = r'apiserver_request_total{.*resource="(nodes|persistentvolumes)",scope="cluster".*verb="LIST"'
+    wanted = r'apiserver_(cache|storage)_list_returned_objects_total{.*resource="(nodes|persistentvolumes)"'
     return sum(int(row.split()[-1]) for row in rows if re.match(wanted, row))
 
 
