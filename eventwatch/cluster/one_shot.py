@@ -56,7 +56,7 @@ class OneShotSource:
             if view not in self.waiting:
                 self.given_up = False
                 return answer
-            self.given_up = not await self.changes_within(silence)
+            self.given_up = not await self._changes_before_silence(silence)
 
     async def settle(self, monitor: Monitor, *, silence: float = math.inf, deadline: float = math.inf) -> None:
         """Steps until every owner is diagnosed in full, or as in `ask`, or until the monotonic `deadline`."""
@@ -74,10 +74,19 @@ class OneShotSource:
                     await asyncio.sleep(2 * _GATHER)
             elif not self.waiting or self.given_up:
                 return
-            elif not await self.changes_within(min(silence, deadline - time.monotonic())):
+            elif not await self._changes_before_silence(silence, deadline):
                 self.given_up = True
                 for view in list(self.waiting):
                     view.wake()
+
+    async def _changes_before_silence(self, silence: float, deadline: float = math.inf) -> bool:
+        """A long list changes nothing until it ends, but while its pages arrive the server is not silent."""
+        before = -1
+        while before != (pages := sum(tally.continued_lists for tally in self.clusters.tallies.values())):
+            if await self.changes_within(min(silence, deadline - time.monotonic())):
+                return True
+            before = pages
+        return False
 
     async def changes_within(self, seconds: float) -> bool:
         """Whether something that the last question read has changed since, or does in that time."""

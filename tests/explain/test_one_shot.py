@@ -1,7 +1,10 @@
 """An answer that never comes must cost only itself."""
 
+import asyncio
 import time
 
+from eventwatch.cluster.api.client import Client
+from eventwatch.cluster.api.timing import Timing
 from eventwatch.cluster.clusters import ClusterOptions, open_clusters
 from eventwatch.cluster.one_shot import OneShotSource
 from eventwatch.diagnosis.settings import Settings
@@ -10,6 +13,7 @@ from eventwatch.kinds.rules import NAMESPACE, POD
 from eventwatch.model.objects import LOCAL
 from eventwatch.model.view import Query, Unknown
 from tests.support.accounts import kubeconfig_for
+from tests.support.builders import kubernetes as k
 from tests.support.world import catalog
 
 
@@ -31,3 +35,19 @@ async def test_what_is_late_counts_as_unreadable_and_what_came_is_kept(plane, ne
         await source.settle(monitor, deadline=time.monotonic() + 0.5)
         assert (owner.diagnosis.loading, owner.diagnosis.complete) == (False, False)
         assert "Pod objects on cluster host" in source.late
+
+
+async def test_a_list_whose_pages_keep_coming_is_waited_for_beyond_the_silence(plane, stage, monkeypatch):
+    stage.act(objects=[k.pod(None, None, f"web-{number}") for number in range(15)])
+    call = Client.call
+
+    async def slow_call(*arguments, **options):
+        await asyncio.sleep(0.1)
+        return await call(*arguments, **options)
+
+    monkeypatch.setattr(Client, "call", slow_call)
+    reach = ClusterOptions(str(plane.kubeconfig), timing=Timing(page=1, largest_page=1))
+    async with open_clusters(reach, follow=False) as clusters:
+        source = OneShotSource(clusters)
+        pods = await source.ask(lambda view: view.find(Query(LOCAL, POD, "shop")), silence=1)
+    assert (source.late, len(pods)) == (set(), 15)

@@ -52,6 +52,8 @@ class Tally:
     events: int = 0
     relists: Counter[str] = field(default_factory=Counter)
     recoveries: int = 0
+    continued_lists: int = 0
+    """Pages that have arrived and were not the last of their list."""
 
 
 @dataclass

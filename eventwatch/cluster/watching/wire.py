@@ -53,6 +53,7 @@ async def pages(link: Link, path: str, query: Mapping[str, object]) -> AsyncIter
         yield page
         if not (token := page.metadata.continue_):
             return
+        link.tally.continued_lists += 1
 
 
 async def let_gather(response: aiohttp.ClientResponse, seconds: float) -> None:
