@@ -15,7 +15,7 @@ def test_a_signal_resolves_nothing_and_a_restart_repeats_each_id(stage, run_daem
     warn(stage, "one", reason="FailedAttachVolume")
     runs = []
     for number in (signal.SIGTERM, signal.SIGINT):
-        daemon = run_daemon()
+        daemon = run_daemon(env={"PYTHONHASHSEED": str(int(number))})
         daemon.wait_for(findingState="open", lines=3)
         daemon.signal(number)
         assert daemon.wait(5) == 0

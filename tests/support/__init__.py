@@ -8,7 +8,7 @@
 | `lines` | Short forms of printed lines, for assertions |
 | `stage`, `kubelet` | Acts put on a real API server, and the logs that it serves for their pods |
 | `daemon` | The real `eventwatch` as a subprocess |
-| `forked`, `preloaded` | A short command in a process that starts quickly |
+| `forked`, `preloaded` | `eventwatch` in a process that starts quickly |
 | `scheduling` | The order of the tests, and which share a worker |
 | `scenes` | The files of tests/scenes, and playing one on a virtual clock or against the daemon |
 | `served` | Acts put on a World with the API server's defaults and its rules of deletion |

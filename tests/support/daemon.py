@@ -25,7 +25,7 @@ from typing import Any, NoReturn, Self
 
 import jsonschema
 
-from eventwatch.demo.processes import ProcessGroup, free_ports, poll
+from eventwatch.demo.processes import free_ports, poll
 from tests.support import forked, matching
 from tests.support.matching import Json
 
@@ -47,11 +47,7 @@ def clean_environment(extra: dict[str, str] | None = None) -> dict[str, str]:
 def eventwatch(
     *args: str | Path, env: dict[str, str] | None = None, timeout: float = 60
 ) -> subprocess.CompletedProcess[str]:
-    if any(name.startswith(("PYTHON", "LC_", "LANG", "TZ", "SSL_")) for name in env or ()):
-        # These are read when the interpreter or a library starts.
-        command = [*COMMAND, *args]
-        return subprocess.run(command, env=clean_environment(env), capture_output=True, text=True, timeout=timeout)
-    return forked.run(args, clean_environment(env), timeout)
+    return forked.run([*COMMAND, *args], clean_environment(env), timeout)
 
 
 def parse_line(raw: bytes, *, schema: bool = True) -> Json:
@@ -87,7 +83,7 @@ class Daemon:
         with contextlib.ExitStack() as stack:
             self._stderr = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="daemon-"))) / "stderr"
             with self._stderr.open("wb") as stderr:
-                self.process = stack.enter_context(ProcessGroup()).start(
+                self.process = stack.enter_context(forked.Group()).launch(
                     [*COMMAND, "run", "--listen", f"127.0.0.1:{self.port}", *self._args],
                     # Killed at the end, it would leave its copy of the CA in the shared temporary folder.
                     env=self._environment | {"TMPDIR": str(self._stderr.parent)},

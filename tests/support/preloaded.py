@@ -1,8 +1,14 @@
-"""Imported only by the process that `forked` forks from: it compiles the built-in profiles once for all commands."""
+"""Imported only by the process that `forked` forks from: it loads the programs and the built-in profiles once."""
 
 import functools
+import gc
+import importlib
 
 from eventwatch.profiles import catalog
 
+for name in ("cli.main", "daemon.run", "replay.record", "replay.replay"):
+    importlib.import_module(f"eventwatch.{name}")
 catalog.load_builtin = functools.cache(catalog.load_builtin)
 LANGUAGES = [owner.language for owner in catalog.Catalog().owners]
+# Otherwise each process's first collection would copy all of it.
+gc.freeze()

@@ -12,7 +12,8 @@ from typing import Any, Self
 
 from eventwatch.demo.api import Json
 from eventwatch.demo.controlplane import ControlPlane
-from eventwatch.demo.processes import ProcessGroup, free_ports, poll
+from eventwatch.demo.processes import free_ports, poll
+from tests.support import forked
 from tests.support.daemon import COMMAND, clean_environment
 
 RESTIC = {"repository": "keys", "copyMethod": "Direct"}
@@ -42,7 +43,7 @@ class Hook:
     def __enter__(self) -> Self:
         tls = ["--tls-cert", str(self.pair.certificate), "--tls-key", str(self.pair.key)]
         with contextlib.ExitStack() as stack, self._stderr.open("wb") as stderr:
-            self.process = stack.enter_context(ProcessGroup()).start(
+            self.process = stack.enter_context(forked.Group()).launch(
                 [*COMMAND, "webhook", "--listen", f"127.0.0.1:{self.port}", *tls, *self._flags],
                 env=clean_environment(),
                 stderr=stderr,
