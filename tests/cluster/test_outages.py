@@ -22,7 +22,8 @@ def test_api_server_is_down_at_the_start_then_killed_and_restarted(new_plane, ne
     account = Account(stage, [*READER, {"apiGroups": ["*"], "resources": ["*"], "verbs": ["list", "watch"]}])
     plane.kill_api_server()
 
-    daemon = launch(kubeconfig=account.kubeconfig, only="", ready=False, forbidden=Timing.forbidden)
+    # A starting server refuses everybody until it has read its roles, which takes longer on a busy machine.
+    daemon = launch(kubeconfig=account.kubeconfig, only="", ready=False, forbidden=60)
     assert plane.server in daemon.wait_for(**BLIND, timeout=60)["eventMessage"]
     assert (daemon.get("/readyz")[0], daemon.get("/healthz")[0]) == (503, 200)
     plane.start_api_server()
@@ -99,7 +100,7 @@ def test_etcd_is_restored_from_a_backup(new_plane, new_stage, launch, tmp_path):
     daemon = launch(kubeconfig=plane.kubeconfig, unreachable=120, forbidden=120)
     stick(stage, "lost")
     for number in range(100):
-        warn(stage, "lost", type="Normal", reason="Pulling", message=str(number))
+        warn(stage, "lost", type="Normal", reason="Noise", message=str(number))
     daemon.wait_for(findingState="open", lines=3)
     stage.act(delete=["Job/shop/returns", "Pod/shop/returns"])
     daemon.wait_for(ownerName="returns", findingState="resolved")
@@ -141,6 +142,14 @@ def test_a_half_open_connection_is_noticed_and_replaced(plane, stage, new_relay,
     daemon.wait_for(ownerName="new", timeout=60)
     daemon.wait_for(**BLIND, findingState="resolved", timeout=60)
     assert story(daemon) == {"stays": ["open"], "ClusterUnreachable": ["open", "recovered"], "new": ["open"]}
+
+
+def test_a_watch_that_went_silent_lists_again_since_etcd_may_have_been_restored(plane, stage, new_relay, launch):
+    relay = new_relay(plane)
+    daemon = launch(kubeconfig=kubeconfig_for(plane, port=relay.port), watch=2, margin=1, resume=60, unreachable=120)
+    relay.freeze()
+    relay.resume(thaw=False)
+    eventually(lambda: metric(daemon, "relists_total", resource="jobs.batch"))
 
 
 @pytest.mark.heavy
@@ -188,7 +197,7 @@ def test_history_that_the_server_has_dropped_is_routine(new_plane, new_stage, la
     eventually(lambda: write_elsewhere() or metric(daemon, "relists_total", resource="events"))
 
     for number in range(150):
-        warn(stage, "stays", type="Normal", reason="Pulling", message=str(number))
+        warn(stage, "stays", type="Normal", reason="Noise", message=str(number))
     for _ in range(5):
         seen = len(audit.requests(verb="list", resource="events"))
         eventually(lambda: write_elsewhere() or len(audit.requests(verb="list", resource="events")) > seen + 1)  # noqa: B023

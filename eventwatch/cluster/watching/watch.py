@@ -68,6 +68,8 @@ class Watch:
         self.resource: Resource | None = None
         self.lists = 0
         self._optional = False
+        self._went_silent = False
+        """The last watch outlived its timeout, so there is no telling when its connection was cut."""
         self._link = link
         self._on_state = on_state
         self._version = ""
@@ -178,6 +180,7 @@ class Watch:
             finally:
                 # If this is a failure, it is dated from now and not from when the watch was opened.
                 self._began = time.monotonic()
+                self._went_silent = self._began - opened >= seconds + timing.margin
                 if self._began - opened >= 1:
                     self._failures = self._resumes = 0
         if self._began - opened < 1:
@@ -200,7 +203,7 @@ class Watch:
             # Routine: a quiet watch falls behind compaction, and so can a slow list.
             self._failures += 1
             return Step.LIST
-        if step is Step.WATCH and isinstance(failure, Unreachable) and not self.unknown:
+        if step is Step.WATCH and isinstance(failure, Unreachable) and not (self.unknown or self._went_silent):
             # Load balancers cut idle connections. A longer outage may have been a restore of etcd, and needs a list.
             self._cut_at = self._began = self._cut_at if self._resumes else self._began
             if now - self._cut_at < self._link.timing.resume:
