@@ -98,7 +98,12 @@ class Catalog:
             for kind in owner.kinds:
                 self.by_kind.setdefault(kind, []).append(owner)
         self.ignored_annotations = frozenset(key for owner in self.owners for key in owner.spec.ignore_annotations)
-        looked_up = (o.kind_of(each.kind, each.api_version) for o in self.owners for each in o.spec.objects.values())
+        looked_up = (
+            owner.kind_of(part.kind, part.api_version)
+            for owner in self.owners
+            for part in (*owner.spec.objects.values(), *(rule.about for rule in owner.spec.findings), owner.spec.run_of)
+            if part
+        )
         self.kinds = list(dict.fromkeys([EVENT, *KNOWN, *self.by_kind, *looked_up]))
         """All that a diagnosis could ask for."""
         self.displaced = list(self._displacements(own))

@@ -10,6 +10,8 @@ NEVER_RECORDED = ("Secret", "ConfigMap")
 
 # Copies of the whole object, which tools such as kubectl, kapp and Fleet leave in an annotation.
 _DROPPED = re.compile(r"managedFields$|.*/(?:last-applied(?:-configuration)?|applied|original)$")
+# They identify a machine for life, and no diagnosis needs them.
+_MACHINE_IDS = ("machineID", "bootID", "systemUUID")
 _ENVIRONMENT = re.compile(r"(?:env|\w*Env)(?:s|Vars?|ironment(?:Variables)?)?$|httpHeaders$")
 _CREDENTIAL = re.compile(
     r"(?i)(?:pass(?:word|wd|phrase)|token|(?:access|api|private|secret)[_-]?key|client[_-]?secret"
@@ -26,7 +28,7 @@ def scrub(value: Any, room: int = _DEEPEST, *, in_text: bool = False) -> Any:
     if isinstance(value, list):
         return [scrub(item, room - 1, in_text=in_text) for item in value] if room > 0 else []
     if isinstance(value, dict):
-        kept = (key for key in value if room > 0 and not _DROPPED.match(key))
+        kept = (key for key in value if room > 0 and not _DROPPED.match(key) and key not in _MACHINE_IDS)
         return {key: _field(key, value[key], room - 1, in_text) for key in kept}
     return value
 

@@ -59,7 +59,7 @@ class ClusterParts:
         if asked.namespace:
             if (asked.kind, asked.namespace) != (EVENT, "default"):
                 self._add_namespace(asked.namespace)
-        elif asked.labels and asked.kind in self._kinds:
+        elif asked.kind in self._kinds and asked.kind != EVENT and rules_of(asked.kind).namespaced:
             part = Coverage(*asked.kind, self.name, "", asked.labels)
             if part not in self._selections:
                 earlier = [each for each in self._selections if (each.api_version, each.kind) == asked.kind]

@@ -15,7 +15,9 @@ from functools import partial
 import msgspec
 
 from eventwatch.cluster.clusters import Clusters
-from eventwatch.diagnosis.monitor import Monitor
+from eventwatch.diagnosis.monitor import Monitor, Update
+from eventwatch.diagnosis.observation import FollowUp
+from eventwatch.diagnosis.observe import observe
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.kinds.rules import POD
 from eventwatch.model.errors import UserError
@@ -190,7 +192,9 @@ class Recorder:
     async def _diagnose(self) -> bool:
         """True if that has added parts."""
         before = len(self._watches())
-        for _ in self._monitor.step(time.time()):
+        for update in self._monitor.step(time.time()):
+            if self._settings.namespaces and update.diagnosis and update.profile.spec.operator:
+                self._ask_for_operator(update)
             await asyncio.sleep(0)
         asked, self._copy.asked = self._copy.asked, {}
         for name, remote in list(self._copy.remotes.items()):
@@ -200,6 +204,13 @@ class Recorder:
             if parts := self.parts.get(each.cluster if each.cluster in self._copy.remotes else ""):
                 parts.extend(each)
         return len(self._watches()) > before
+
+    def _ask_for_operator(self, update: Update) -> None:
+        """The Monitor asks only on a stall, and a replay with other flags may see one where this Monitor does not."""
+        view = self._copy.view(lambda: None)
+        with view:
+            observe(update.owner, update.profile, view, self._settings, FollowUp(operator=True))
+        view.release()
 
     def _log_asked(self, cluster: str, query: LogQuery, run: ContainerRun, ended: bool) -> tuple[()]:
         self._copiers[cluster].copy(query, run)

@@ -9,6 +9,8 @@ from eventwatch.diagnosis.monitor import Monitor, Update
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.model.text import listing
 from eventwatch.model.times import format_time
+from eventwatch.profiles.catalog import BUILTIN, Catalog
+from eventwatch.recording.format import Line
 from eventwatch.recording.player import Player
 from eventwatch.recording.reader import open_recording
 from eventwatch.report.diagnostics import log, log_errors
@@ -37,6 +39,7 @@ def updates(player: Player, settings: Settings) -> Iterator[Update]:
 def replay(path: str, settings: Settings, format_: Format, *, progress: bool) -> None:
     with open_recording(path) as reader:
         player = Player(reader, settings.catalog.ignored_annotations)
+        _warn_about_profiles(settings.catalog, reader.start.line)
         colour = os.isatty(1) and not os.environ.get("NO_COLOR")
         printer = Printer(_write, format_, progress=progress, colour=colour, clock=lambda: player.now)
         for update in updates(player, settings):
@@ -50,6 +53,22 @@ def replay(path: str, settings: Settings, format_: Format, *, progress: bool) ->
         )
     if reader.cut_short:
         log.warning("The recording was cut short; it was replayed as far as it goes", until=format_time(player.now))
+
+
+def _warn_about_profiles(catalog: Catalog, start: Line) -> None:
+    """With no owners of a kind there are no lines, which would look like a healthy cluster."""
+    for message in catalog.displaced:
+        log.warning(message)
+    recorded = {kind.type: kind for kind in start.kinds or ()}
+    # Not the built-in profiles: most clusters lack most of their operators.
+    for profile in (each for each in catalog.profiles if each.path.parent != BUILTIN):
+        for kind in dict.fromkeys(kind for owner in profile.owners for kind in owner.kinds):
+            if kind not in recorded or recorded[kind].plural == "":
+                why = "the cluster did not serve" if kind in recorded else "was not recorded"
+                log.warning(
+                    "A profile watches a kind that the recording lacks",
+                    errorMessage=f"profile {profile.name} watches {kind.name} in {kind.api_version}, which {why}",
+                )
 
 
 def _write(line: bytes) -> None:

@@ -9,6 +9,8 @@ from tests.cluster.rig import READER, crash, finish, job, pod, stick, warn
 from tests.cluster.test_remotes import FOUND, HOME, described, keep_token, migrate, transfer_pod
 from tests.recording.rig import Recording, entries, replayed
 from tests.support.accounts import Account, kubeconfig_for, merged_kubeconfig
+from tests.support.builders import kubernetes as k
+from tests.support.builders import volsync
 from tests.support.daemon import eventwatch
 
 SECRET = "hunter2-9f8e7d"
@@ -78,6 +80,32 @@ def test_a_namespace_is_recorded_with_what_its_operations_wait_on_in_any_cluster
     assert eventwatch("record", given, *both, "--for", "1s").returncode == 0
     for path in (recording.path, given):
         assert [line for line in replayed(path, "--only", "mtc", "--patience", "0") if FOUND.items() <= line.items()]
+
+
+def test_a_namespace_is_recorded_with_its_operators_pods_and_its_queues(stage, tmp_path):
+    def migration(namespace, phase):
+        kind, spec = "VirtualMachineInstanceMigration", {"vmiName": "db"}
+        return k.obj("kubevirt.io/v1", kind, "move", namespace=namespace, spec=spec, status={"phase": phase})
+
+    operator = pod("manager", "operators", owned=False)
+    operator["metadata"]["labels"] = {"app.kubernetes.io/name": "volsync"}
+    idle = volsync.source(status=volsync.idle())
+    stage.act(objects=[idle, operator, migration("shop", "Pending"), migration("other", "Running")])
+    stick(stage, "bystander", "operators")
+    path = tmp_path / "shop.jsonl"
+    assert (
+        eventwatch("record", path, "--kubeconfig", stage.plane.kubeconfig, "-n", "shop", "--for", "0").returncode == 0
+    )
+    first, *lines = entries(path)
+    names = [line["object"]["metadata"] for line in lines if "object" in line]
+    assert sorted((each["namespace"], each["name"]) for each in names if each.get("namespace", "shop") != "shop") == [
+        ("operators", "manager"),
+        ("other", "move"),
+    ]
+    assert {"CronJob", "Schedule", "MigStorage", "DataSource", "Deployment"} <= {
+        each["kind"] for each in first["kinds"]
+    }
+    assert eventwatch("replay", path, "-n", "shop").stderr == ""
 
 
 def test_no_log_is_read_without_the_flag_and_what_is_forbidden_is_named_and_unknown(stage, tmp_path):

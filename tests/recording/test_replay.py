@@ -122,6 +122,23 @@ def test_a_kind_that_was_not_recorded_is_unknown_and_not_missing(tmp_path):
     assert "ReplicationSource" not in done.stderr
 
 
+def test_a_displaced_profile_and_the_kinds_of_a_users_profile_that_the_file_lacks_are_named(tmp_path):
+    (profile := tmp_path / "mine.yaml").write_text(
+        "{version: 1, name: mine, owners: [{apiVersion: batch/v1, kind: [Job, Jbo, Gadget], active: true, "
+        "phases: [{name: Running}]}]}"
+    )
+    first = start()
+    first["kinds"].append({"apiVersion": "batch/v1", "kind": "Jbo", "plural": ""})
+    (path := tmp_path / "jobs.jsonl").write_bytes(encode([first, end(1)]))
+    displaced, *lacking = map(json.loads, eventwatch("replay", path, "--profile", profile).stderr.splitlines())
+    assert "displaces the built-in profile job" in displaced["msg"]
+    assert [entry["errorMessage"] for entry in lacking] == [
+        "profile mine watches Jbo in batch/v1, which the cluster did not serve",
+        "profile mine watches Gadget in batch/v1, which was not recorded",
+    ]
+    assert eventwatch("replay", path).stderr == ""
+
+
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_a_file_cut_anywhere_replays_as_far_as_it_goes(pack):
     data, counts = pack(encode([*CRASH, end(20)])), []

@@ -26,6 +26,7 @@ CONTAINER = {"name": "c", "env": [{"name": "ANYTHING", "value": SECRET}]}
         {"annotations": {"kubectl.kubernetes.io/last-applied-configuration": SECRET}},
         {"annotations": {"example.com/copy": json.dumps({"containers": [CONTAINER]})}},
         {"metadata": {"managedFields": [{"manager": SECRET}]}},
+        {"status": {"nodeInfo": {"machineID": SECRET, "bootID": SECRET, "systemUUID": SECRET}}},
         {"message": f"login failed: password={SECRET}"},
     ],
 )
@@ -40,6 +41,7 @@ def test_names_references_and_unknown_fields_are_kept():
         "volumes": [{"secret": {"secretName": "restic-2"}}],
         "env": [{"name": "PASSWORD", "valueFrom": {"secretKeyRef": {"name": "restic-2", "key": "password"}}}],
         "args": ["--workers", "4", {"nested": None}],
+        "nodeInfo": {"kubeletVersion": "v1.34.3", "operatingSystem": "linux"},
         "fieldOfALaterRelease": [1, 2.5, True],
     }
     assert scrub(kept) == kept
