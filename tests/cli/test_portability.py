@@ -1,9 +1,12 @@
 """The commands that a laptop needs run without what Windows lacks. This takes those things away on Linux."""
 
+import json
+import shutil
 import subprocess
 import sys
 
 from tests.cluster.rig import stick
+from tests.recording import rig
 from tests.support.daemon import clean_environment
 
 WITHOUT_UNIX = """
@@ -41,6 +44,15 @@ def test_explain(stage):
     stick(stage, "copy")
     ended = without_unix("explain", "job/copy", "-n", "shop", "--kubeconfig", stage.plane.kubeconfig)
     assert (ended.returncode, "FailedMount" in ended.stdout) == (1, True), ended
+
+
+def test_explain_from_a_file_a_folder_and_an_archive(tmp_path):
+    (folder := tmp_path / "dump").mkdir()
+    objects = {"apiVersion": "v1", "kind": "List", "items": [rig.job(), rig.crashed(10)]}
+    (folder / "shop.json").write_text(json.dumps(objects))
+    for path in (folder / "shop.json", folder, shutil.make_archive(tmp_path / "packed", "zip", folder)):
+        ended = without_unix("explain", "job/copy", "-n", "shop", "--from", path, "--at", rig.at(60))
+        assert (ended.returncode, "ContainerFailed" in ended.stdout) == (1, True), ended
 
 
 def test_profile(tmp_path):

@@ -20,7 +20,7 @@ from tests.support.stage import Stage
 QUICK = {"retry": 0.5, "forbidden": 1, "unreachable": 2, "linger": 0.5, "resume": 0.5}
 READER = [
     rule("list watch", "pods events nodes persistentvolumeclaims persistentvolumes serviceaccounts namespaces"),
-    rule("list watch", "jobs", "batch"),
+    rule("list watch", "jobs cronjobs", "batch"),
 ]
 
 

@@ -3,6 +3,7 @@
 import time
 
 from eventwatch.cluster.api.timing import Timing
+from eventwatch.demo.processes import poll
 from tests.cluster.rig import READER, crash, eventually, finish, job, metric, pod, stick, story, warn
 from tests.support.accounts import Account, rule
 
@@ -19,7 +20,11 @@ def test_without_an_operation_only_owners_are_watched(stage, audit, launch):
     daemon = launch(only="")
     daemon.expect_silence(2)
     assert not audit.requests(resource="pods") + audit.requests(resource="events")
-    at_rest = sorted(request.path for request in audit.open_watches())
+
+    def watched_paths():
+        return sorted(request.path for request in audit.open_watches())
+
+    at_rest = watched_paths()
 
     for name in ("completes", "fails", "goes"):
         stick(stage, name)
@@ -28,7 +33,8 @@ def test_without_an_operation_only_owners_are_watched(stage, audit, launch):
     finish(stage, "completes")
     finish(stage, "fails", well=False)
     stage.act(delete=["Job/shop/goes"])
-    eventually(lambda: sorted(request.path for request in audit.open_watches()) == at_rest)
+    poll(lambda: watched_paths() == at_rest, 40)
+    assert watched_paths() == at_rest
     assert {request.verb for request in audit.requests()} == {"get", "list", "watch"}
     assert not audit.requests(resource="secrets") + audit.requests(resource="configmaps")
 
@@ -66,7 +72,7 @@ def test_many_namespaces_share_one_watch_and_part_again(stage, audit, launch):
 
 
 def test_watches_are_not_merged_where_that_is_forbidden(stage, audit, launch):
-    account = Account(stage, [rule("list watch", "jobs", "batch"), rule("list watch", "nodes")])
+    account = Account(stage, [rule("list watch", "jobs cronjobs", "batch"), rule("list watch", "nodes")])
     for namespace in SPREAD:
         stick(stage, namespace, namespace)
     for namespace in [*SPREAD, "default"]:

@@ -7,7 +7,7 @@ from tests.cluster.rig import READER, crash, eventually, finish, heal, job, metr
 from tests.support.accounts import Account, kubeconfig_for, rule
 
 FORBIDDEN = {"evidenceType": "blind", "eventReason": "Forbidden"}
-JOBS = rule("list watch", "jobs", "batch")
+JOBS = rule("list watch", "jobs cronjobs", "batch")
 
 
 def test_rights_are_missing_and_then_granted_one_by_one(stage, launch):
@@ -15,7 +15,7 @@ def test_rights_are_missing_and_then_granted_one_by_one(stage, launch):
         stick(stage, name)
     account = Account(stage)
     daemon = launch(kubeconfig=account.kubeconfig)
-    daemon.wait_for(**FORBIDDEN, eventMessage="~may not list and watch jobs.batch cluster-wide")
+    daemon.wait_for(**FORBIDDEN, eventMessage=r"~may not .*\bjobs.batch cluster-wide")
     assert metric(daemon, "watch_up", resource="jobs.batch") == 0
     account.grant([JOBS, rule("list", "pods")])
     daemon.wait_for(**FORBIDDEN, eventMessage="~(?<!and )watch pods in namespace shop")

@@ -13,7 +13,7 @@ from tests.cluster.rig import eventually, heal, job, pod, story, warn
 @pytest.fixture
 def daemon(stage, launch):
     stage.act(objects=[job("copy"), pod("copy")])
-    return launch()
+    return launch("--patience", "1s")
 
 
 def bare(name, **fields):
@@ -43,7 +43,7 @@ def test_a_message_of_a_megabyte_that_grows_sixfold_on_the_wire(stage, daemon):
 
 
 def test_newlines_escape_codes_and_invalid_utf8_stay_text(plane, stage, daemon, launch):
-    console = launch("--format", "console")
+    console = launch("--format", "console", "--patience", "1s")
     body = json.dumps(bare("raw", reason="Raw", message='one\n{"level":"error"}\r\x1b[2J\x00 BYTES \ud800 end'))
     tls = ssl.create_default_context(cafile=plane.authority.certificate)
     connection = http.client.HTTPSConnection("127.0.0.1", plane.port, context=tls)

@@ -48,7 +48,7 @@ def test_a_full_pipe_stops_the_diagnoses_but_not_the_probes_and_loses_nothing(st
     for name in names:
         stick(stage, name)
         for reason in reasons:
-            warn(stage, name, reason=reason, message="a long complaint " * 400)
+            warn(stage, name, reason=reason, message=f"a long complaint of {reason} " * 250)
     expected = {(name, reason) for name in names for reason in ["FailedMount", *reasons]}
     eventually(lambda: unread.total("events_seen_total") >= len(expected))
     eventually(lambda: unread.total("open_findings") > BACKLOG / MAX_LINE_BYTES)
@@ -77,8 +77,8 @@ def test_a_full_pipe_stops_the_diagnoses_but_not_the_probes_and_loses_nothing(st
 
 def test_sigterm_does_not_wait_for_a_reader(stage, unread):
     stick(stage, "copy")
-    for number in range(20):
-        warn(stage, "copy", reason=f"Reason{number}", message="a long complaint " * 400)
+    for letter in "ABCDEFGHIJKLMNOPQRST":
+        warn(stage, "copy", reason=f"Reason{letter}", message=f"a long complaint of kind {letter} " * 250)
     eventually(lambda: unread.total("open_findings") == 21)
     assert unread.total("lines_printed_total") < 21
     unread.process.terminate()

@@ -87,7 +87,7 @@ def test_two_default_snapshot_classes_are_named_before_any_snapshot_exists(shop,
     snapshots = source(SOUND | {"restic": RESTIC | {"copyMethod": "Snapshot"}})
     said = warns(shop, snapshots, "SeveralDefaultSnapshotClasses")
     assert "drop, keep" in said
-    assert "volumeSnapshotClassName." in said
+    assert "set volumeSnapshotClassName" in said
 
     shop.act(delete=["VolumeSnapshotClass/drop"])
     assert poll(lambda: try_out(shop, snapshots).stderr == "", 30)
