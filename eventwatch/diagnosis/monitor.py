@@ -198,7 +198,7 @@ class Monitor:
         if owner.readers and shown != _as_read_by_others(owner):
             for reader in owner.readers:
                 self.wake(reader)
-        self._schedule(owner, diagnosis, now)
+        self._schedule(owner, diagnosis, now, looked_back=bool(before and before.follow_up.objects))
         errors = tuple(error for error in diagnosis.errors if error not in known) if diagnosis else ()
         bug = owner.bug if owner.errors != known else None
         return Update(
@@ -264,7 +264,7 @@ class Monitor:
                 self.wake(other)
         return peers
 
-    def _schedule(self, owner: MonitoredOwner, diagnosis: Diagnosis | None, now: float) -> None:
+    def _schedule(self, owner: MonitoredOwner, diagnosis: Diagnosis | None, now: float, looked_back: bool) -> None:
         at_rest = not diagnosis or diagnosis.state in (OperationState.IDLE, OperationState.FAILED)
         if owner.deleted or (at_rest and not (owner.listed or owner.asked_for or owner.readers or owner.ledger.open)):
             self.forget(owner)
@@ -274,7 +274,7 @@ class Monitor:
             if self._frugal:
                 owner.view.release()
                 self._relate(owner, [])
-        elif diagnosis and diagnosis.ended:
+        elif diagnosis and (diagnosis.ended or (looked_back and not diagnosis.follow_up.objects)):
             self.wake(owner)  # To let go of what was asked only to see how things ended.
         due = min(filter(None, (diagnosis.wake_at if diagnosis else None, owner.ledger.next_reminder)), default=None)
         self._set_timer(owner, due and max(due, now + _SHORTEST_SLEEP))
