@@ -18,9 +18,8 @@ def traces(explanations: Iterable[Explanation]) -> Iterator[RenderableType]:
         yield Text()
         yield one_line(f"Trace of {diagnosis.operation.owner}, under profile {diagnosis.operation.profile}", "bold")
         dismissed = [(note, why) for note, why in explanation.notes]
-        dismissed += [
-            (finding, "it has not lasted long enough, or says what another says") for finding in diagnosis.pending
-        ]
+        too_new = "it has not lasted long enough" + (", or says what another says" if diagnosis.findings else "")
+        dismissed += [(finding, too_new) for finding in diagnosis.pending]
         sections = {
             "Phase": trace.phase,
             "Look-ups": [f"{name}: {words}" for name, words in trace.lookups.items()],

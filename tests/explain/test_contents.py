@@ -1,6 +1,7 @@
 """What an answer holds, from a Monitor on a virtual clock: causes, notes, history, runs and the trace."""
 
 import json
+import re
 
 import pytest
 
@@ -115,9 +116,16 @@ def test_the_trace_gives_the_phase_the_look_ups_the_values_and_what_was_dismisse
         "The phase is Preparing: phases[1] is the first that holds, with own Preparing, Failed, Partly.",
         "volume: asked for PersistentVolumeClaim (v1) named data in shop; found nothing",
         "found shop/a-worker",
-        "operator: not needed",
+        "owned by the owner in shop",
+        "operator: not needed until the operation stalls",
+        "It shows no progress",
         'step = "Preparing"',
         "Grumbling on Pod shop/a-worker, as the object is doing its job",
     ):
         assert words in text
     assert whole["operations"][0]["trace"]["values"]["step"] == '"Preparing"'
+
+
+def test_the_trace_names_the_known_phases_when_the_owner_is_in_another():
+    text, _ = answer(c.world(c.copy(phase="Prepairing"), trace=True), "Copy", "a")
+    assert re.search("No entry has Prepairing under own, only .*Preparing", text)

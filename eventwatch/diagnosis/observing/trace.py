@@ -17,7 +17,7 @@ def trace(reading: Reading) -> Trace:
     spec, variables = reading.spec, reading.variables
     values = {name: value for name, value in variables.values.items() if name != "owner" and name not in spec.objects}
     return Trace(
-        [_state(reading), *_phase(reading)],
+        [_state(reading), *_phase(reading), *_progress(reading)],
         {name: _lookup(reading, name) for name in spec.objects},
         {name: cut(clean(msgspec.json.encode(value).decode()), _LONGEST_VALUE) for name, value in values.items()},
     )
@@ -51,6 +51,16 @@ def _phase(reading: Reading) -> Iterator[str]:
         if entry.idle == idle and (not entry.own or own in entry.own):
             yield f"{name} does not hold{_conditions(entry)}."
     yield f"The phase is {phase.name}: no entry of phases holds, so it is short and waits on nothing."
+    if (named := [name for entry in reading.spec.phases for name in entry.own]) and own not in named:
+        yield f"No entry has {own} under own, only {listing(list(dict.fromkeys(named)), 10)}."
+
+
+def _progress(reading: Reading) -> Iterator[str]:
+    spec, result = reading.spec, reading.result
+    if result.progress:
+        yield f"Its progress is the change in {listing([f'{mark:.15g}' for mark in result.progress.marks])}."
+    elif result.state == "active" and (spec.progress or any(lookup.progress for lookup in spec.objects.values())):
+        yield "It shows no progress: no `progress` gives a number now."
 
 
 def _conditions(entry: PhaseSpec) -> str:
@@ -62,7 +72,7 @@ def _conditions(entry: PhaseSpec) -> str:
 
 def _lookup(reading: Reading, name: str) -> str:
     lookups = reading.lookups
-    asked = listing([_query(query) for query in lookups.asked.get(name, ())], between="; ")
+    asked = listing([_query(query, reading.place.uid) for query in lookups.asked.get(name, ())], between="; ")
     if found := lookups.found.get(name):
         if not found.queries:
             return "asked nothing: its `when` does not hold, or its name, namespace, owner or forEach is empty"
@@ -73,14 +83,19 @@ def _lookup(reading: Reading, name: str) -> str:
         return clean(f"asked for {asked}{where}; found {objects}")
     if asked:
         return clean(f"asked for {asked}; could not be read")
-    return "not needed, or an expression that it rests on could not be worked out"
+    if name in reading.spec.operator and not reading.result.follow_up.operator:
+        return "not needed until the operation stalls, or fails with no better cause"
+    if reading.result.errors or reading.result.unreadable_sources:
+        return "not needed, or an expression that it rests on could not be worked out"
+    return "not needed now"
 
 
-def _query(query: Query) -> str:
+def _query(query: Query, owner_uid: str) -> str:
+    link = "the owner" if query.link == owner_uid else query.link
     terms = [
         f"{query.kind.name} ({query.kind.api_version})",
         query.name and f"named {query.name}",
-        query.link and f"{'mounting' if '/' in query.link else 'owned by'} {query.link}",
+        query.link and f"{'mounting' if '/' in query.link else 'owned by'} {link}",
         "labelled " * bool(query.labels)
         + ",".join(key if text is None else f"{key}={text}" for key, text in query.labels),
         *(f"with {path} in {list(values)}" for path, values in query.fields),
