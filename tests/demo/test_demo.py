@@ -13,6 +13,7 @@ import pytest
 from eventwatch.demo import crds, launcher
 from eventwatch.demo.api import Api, ApiError
 from eventwatch.demo.cluster import DemoCluster
+from eventwatch.demo.connect import connect
 from eventwatch.demo.controlplane import ControlPlane
 from eventwatch.demo.errors import DemoError
 from eventwatch.demo.processes import ProcessGroup, poll
@@ -222,6 +223,14 @@ def test_a_context_that_it_would_misread_is_refused(cluster, tmp_path, part, fie
     ended = eventwatch("demo", "--kubeconfig", tmp_path / "config", "--context", "kind-dev")
     assert (ended.returncode, f"`{field}`" in ended.stderr) == (2, True), ended
     assert audit.requests() == []
+
+
+def test_the_trusted_certificate_need_not_be_a_root(cluster, tmp_path):
+    config = json.loads(cluster.kubeconfig.read_text())
+    trusted = str(cluster.folder / "server.crt")
+    config["clusters"][0]["cluster"] = {"server": cluster.server, "certificate-authority": trusted}
+    (tmp_path / "config").write_text(json.dumps(config))
+    assert connect(tmp_path / "config", "kind-dev").answers("/readyz")
 
 
 def test_a_cluster_that_refuses_or_is_down_is_a_plain_message(cluster, new_relay):
