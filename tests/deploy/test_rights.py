@@ -2,14 +2,18 @@
 
 from collections.abc import Iterable
 
+import pytest
+
 from eventwatch.demo import crds
 from eventwatch.kinds import rules
 from eventwatch.kinds.registry import KNOWN
 from eventwatch.model.events import EVENT
 from eventwatch.model.objects import Kind
 from eventwatch.profiles.catalog import Catalog
+from eventwatch.store.memory import LOGS
 from tests.deploy import chart
 from tests.deploy.chart import EVERYWHERE, Grant
+from tests.support import scenes
 
 # No kind's module leads to these: they are read only if a profile looks them up.
 CHAIN_STARTS = {
@@ -44,7 +48,16 @@ def test_the_default_install() -> None:
     # Every kind with a module, so that a user's profile needs extra rules only for its operator's kinds.
     granted, needed = chart.grants(chart.read("install.yaml")), watching({EVENT, *KNOWN, *looked_up(Catalog())})
     assert not needed - granted, "add these to deploy/chart/templates/_rbac.tpl, and run make manifests"
-    assert {grant.resource for grant in granted - needed} <= {"cronjobs", "datasources", "migstorages", "schedules"}
+    assert granted == needed
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("name", [name for folder in ("causes", "quiet", "stuck") for name in scenes.names(folder)])
+def test_the_default_install_grants_all_that_a_scene_asks_for(name: str) -> None:
+    """On the virtual clock: test_powers.py plays only the scenes outside these folders, as each takes real time."""
+    asked = {each.kind for each in scenes.simulate(scenes.load(name)).source.asked} - {LOGS}
+    assert asked
+    assert not watching(asked) - chart.grants(chart.read("install.yaml"))
 
 
 def test_cluster_scoped_kinds_have_a_role_of_their_own() -> None:
