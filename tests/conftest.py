@@ -4,7 +4,8 @@ plane         one API server for the whole run: every operator's CRDs, an audit 
 stage         puts objects, events and logs on `plane`, and removes them after the test
 run_daemon    run_daemon(*flags, kubeconfig=..., ready=True, env=...) starts `eventwatch run`, by default on `plane`
 audit         eventwatch's requests to `plane` during this test
-new_plane     new_plane(crds=..., **ControlPlane's options) starts a private one, to break or as a second cluster
+east          a second API server for the whole run, with an audit log and no CRDs. Its context is east-context
+new_plane     new_plane(crds=..., **ControlPlane's options) starts a private one, to break or to configure
 new_stage     new_stage(plane) is a stage on such a plane
 new_relay     new_relay(plane) is a relay to it
 """
@@ -34,6 +35,12 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 def plane() -> Iterator[ControlPlane]:
     with ControlPlane(audit=True) as shared:
         definitions.install(shared.api)
+        yield shared
+
+
+@pytest.fixture(scope="session")
+def east() -> Iterator[ControlPlane]:
+    with ControlPlane(name="east-context", audit=True) as shared:
         yield shared
 
 

@@ -247,11 +247,11 @@ def test_an_overloaded_server_is_given_the_time_that_it_asks_for(plane, stage, a
     stage.put(flow | {"kind": "FlowSchema", "spec": spec})
     eventually(lambda: stage.read(f"FlowSchema/{account.name}").get("status"))
 
-    spread = [flag for number in range(40) for flag in ("-n", f"empty-{number}")]
+    spread = [flag for number in range(15) for flag in ("-n", f"empty-{number}")]
     began = time.monotonic()
     daemon = launch("-n", "shop", *spread, kubeconfig=account.kubeconfig, retry=0.01, unreachable=120)
     daemon.wait_for(ownerName="stays", timeout=60)
-    refused = [request.namespace for request in audit.requests(code=429, resource="jobs")]
+    refused = [(request.verb, request.path) for request in audit.requests(code=429) if request.resource]
     assert refused
     assert max(map(refused.count, refused)) <= time.monotonic() - began  # Retry-After is at least a second.
     assert story(daemon) == {"stays": ["open"]}

@@ -5,7 +5,6 @@ import socket
 
 import pytest
 
-from eventwatch.demo.controlplane import ControlPlane
 from eventwatch.demo.crds import MTC
 from tests.cluster.rig import READER, eventually, heal, metric, series, stick, story, warn
 from tests.support.accounts import Account, kubeconfig_for, merged_kubeconfig, rule
@@ -16,12 +15,6 @@ HOME = "openshift-migration"
 EAST = f"MigCluster/{HOME}/east"
 FOUND = {"ownerName": "move", "eventReason": "FailedMount", "objectCluster": "east", "clusterRole": "destination"}
 BLIND = {"evidenceType": "blind", "objectCluster": "east"}
-
-
-@pytest.fixture(scope="module")
-def east():
-    with ControlPlane(name="east-context", audit=True) as plane:
-        yield plane
 
 
 @pytest.fixture

@@ -29,8 +29,8 @@ def test_rights_are_missing_and_then_granted_one_by_one(stage, launch):
     assert len({line["findingId"] for line in daemon.select(evidenceType="blind")}) == 1
 
 
-def test_kinds_that_the_cluster_lacks_are_not_forbidden(new_plane, new_stage, launch):
-    stage = new_stage(new_plane(crds=[]))
+def test_kinds_that_the_cluster_lacks_are_not_forbidden(east, new_stage, launch):
+    stage = new_stage(east)
     account = Account(stage, READER)
     launch(kubeconfig=account.kubeconfig, only="").expect_silence(3, since=0)
 

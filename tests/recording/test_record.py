@@ -60,9 +60,8 @@ def test_a_live_run_and_the_replay_of_its_recording_give_the_same_findings(plane
 
 
 def test_a_namespace_is_recorded_with_what_its_operations_wait_on_in_any_cluster(
-    plane, stage, new_plane, new_stage, cleanup, tmp_path
+    plane, stage, east, new_stage, cleanup, tmp_path
 ):
-    east = new_plane(name="east-context", crds=())
     transfer_pod(there := new_stage(east), "on the destination")
     for each in (stage, there):
         stick(each, "bystander", "elsewhere")

@@ -6,8 +6,10 @@ import pytest
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        # A module's own server is started once, and quick tests are handed out a file at a time.
-        if _shares_with_its_module(item) or not _starts_servers(item):
+        # The second cluster and a module's own server are started once. Quick tests are handed out a file at a time.
+        if "east" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("east"))
+        elif _shares_with_its_module(item) or not _starts_servers(item):
             item.add_marker(pytest.mark.xdist_group(item.path.stem + "-" + item.path.parent.name))
     # The demo takes longest, and the quick tests fill the gaps at the end.
     slow = {item.path for item in items if _starts_servers(item)}
@@ -19,4 +21,4 @@ def _shares_with_its_module(item):
 
 
 def _starts_servers(item):
-    return bool({"plane", "cleanup"} & set(item.fixturenames)) or _shares_with_its_module(item)
+    return bool({"plane", "east", "cleanup"} & set(item.fixturenames)) or _shares_with_its_module(item)
