@@ -106,18 +106,18 @@ def unfit_copy(claim: Claim, reader: Reader) -> Iterator[Evidence]:
         yield Evidence("check", "CopyDriverMismatch", message, slot=slot)
 
 
-def activity(claim: Claim, events: Events, limits: WorkLimits) -> Activity | None:
+def activity(claim: Claim, events: Events, limits: WorkLimits, _: Reader) -> Activity | None:
     source = claim.spec.data_source_ref or claim.spec.data_source
     # A provisioner answers for a claim that a populator is to fill too, and then does nothing.
     if claim.metadata.deletion_timestamp or (source and source.kind not in _SOURCES):
         return None
     words = "being filled by its driver" if source else "being provisioned"
-    if answer := events.warning("ProvisioningFailed"):
-        if not csi.in_progress(answer.newest.message):
-            return None
+    answer, call = events.warning("ProvisioningFailed"), events.normal("Provisioning")
+    if answer and csi.in_progress(answer.newest.message):
         limit = limits.copy if source else limits.long
         return Activity(words, min(answer.newest.observed + limits.repeat, answer.streak_since + limit))
-    if call := events.normal("Provisioning"):
+    # Each retry is announced, so a call that follows a failure is believed only until failures keep coming.
+    if call and not (answer and (answer.keeps_coming or answer.newest.observed >= call.newest.observed)):
         return Activity(words, call.first + (limits.long if source else limits.short))
     return None
 

@@ -25,14 +25,26 @@ class PodVolume(Slim):
     ephemeral: Slim | None = None
 
 
+class Probe(Slim):
+    initial_delay_seconds: int = 0
+    period_seconds: int = 10
+    failure_threshold: int = 3
+
+    @property
+    def allows(self) -> int:
+        return self.initial_delay_seconds + self.period_seconds * self.failure_threshold
+
+
 class Container(Slim):
     name: str = ""
     image: str = ""
+    startup_probe: Probe | None = None
 
 
 class InitContainer(Slim):
     name: str = ""
     restart_policy: str = ""
+    startup_probe: Probe | None = None
 
 
 class PodSpec(Slim):
@@ -87,6 +99,7 @@ class PodStatus(Slim):
     reason: str = ""
     message: str = ""
     start_time: str | None = None
+    nominated_node_name: str = ""
     conditions: list[Condition] = []
     init_container_statuses: list[ContainerStatus] = []
     container_statuses: list[ContainerStatus] = []
@@ -111,6 +124,11 @@ class Pod(Obj):
     @property
     def native_sidecars(self) -> list[str]:
         return [container.name for container in self.spec.init_containers if container.restart_policy == "Always"]
+
+    @property
+    def initialized(self) -> float:
+        """When an init container last ended, or 0. That is progress: the wait for the next container begins there."""
+        return max((c.finished or 0 for c in self.status.init_container_statuses if c.completed), default=0)
 
     @property
     def ended(self) -> bool:
@@ -159,9 +177,7 @@ def health(pod: Pod) -> Health:
     why = waiting or (scheduled.reason if not scheduled.true else "") or ("not ready" if ready.status else "")
     words = ", ".join(filter(None, [status.phase or "Pending", why]))
     since = ready.since or parse_time(status.start_time) or scheduled.since
-    # The end of an init container is progress: the wait for the next container begins there.
-    initialized = max((c.finished or 0 for c in status.init_container_statuses if c.completed), default=0)
-    return Health(Level.WAITING, words, max(since or 0, initialized) or None)
+    return Health(Level.WAITING, words, max(since or 0, pod.initialized) or None)
 
 
 def _outlived(pod: Pod, since: float | None) -> Health | None:

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from eventwatch.kinds.pod import ContainerStatus, Pod, Run, health, needs
-from eventwatch.kinds.rules import CLAIM, POD, Bearing, Events, Rules, WorkLimits, named, shared_driver, shared_node
+from eventwatch.kinds.pod_start import AUTOSCALER_GAVE_UP, BEFORE_CONTAINERS, activity, overtaken
+from eventwatch.kinds.rules import CLAIM, POD, Bearing, Rules, named, shared_driver, shared_node
 from eventwatch.kinds.storage import Claim
 from eventwatch.model.events import Occurrence
-from eventwatch.model.evidence import Activity, Evidence, Rank, Wait
+from eventwatch.model.evidence import Evidence, Rank, Wait
 from eventwatch.model.objects import condition
 from eventwatch.model.times import parse_time
 from eventwatch.model.view import Reader
@@ -31,22 +32,17 @@ _CANNOT_START = {
     "PostStartHookError": "FailedPostStartHook",
     "CrashLoopBackOff": "BackOff",
 }
-_SCHEDULING = {"FailedScheduling", "NotTriggerScaleUp"}
-_BEFORE_CONTAINERS = {
-    "FailedAttachVolume",
-    "FailedMount",
-    "FailedMapVolume",
-    "FailedCreatePodSandBox",
-    "FailedCreatePodContainer",
-    "NetworkNotReady",
-    "VolumePermissionChangeInProgress",
+_SCHEDULING = {"FailedScheduling", *AUTOSCALER_GAVE_UP}
+_STEPS = {
+    *_CANNOT_START.values(),
+    *BEFORE_CONTAINERS,
+    "FailedScheduling",
+    "FailedScaleUp",
+    "Unhealthy",
+    "FailedKillPod",
 }
-_STEPS = {*_CANNOT_START.values(), *_BEFORE_CONTAINERS, "FailedScheduling", "Unhealthy", "FailedKillPod"}
-_AUTOSCALERS = ("TriggeredScaleUp", "Nominated")
 _SIGNALLED = (137, 143)
 _PROBE_SLACK = 120
-_NODE_ARRIVES = 900
-"""The cluster autoscaler gives a node up after this long."""
 
 
 def unschedulable(pod: Pod, _: Reader | None) -> Iterator[Evidence]:
@@ -188,7 +184,7 @@ def _passed(pod: Pod, event: Occurrence) -> bool:
         scheduled = condition(pod.status.conditions, "PodScheduled")
         return scheduled.true or (bool(pod.spec.node_name) and not scheduled.status)
     started = max((c.started or 0 for c in pod.containers), default=0)
-    if event.reason in _BEFORE_CONTAINERS:
+    if event.reason in BEFORE_CONTAINERS:
         prepared = condition(pod.status.conditions, "PodReadyToStartContainers")
         return max(started, (prepared.since or 0) if prepared.true else 0) >= event.observed
     if event.reason == "Failed":
@@ -235,29 +231,6 @@ def shared(pod: Pod, message: str, _: Reader) -> str:
     return shared_node(pod.spec.node_name) if by_node else _node_at_fault(pod, message)
 
 
-def activity(pod: Pod, events: Events, limits: WorkLimits) -> Activity | None:
-    if not pod.spec.node_name:
-        refused = events.observed("NotTriggerScaleUp")
-        for reason in _AUTOSCALERS:
-            if (asked := events.normal(reason)) and asked.newest.observed >= refused:
-                until = min(asked.newest.observed + _NODE_ARRIVES, asked.first + limits.long)
-                return Activity("an autoscaler is fetching a node", until)
-        return None
-    if pod.status.phase not in ("", "Pending"):
-        return None
-    pulling = events.normal("Pulling")
-    if pulling and pulling.newest.observed > max(events.observed("Failed"), events.observed("BackOff")):
-        # Of several images, one may be pulled in the second in which the next is asked for.
-        pulled, image = events.normal("Pulled"), pulling.newest.message.partition('"')[2]
-        if not pulled or pulled.newest.observed < pulling.newest.observed or image not in pulled.newest.message:
-            return Activity("pulling an image", pulling.newest.observed + limits.long)
-    # The kubelet calls this a Warning, and repeats it every minute for as long as it gets on.
-    if changing := events.warning("VolumePermissionChangeInProgress"):
-        until = min(changing.newest.observed + limits.repeat, changing.first + limits.copy)
-        return Activity("setting the ownership of a volume's files", until)
-    return None
-
-
 RULES = Rules(
     POD,
     Pod,
@@ -265,6 +238,7 @@ RULES = Rules(
     needs=needs,
     sources=(unschedulable, no_volume, cannot_start, crashed, failed, disrupted),
     bearing=bearing,
+    overtaken=overtaken,
     activity=activity,
     shared=shared,
     details=lambda pod: {"nodeName": pod.spec.node_name},

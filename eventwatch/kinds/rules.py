@@ -105,7 +105,9 @@ class Rules(Generic[ObjT]):
     sources: tuple[Callable[[ObjT, Reader], Iterable[Evidence]], ...] = ()
     """What its status reveals, and its checks."""
     bearing: Callable[[ObjT, Occurrence, Reader], Bearing] = lambda _, event, __: by_reason(event)
-    activity: Callable[[ObjT, Events, WorkLimits], Activity | None] = lambda *_: None
+    overtaken: Callable[[Occurrence, Events], bool] = lambda *_: False
+    """Whether a later event shows that the step which an event complains of is over."""
+    activity: Callable[[ObjT, Events, WorkLimits, Reader], Activity | None] = lambda *_: None
     """While it waits: the sign, if there is one, that someone is at work on it."""
     shared: Callable[[ObjT, str, Reader], str] = lambda *_: ""
     """What an event's message blames, if that is something that others use too."""

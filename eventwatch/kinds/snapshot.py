@@ -165,7 +165,7 @@ def content_bearing(content: Content, event: Occurrence, _: Reader) -> Bearing:
     return Bearing.PASSED if cut and event.warning and not content.metadata.deletion_timestamp else by_reason(event)
 
 
-def activity(snapshot: Snapshot, _: Events, limits: WorkLimits) -> Activity | None:
+def activity(snapshot: Snapshot, _: Events, limits: WorkLimits, __: Reader) -> Activity | None:
     status = snapshot.status
     cut = parse_time(status.creation_time) if status and not status.error else None
     if cut and not snapshot.metadata.deletion_timestamp:
@@ -173,7 +173,7 @@ def activity(snapshot: Snapshot, _: Events, limits: WorkLimits) -> Activity | No
     return None
 
 
-def content_activity(content: Content, events: Events, limits: WorkLimits) -> Activity | None:
+def content_activity(content: Content, events: Events, limits: WorkLimits, _: Reader) -> Activity | None:
     status, meta = content.status, content.metadata
     if meta.deletion_timestamp:
         return None

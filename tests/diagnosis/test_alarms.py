@@ -117,7 +117,7 @@ def test_nothing_above_a_driver_that_is_at_work_is_a_finding_not_even_just_after
     world, lines = cloning(answer)
     lines += world.wait(400) + world.act({"objects": k.bound("data")}) + world.wait(50)
     assert lines == []
-    assert told(world.wait(20)) == ["open Unschedulable"]
+    assert told(world.wait(35)) == ["open Unschedulable"]
 
 
 def test_a_driver_that_refuses_is_the_cause_of_all_above_it():

@@ -94,13 +94,14 @@ def of_object(reading: Reading, node: AwaitedObject) -> list[PlacedEvidence]:
     if health.level is Level.DONE or (health.ok and (not rules.namespaced or obj.kind == "ServiceAccount")):
         return []
     summaries = _summaries(reading, place)
+    reader, events = reading.lookups.reader(place.ref.cluster), Events(summaries)
     if health.level is Level.WAITING and not node.gone:
-        node.activity = rules.activity(obj, Events(summaries), reading.settings.limits)
-    reader = reading.lookups.reader(place.ref.cluster)
+        node.activity = rules.activity(obj, events, reading.settings.limits, reader)
     source = ("events", place.uid)
     found: list[PlacedEvidence] = []
     for evidence, summary, rule in _abnormal(reading, summaries, node.lookup.evidence, place):
-        bearing = rules.bearing(obj, summary.newest, reader)
+        passed = rules.overtaken(summary.newest, events)
+        bearing = Bearing.PASSED if passed else rules.bearing(obj, summary.newest, reader)
         if bearing in (Bearing.STOPPED, Bearing.RETRY):
             attempt = not isinstance(obj, Pod) or obj.runs_to_completion
             evidence = replace(evidence, wait=0, attempt=attempt, tells=_RANKS[bearing])
@@ -124,10 +125,11 @@ def of_object(reading: Reading, node: AwaitedObject) -> list[PlacedEvidence]:
 
 
 def _unwell_since(node: AwaitedObject) -> float:
-    """When it stopped being healthy: a trouble is no older than that. 0 if it may never have been."""
+    """When it was last healthy or got on: a trouble is no older than that. 0 if it may never have."""
     obj = node.obj
-    never_ran = isinstance(obj, Pod) and obj.status.phase in ("", "Pending")
-    return 0 if never_ran or (obj and obj.metadata.deletion_timestamp) else node.health.since or 0
+    if obj and obj.metadata.deletion_timestamp:
+        return 0
+    return obj.initialized if isinstance(obj, Pod) and obj.status.phase in ("", "Pending") else node.health.since or 0
 
 
 def _is_doing_its_job(node: AwaitedObject, rule: ReasonRule) -> bool:
