@@ -57,7 +57,10 @@ class Engine:
 
     def _follow(self, kind: Kind, scope: WatchScope) -> Watch:
         def changed(_: Obj | None, obj: Obj, deleted: bool) -> None:
-            self._owner_changed(watch, obj, deleted)
+            self._owner_changed(watch, readable, obj, deleted)
+
+        def readable() -> bool:
+            return not watch.unknown
 
         def state_changed() -> None:
             self.ready = self.ready or all(
@@ -70,7 +73,7 @@ class Engine:
         watch = self.clusters.local.objects(kind).follow(scope, changed, state_changed)
         return watch
 
-    def _owner_changed(self, watch: Watch, obj: Obj, deleted: bool) -> None:
+    def _owner_changed(self, watch: Watch, readable: Callable[[], bool], obj: Obj, deleted: bool) -> None:
         uid = obj.metadata.uid
         current = self._watch_of.get(uid)
         if current is not watch:
@@ -83,7 +86,7 @@ class Engine:
         if not (owner := self.monitor.put(obj, deleted=deleted, at_start=not watch.lists)):
             return
         if not owner.deleted:
-            self._watch_of[uid], owner.readable = watch, lambda: not watch.unknown
+            self._watch_of[uid], owner.readable = watch, readable
             return
         self._watch_of.pop(uid, None)
         if not owner.diagnosis and self._congested():

@@ -14,7 +14,7 @@ from eventwatch.diagnosis.ledger import Change, Ledger
 from eventwatch.diagnosis.observation import FollowUp, Related
 from eventwatch.diagnosis.observe import observe
 from eventwatch.diagnosis.settings import Settings
-from eventwatch.diagnosis.state import Diagnosis, OperationState, Peers
+from eventwatch.diagnosis.state import Diagnosis, OperationState, Peers, compact
 from eventwatch.diagnosis.track import Circumstances, track
 from eventwatch.model.evidence import Outcome
 from eventwatch.model.objects import LOCAL, Obj
@@ -24,6 +24,7 @@ from eventwatch.profiles.compiler import OwnerProfile
 _MOST_ROUNDS = 8
 _SHORTEST_SLEEP = 0.1
 LONGEST_REST = 1.0
+_AT_REST = (OperationState.IDLE, OperationState.FAILED)
 
 
 class Update(NamedTuple):
@@ -189,7 +190,7 @@ class Monitor:
             # One owner's oddity must not blind eventwatch to the others.
             owner.bug, owner.errors = error, (repr(error),)
         if diagnosis:
-            owner.diagnosis = diagnosis
+            owner.diagnosis = compact(diagnosis) if diagnosis.state in _AT_REST else diagnosis
             # An expression that was not reached this time has not been seen to work.
             owner.errors = tuple(dict.fromkeys((*(() if diagnosis.complete else known[-20:]), *diagnosis.errors)))
             changes = owner.ledger.update(diagnosis, now)
@@ -265,7 +266,7 @@ class Monitor:
         return peers
 
     def _schedule(self, owner: MonitoredOwner, diagnosis: Diagnosis | None, now: float, looked_back: bool) -> None:
-        at_rest = not diagnosis or diagnosis.state in (OperationState.IDLE, OperationState.FAILED)
+        at_rest = not diagnosis or diagnosis.state in _AT_REST
         if owner.deleted or (at_rest and not (owner.listed or owner.asked_for or owner.readers or owner.ledger.open)):
             self.forget(owner)
             return

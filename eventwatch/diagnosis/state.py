@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from enum import StrEnum
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import msgspec
 
@@ -123,6 +123,24 @@ class Diagnosis(msgspec.Struct, frozen=True, kw_only=True):
         phase = self.operation.phase
         held_up = self.cause and not self.cause.finding.evidence.bypassed
         return self.state is OperationState.ACTIVE and not held_up and not (phase and phase.endless)
+
+
+_StructT = TypeVar("_StructT", bound=msgspec.Struct)
+_EMPTY: dict[type, object] = {list: [], dict: {}, frozenset: frozenset(), FollowUp: FollowUp()}
+
+
+def compact(diagnosis: Diagnosis) -> Diagnosis:
+    """The same in less memory. Thousands of owners may be at rest, and nearly all their collections are empty."""
+    operation, history = _sharing_empties(diagnosis.operation), _sharing_empties(diagnosis.history)
+    return msgspec.structs.replace(_sharing_empties(diagnosis), operation=operation, history=history)
+
+
+def _sharing_empties(struct: _StructT) -> _StructT:
+    values = zip(struct.__struct_fields__, msgspec.structs.astuple(struct), strict=True)
+    shared = {
+        name: _EMPTY[type(value)] for name, value in values if type(value) in _EMPTY and value == _EMPTY[type(value)]
+    }
+    return msgspec.structs.replace(struct, **shared)
 
 
 Peers = Mapping[str, Diagnosis | None]

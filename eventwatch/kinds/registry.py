@@ -1,6 +1,7 @@
 """All the kinds that have a module, what holds for any kind, and how an object's bytes become what is kept."""
 
 from collections.abc import Callable, Collection, Iterator
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -8,7 +9,7 @@ import msgspec
 from eventwatch.kinds import claim, job, network, node, pod, pod_evidence, snapshot, workloads
 from eventwatch.kinds.rules import CLAIM, NAMESPACE, POD, SERVICE_ACCOUNT, Rules, named
 from eventwatch.model.evidence import Evidence, Health, Level, Wait
-from eventwatch.model.objects import Custom, Json, Kind, Obj, pack
+from eventwatch.model.objects import Custom, Json, Kind, Meta, Obj, pack
 from eventwatch.model.text import listing
 from eventwatch.model.times import parse_time
 from eventwatch.model.view import Reader
@@ -132,6 +133,22 @@ def _decode_custom(raw: bytes | msgspec.Raw) -> Custom:
     return Custom(metadata=whole.metadata, packed=pack(encoded), spec_written=written)
 
 
+@lru_cache(1024)
+def _shared(text: str) -> str:
+    """An equal string that a recent object holds already. `sys.intern` would never free it, on some Pythons."""
+    return text
+
+
+def _share_strings(meta: Meta) -> None:
+    """The objects of one operation are listed together, and have the same namespace, labels and owner."""
+    meta.namespace = _shared(meta.namespace)
+    for key, value in meta.labels.items():
+        meta.labels[key] = _shared(value)
+    for owner in meta.owner_references:
+        owner.api_version, owner.kind = _shared(owner.api_version), _shared(owner.kind)
+        owner.name, owner.uid = _shared(owner.name), _shared(owner.uid)
+
+
 def decoder(kind: Kind, ignored_annotations: Collection[str] = ()) -> Callable[[bytes | msgspec.Raw], Obj]:
     decode = msgspec.json.Decoder(KNOWN[kind].struct).decode if kind in KNOWN else _decode_custom
     ignored = {_LAST_APPLIED, *ignored_annotations}
@@ -140,6 +157,7 @@ def decoder(kind: Kind, ignored_annotations: Collection[str] = ()) -> Callable[[
         obj: Obj = decode(raw)
         # The items of a built-in kind's list do not say what they are.
         obj.api_version, obj.kind = kind
+        _share_strings(obj.metadata)
         for key in ignored.intersection(obj.metadata.annotations):
             del obj.metadata.annotations[key]
             if isinstance(obj, Custom) and key != _LAST_APPLIED:
