@@ -18,6 +18,7 @@ from eventwatch.model.text import cut, listing
 from eventwatch.model.times import format_duration, parse_duration, parse_time
 
 _OVERRUN = 10
+_FROZEN = "ProgressFrozen"
 _CHECK_OPERATOR = "Check that the operator is running, and read its log."
 
 
@@ -136,7 +137,9 @@ class Stalls:
 
     def _frozen(self, unexplained: float) -> Finding | None:
         moment, progress = self._moment, self._observation.progress
-        if not progress or not self._spec.long or self._phase.endless:
+        # A long phase that turns short at its time limit has not recovered by that.
+        is_open = any(t.reported and t.finding.evidence.reason == _FROZEN for t in moment.history.findings.values())
+        if not progress or not (self._spec.long or is_open) or self._phase.endless:
             return None
         # The cluster does not say when an amount last changed, so this counts only from when eventwatch saw it.
         seen = self._timers.since(Timer(TimerKind.NO_PROGRESS, progress.marks), self._sources)
@@ -146,7 +149,7 @@ class Stalls:
             return None
         amount = f"at {progress.percent}%" if progress.percent is not None else "the same"
         message = f"Progress has stayed {amount} for {format_duration(moment.now - since)} in phase {self._phase.name}."
-        return self._of_running_work("ProgressFrozen", since, message)
+        return self._of_running_work(_FROZEN, since, message)
 
     def _next_completion(self) -> float:
         """A Job's count moves only when a pod ends, so a pod is given three times as long as the slowest so far."""
