@@ -154,7 +154,7 @@ owners:
         since: lastMove
         long: true
         endless: A warm migration waits until its user sets a cutover.
-      - {<<: *paused, when: paused.size() > 0, until: resumption}
+      - {<<: *paused, when: paused.size() > 0, until: resumption, endless: It waits for the time of its next precopy or its cutover.}
       - name: CopyingPaused
         when: paused.size() > 0
         since: newest([resumption, lastMove])
