@@ -264,6 +264,10 @@ owners:
       - own: [WaitForDirectVolumeMigrationToComplete, WaitForDirectVolumeMigrationToRollbackComplete]
         waitsOn: [volumeMigration]
         long: true
+      - own: [WaitForDirectImageMigrationToComplete]  # no image is copied yet, and there is no count that could freeze
+        when: imageMigration.exists(m, phaseOf(m) in ['Started', 'Prepare', 'ListImageStreams'])
+        waitsOn: [imageMigration]
+        waitsFor: mig-controller has not listed the image streams for ${names(imageMigration)}. Read its log.
       - {own: [WaitForDirectImageMigrationToComplete], waitsOn: [imageMigration], long: true}
       - own: [EnsureQuiesced, EnsureSrcQuiesced]
         waitsOn: [sourceApplication]
