@@ -16,32 +16,29 @@ owners:
     fields:
       status: owner.status or {}
       sourceName: owner.spec.sourcePVC
-      manual: owner.spec.trigger.manual
-      cron: owner.spec.trigger.schedule
       mover: movers.name
       config: movers.spec  # spec.restic, spec.rsync, ...
       copyMethod: config.copyMethod
       moverLog: status.latestMoverStatus.logs
       jobStatus: job[0].status or {}
       accessModes: dataClaim[0].spec.accessModes or []
-      sourceNotes: sourceClaim[0].metadata.annotations or {}
     let:
+      # The functions named volsync... are in functions/volsync.py, which says what each key of their results means.
       movers: volsyncMover(owner)
       volumes: volsyncVolumes(owner)
+      trigger: volsyncTrigger(owner)
+      copyTrigger: volsyncCopyTrigger(sourceClaim)
+      connection: volsyncConnection(owner)
       source: owner.kind == 'ReplicationSource'
       external: movers.set == ['external']
       rsync: mover in ['rsync', 'rsyncTLS']
-      keys: "mover == 'rsync' ? 'sshKeys' : 'keySecret'"
       syncthing: mover == 'syncthing'
       copies: source && copyMethod in ['Snapshot', 'Clone']
-      makesVolume: "!source && movers.known && !has(config.destinationPVC)"
-      peers: (config.peers or []).map(p, p.?ID.orValue(''))
       sync: condition(owner, 'Synchronizing')
       syncing: has(status.lastSyncStartTime)
       error: sync.reason == 'Error'
       # Between two syncs an Error follows another False reason, and keeps that one's time.
       errorTime: "syncing || !has(status.lastSyncTime) ? sync.lastTransitionTime : ''"
-      triggered: manual != '' && manual != (status.lastManualSync or '')
       paused: (owner.spec.paused or false) && !syncthing
       triggerTimeout: moverLog.trim().startsWith('Timed out waiting for copy-trigger')
       moverFailed: (status.latestMoverStatus.result or '') == 'Failed' && !triggerTimeout
@@ -49,13 +46,10 @@ owners:
       unbound: >-
         (movers.known && dataClaim.size() == 0) || (volumes.ownNeeded && (ownClaim + job).size() == 0)
           || (dataClaim + ownClaim).exists(c, phaseOf(c) != 'Bound')
-      ownCapacity: volumes.ownPurpose + 'Capacity'
-      resizes: >-
-        (volumes.ownNeeded && ownCapacity in config ? volsyncResizes(config, ownCapacity, ownClaim) : [])
-          + (makesVolume && has(config.capacity) ? volsyncResizes(config, 'capacity', dataClaim) : [])
+      resizes: volsyncResizes(owner, ownClaim, dataClaim)
       jobDone: has(jobStatus.succeeded)
       hasPods: "['active', 'failed', 'succeeded'].exists(f, f in jobStatus) || has(deployment[?0].status.replicas)"
-      refusal: volsyncRefusal(ns, mover, config)
+      securityRemedy: volsyncSecurityRemedy(ns, mover, config)
       users: volsyncApplications(claimUser)
 
     # An owner that is misconfigured from the start never gets a lastSyncStartTime.
@@ -63,14 +57,14 @@ owners:
     start: status.lastSyncStartTime or ''
     recurring: true
     paused: paused
-    requested: triggered || (syncing && !syncthing && manual == '')
+    requested: trigger.pending || (syncing && !syncthing && !trigger.manual)
     lastSuccess: status.lastSyncTime or ''
-    # A listener's sync lasts until its source connects, so neither its length nor its own schedule is a measure.
+    # A listener's sync lasts until its source connects, so its length is no measure.
     lastDuration: "syncing && !movers.listens ? (status.lastSyncDuration or '') : ''"
     schedule:
-      cron: "${external || syncthing || movers.listens ? '' : cron}"
-      next: "external || manual != '' ? '' : (status.nextSyncTime or '')"
-      keptBy: "${manual != '' && cron != '' && !triggered ? 'The manual trigger overrides the schedule: remove spec.trigger.manual.' : ''}"
+      cron: ${trigger.cron}
+      next: trigger.next
+      keptBy: "${trigger.overridden ? 'The manual trigger overrides the schedule: remove spec.trigger.manual.' : ''}"
     operator: [operatorPod, operatorDeployment]
 
     # Whatever VolSync makes has a controller reference to the owner, so no name has to be hashed.
@@ -115,9 +109,7 @@ owners:
         what: destination snapshot
         when: "!source && copyMethod == 'Snapshot' && jobDone"
         ownedBy: owner
-        where: >-
-          item.metadata.name != (status.latestImage.name or '') && !has(item.metadata.deletionTimestamp)
-            && !('volsync.backube/cleanup' in (item.metadata.labels or {}))
+        where: volsyncIsNextImage(item, owner)
         required: true
       oldSnapshot:
         kind: VolumeSnapshot
@@ -163,10 +155,9 @@ owners:
       - name: WaitingForCopyTrigger
         description: Waiting for the copy trigger
         when: >-
-          syncing && copies && 'volsync.backube/use-copy-trigger' in sourceNotes
-            && (sourceNotes['volsync.backube/latest-copy-status'] or '') == 'WaitingForTrigger'
+          syncing && copies && copyTrigger.awaited
             && (copyMethod == 'Snapshot' ? sourceSnapshot : dataClaim).size() == 0
-        since: sourceNotes['volsync.backube/latest-copy-trigger-waiting-since'] or ''
+        since: copyTrigger.since
         waitsFor: Give annotation volsync.backube/copy-trigger of PersistentVolumeClaim ${sourceName} a new value.
       - name: WaitingForCleanup
         description: Cleaning up
@@ -182,17 +173,15 @@ owners:
         waitsOn: [sourceSnapshot, imageSnapshot]
       - name: WaitingForServiceAddress
         description: Waiting for the Service's address
-        when: >-
-          (syncthing && error && anyHealthy(deployment) && service.exists(s, !anyHealthy([s])))
-            || (rsync && (mover == 'rsync' ? !has(config.address) : !source) && !has(status[?mover].address))
+        when: connection.awaitsAddress || (syncthing && error && anyHealthy(deployment) && !service.all(s, healthy(s)))
         waitsOn: [service]
         waitsFor: Check the cluster's load balancer, or, if the other side is in this cluster, set
           spec.${mover}.serviceType to ClusterIP.
       - name: CreatingKeys
         description: Creating keys
-        when: rsync && !(keys in config) && !(keys in (status[mover] or {}))
-        waitsFor: The VolSync operator has not published the Secret with the keys in status.${mover}.${keys}, which
-          takes it seconds. Check that it is running, and read its log.
+        when: connection.awaitsKeys
+        waitsFor: The VolSync operator has not published the Secret with the keys in status.${mover}.${connection.keys},
+          which takes it seconds. Check that it is running, and read its log.
       - name: WaitingForDeployment
         description: Waiting for the syncthing Deployment
         when: syncthing && !has(deployment[?0].status.availableReplicas)
@@ -259,7 +248,7 @@ owners:
       - reason: Stalled
         type: stall
         idle: true
-        when: "!external && triggered"
+        when: "!external && trigger.pending"
         patience: stall
         message: A sync is due, but the VolSync operator has not started it. Check that the operator is running.
       - reason: Stalled
@@ -301,17 +290,17 @@ owners:
         message: "spec.${mover} lacks ${movers.lacks}. Set ${movers.lacks.size() == 1 ? 'it' : 'them'}."
       DestinationVolumeUnset:
         hopeless: true
-        when: makesVolume && movers.lacksForVolume.size() > 0
+        when: volumes.makesData && movers.lacksForVolume.size() > 0
         quiet: dataClaim.size() > 0 && !error  # a mover that runs already is not disturbed
         message: VolSync cannot create the destination claim without ${movers.lacksForVolume}. Set accessModes and
           capacity, or destinationPVC, in spec.${mover}.
       AddressHasPort:
         hopeless: true
-        when: source && rsync && (config.address or '').matches(r'^([^:]+|\[.*\]):[0-9]+$')
+        when: source && rsync && connection.addressHasPort
         message: spec.${mover}.address is ${config.address}, but takes a host alone. Move the port to spec.${mover}.port.
       PeersInvalid:
         hopeless: true
-        when: peers.size() != peers.distinct().size() || (status.syncthing.ID or 'none') in peers
+        when: connection.peersClash
         message: spec.syncthing.peers holds a duplicate ID, or this instance's own. List each other peer once.
       AddressUnset:  # often filled in once the destination has one
         when: source && rsync && (config.address or '') == ''
@@ -319,34 +308,27 @@ owners:
         message: spec.${mover}.address is not set, so the mover has nowhere to send to. Set it to the destination's
           status.${mover}.address.
       KeysNotShared:
-        when: source && rsync && has(config.address) && !(keys in config) && moverFailed
+        when: source && rsync && has(config.address) && !(connection.keys in config) && moverFailed
         quiet: paused
-        message: spec.${mover}.${keys} is not set, so VolSync has generated keys of its own. Unless those were copied to
-          the destination, copy the destination's Secret here and name it in that field.
+        message: spec.${mover}.${connection.keys} is not set, so VolSync has generated keys of its own. Unless those
+          were copied to the destination, copy the destination's Secret here and name it in that field.
       DebugMoverEnabled:
         when: mover != '' && 'volsync.backube/enable-debug-mover' in (owner.metadata.annotations or {})
         quiet: paused
         message: Annotation volsync.backube/enable-debug-mover makes the mover sleep instead of working. Remove it.
       ClaimCannotResize:
         forEach: resizes
-        when: >-
-          each.shrinks || each.class == ''
-            || resizedClass.exists(c, c.metadata.name == each.class && !has(c.allowVolumeExpansion))
+        when: volsyncResizeObstacle(each, resizedClass) != ''
         quiet: paused
         slot: ${each.name}
-        message: >-
-          spec.${mover}.${each.field} is ${each.wants}, but PersistentVolumeClaim ${each.name} has ${each.has} and
-          ${each.shrinks ? 'cannot shrink' : each.class == '' ? 'no StorageClass to expand it'
-          : 'StorageClass ' + each.class + ' does not allow expansion'}. Set it back, or delete the claim to have it made anew.
+        message: spec.${mover}.${each.field} is ${each.wants}, but PersistentVolumeClaim ${each.name} has ${each.has}
+          and ${volsyncResizeObstacle(each, resizedClass)}. Set it back, or delete the claim to have it made anew.
       PodSecurityForbidsMover:
-        when: movers.known && refusal != '' && !hasPods
+        when: movers.known && securityRemedy != '' && !hasPods
         # An exemption or a mutating webhook may let the pod in: after a good sync, wait until it has been tried.
         quiet: phase == 'Paused' || (has(status.lastSyncTime) && !has(jobStatus.startTime))
-        message: >-
-          Namespace ${owner.metadata.namespace} enforces the restricted Pod Security level, which refuses the mover's pod.
-          Relax the level, or ${refusal == 'root' ? 'use rsyncTLS on both sides, since rsync runs as root, and '
-          : refusal == 'privileged' ? 'remove its annotation volsync.backube/privileged-movers and ' : ''}set runAsNonRoot,
-          runAsUser and seccompProfile in spec.${refusal == 'root' ? 'rsyncTLS' : mover}.moverSecurityContext.
+        message: Namespace ${owner.metadata.namespace} enforces the restricted Pod Security level, which refuses the
+          mover's pod. Relax the level, or ${securityRemedy}.
       ClaimInExclusiveUse:
         when: "'ReadWriteOncePod' in accessModes && users.exists(p, has(p.spec.nodeName))"
         quiet: jobDone || !(phase in ['WaitingForJob', 'WaitingForPVC', 'WaitingForDeployment', 'Error'])
@@ -367,14 +349,11 @@ owners:
       - kind: PersistentVolumeClaim
         name: ${volumes.copy}
         when: movers.known && copies && (sourceClaim.size() > 0 || has(config.storageClassName))
-        spec: >-
-          {?'storageClassName': config.?storageClassName.or(sourceClaim[?0].spec.storageClassName),
-           'resources': {'requests': {?'storage': config.?capacity}},
-           'dataSource': {'kind': 'PersistentVolumeClaim', 'name': sourceName}}
+        spec: volsyncCopySpec(owner, sourceClaim)
         quiet: phase == 'WaitingForCleanup' || anyHealthy(dataClaim)
       - kind: PersistentVolumeClaim
         name: ${volumes.data}
-        when: makesVolume && !anyHealthy(dataClaim)
+        when: volumes.makesData && !anyHealthy(dataClaim)
         spec: "{?'storageClassName': dataClaim[?0].spec.storageClassName.or(config.?storageClassName)}"
         quiet: phase == 'WaitingForCleanup'
       - kind: PersistentVolumeClaim
@@ -385,9 +364,7 @@ owners:
       - kind: VolumeSnapshot
         name: "${source ? volumes.copy : volumes.data + '-<time>'}"
         when: movers.known && copyMethod == 'Snapshot'
-        spec: >-
-          {'source': {'persistentVolumeClaimName': source ? sourceName : volumes.data},
-           ?'volumeSnapshotClassName': config.?volumeSnapshotClassName}
+        spec: volsyncSnapshotSpec(owner)
         quiet: phase == 'WaitingForCleanup' || (sourceSnapshot + imageSnapshot).size() > 0
 
     # Not before VolSync's own is there: scripts read conditions[0].

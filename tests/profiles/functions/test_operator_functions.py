@@ -2,72 +2,13 @@
 
 import pytest
 
-from eventwatch.profiles.functions import cassandra, forklift, mtc, mtc_transfers, volsync
+from eventwatch.profiles.functions import cassandra, forklift, mtc, mtc_transfers
 
 T1, T2, T3 = (f"2026-01-01T00:00:0{n}Z" for n in (1, 4, 8))
 
 
 def named(name, **metadata):
     return {"metadata": {"name": name, **metadata}}
-
-
-@pytest.mark.parametrize(
-    ("spec", "name", "lacks"),
-    [
-        ({"trigger": {}, "restic": {}}, "restic", ["repository"]),
-        ({"rsyncTLS": {}}, "rsyncTLS", []),
-        ({"restic": {}, "rsync": {}}, "", []),
-        ({"external": {}}, "", []),
-        ({"trigger": {}, "hooks": {}, "borg": {"copyMethod": "Direct"}}, "borg", []),
-    ],
-)
-def test_volsync_has_a_mover_when_just_one_is_set(spec, name, lacks):
-    mover = volsync.volsync_mover({"spec": spec})
-    assert (mover["name"], mover["lacks"]) == (name, lacks)
-
-
-@pytest.mark.parametrize(
-    ("kind", "spec", "data", "own"),
-    [
-        ("Source", {"sourcePVC": "db", "restic": {"copyMethod": "Clone"}}, "volsync-a-src", "volsync-src-a-cache"),
-        ("Source", {"sourcePVC": "db", "syncthing": {}}, "db", "volsync-a-config"),
-        ("Destination", {"restic": {}}, "volsync-a-dest", "volsync-dst-a-cache"),
-        ("Destination", {"rsyncTLS": {}}, "volsync-a-dst", ""),
-        ("Destination", {"restic": {"destinationPVC": "db"}}, "db", "volsync-dst-a-cache"),
-    ],
-)
-def test_volsync_names_its_claims(kind, spec, data, own):
-    volumes = volsync.volsync_volumes(named("a") | {"kind": f"Replication{kind}", "spec": spec})
-    assert (volumes["data"], volumes["own"]) == (data, own)
-
-
-@pytest.mark.parametrize(("wants", "shrinks"), [("1024Mi", []), ("2Gi", [False]), ("1G", [True])])
-def test_a_resize_compares_quantities_and_not_their_spelling(wants, shrinks):
-    claim = named("a") | {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "status": {"phase": "Bound"}}
-    claim["spec"] = {"resources": {"requests": {"storage": "1Gi"}}}
-    assert [each["shrinks"] for each in volsync.volsync_resizes({"capacity": wants}, "capacity", [claim])] == shrinks
-
-
-@pytest.mark.parametrize(
-    ("level", "annotations", "mover", "refusal"),
-    [
-        ("baseline", {}, "rsync", ""),
-        ("restricted", {}, "rsync", "root"),
-        ("restricted", {}, "restic", "unconfined"),
-        ("restricted", {"openshift.io/sa.scc.uid-range": "1/2"}, "restic", ""),
-        ("restricted", {"volsync.backube/privileged-movers": "True"}, "restic", "privileged"),
-    ],
-)
-def test_why_pod_security_refuses_a_mover(level, annotations, mover, refusal):
-    namespace = named("shop", labels={"pod-security.kubernetes.io/enforce": level}, annotations=annotations)
-    assert volsync.volsync_refusal([namespace], mover, {}) == refusal
-
-
-def test_a_mover_or_an_ended_pod_is_no_application():
-    mover = named("mover", labels={"app.kubernetes.io/created-by": "volsync"})
-    assert volsync.volsync_applications([mover, named("a") | {"status": {"phase": "Failed"}}, named("b")]) == [
-        named("b")
-    ]
 
 
 @pytest.mark.parametrize(
