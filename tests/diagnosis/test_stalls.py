@@ -203,3 +203,10 @@ def test_a_queue_gets_on_behind_an_owner_that_has_bypassed_a_failure():
     world = c.world(c.copy(skipped="one file is unreadable"), c.worker(k.running()), c.copy("next", "Queued"))
     world.wait(HOUR)
     assert told(world.lines) == ["open FileSkipped"]
+
+
+def test_a_stall_that_gives_way_to_another_is_not_said_to_have_recovered():
+    world = c.world(c.copy(age=9000, lastDuration="1m"), c.worker(k.running(9000)))
+    world.act({"objects": [c.worker(k.exited(0))]})
+    world.wait(700)
+    assert told(world.lines) == ["open Overrunning", "movedOn Overrunning", "open Stalled"]

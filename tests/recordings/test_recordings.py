@@ -5,18 +5,8 @@ import pytest
 from tests.recordings import labels
 from tests.recordings.replaying import replay
 
-# eventwatch judges these wrongly. One that comes to hold fails until it is taken off the list.
-MISJUDGED = {
-    "stuck/cdi-import-frozen",
-    "stuck/cronjob-keeps-failing",
-    "stuck/volsync-mover-overruns",
-    "stuck/volsync-operator-stopped",
-    "volsync-healthy-restic-snapshot",
-}
-XFAIL = pytest.mark.xfail(strict=True, reason="eventwatch misjudges this recording")
 
-
-@pytest.mark.parametrize("name", [pytest.param(name, marks=[XFAIL] * (name in MISJUDGED)) for name in labels.NAMES])
+@pytest.mark.parametrize("name", labels.NAMES)
 def test_the_replay_prints_what_the_label_says(name):
     label = labels.load(name)
     labels.check(label, replay(labels.recording(name), labels.flags(label)))

@@ -54,8 +54,10 @@ def step(moment: Moment, weighed: Weighed, moved_at: float | None) -> StepResult
     tracked |= {id_: advance(before.get(id_), signal, timers) for id_, signal in signals.items()}
     for id_, old in before.items():
         if id_ not in tracked:
-            unseen = examining and old.origin is FindingOrigin.OPERATOR
-            tracked[id_] = advance(old, Unsure() if unseen else _ending(endings, old), timers)
+            signal = Unsure() if examining and old.origin is FindingOrigin.OPERATOR else _ending(endings, old)
+            # A stall that gives way to another has not recovered.
+            replaced = old.origin is FindingOrigin.STALL and stalls and isinstance(signal, Over)
+            tracked[id_] = advance(old, Over("movedOn") if replaced else signal, timers)
 
     below = [cause for node in walk(moment.observation.tree) if (cause := moment.waits.cause_below(node))]
     below += [stall.follows for stall in stalls if stall.follows]
