@@ -88,7 +88,8 @@ class Ledger:
         return first_few(diagnosis.findings, diagnosis.operation.uid, self._entries.keys())
 
     def _progress(self, diagnosis: Diagnosis) -> Iterator[Change]:
-        phase = diagnosis.operation.phase
+        # At start-up the phase is not dated until all has loaded.
+        phase = diagnosis.operation.phase if diagnosis.history.settled else None
         running = diagnosis.state is OperationState.ACTIVE
         if phase and phase.name != self._phase and (running or self._phase):
             yield Change(diagnosis.operation)

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 
 from eventwatch.diagnosis.monitor import Monitor, Update
 from eventwatch.diagnosis.settings import Settings
+from eventwatch.diagnosis.state import OperationState
+from eventwatch.kinds.rules import named
 from eventwatch.model.text import listing
 from eventwatch.model.times import format_time
 from eventwatch.profiles.catalog import BUILTIN, Catalog
@@ -42,10 +44,20 @@ def replay(path: str, settings: Settings, format_: Format, *, progress: bool) ->
         _warn_about_profiles(settings.catalog, reader.start.line)
         colour = os.isatty(1) and not os.environ.get("NO_COLOR")
         printer = Printer(_write, format_, progress=progress, colour=colour, clock=lambda: player.now)
+        failing: dict[str, bool] = {}
         for update in updates(player, settings):
             log_errors(update)
+            if update.diagnosis and update.diagnosis.state is OperationState.FAILING:
+                failing[named(update.owner)] = True
+            else:
+                failing.pop(named(update.owner), None)
             for change in update.changes:
                 printer(change)
+    if failing:
+        log.warning(
+            "The recording ends in the seconds between a failure and its lines; `explain --from` gives the causes",
+            owners=listing(list(failing)),
+        )
     if lacking := list(dict.fromkeys(map(_in_words, player.source.unanswered))):
         log.warning(
             "The recording lacks something that a profile asked for; causes that show only there are not reported",

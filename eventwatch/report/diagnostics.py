@@ -39,7 +39,9 @@ class _Stderr:
 class _Libraries(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         # What the Kubernetes library logs it also raises, and that is reported in eventwatch's words.
-        if not record.name.startswith("kubernetes_asyncio"):
+        if record.name == "eventwatch":
+            log.warning(record.getMessage())
+        elif not record.name.startswith("kubernetes_asyncio"):
             log.warning(record.getMessage(), library=record.name, exc_info=record.exc_info)
 
 

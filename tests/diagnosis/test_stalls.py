@@ -205,8 +205,16 @@ def test_a_queue_gets_on_behind_an_owner_that_has_bypassed_a_failure():
     assert told(world.lines) == ["open FileSkipped"]
 
 
-def test_a_stall_that_gives_way_to_another_is_not_said_to_have_recovered():
+def test_an_open_stall_keeps_its_reason_while_that_holds_and_then_gives_way_without_recovering():
     world = c.world(c.copy(age=9000, lastDuration="1m"), c.worker(k.running(9000)))
     world.act({"objects": [c.worker(k.exited(0))]})
     world.wait(700)
-    assert told(world.lines) == ["open Overrunning", "movedOn Overrunning", "open Stalled"]
+    assert {line["eventReason"] for line in world.lines} == {"Overrunning"}
+    lines = world.act({"objects": [k.obj(c.API, "Copy", "a", status={"lastDuration": None})]}) + world.wait(9)
+    assert told(lines) == ["open Stalled", "movedOn Overrunning"]
+
+
+def test_an_operator_that_is_still_down_is_not_said_to_have_recovered():
+    world = c.world(c.copy(phase="Planning", age=700), c.operator(k.waiting(age=800)))
+    lines = world.act({"objects": [k.obj(c.API, "Copy", "a", status={"phase": "Listening"})]}) + world.wait(9)
+    assert sorted(told(lines)) == ["movedOn OperatorDown", "movedOn Stalled"]

@@ -26,6 +26,8 @@ class Endings:
             return Unsure()
         if evidence.type == "stall":
             return Over("movedOn") if moment.moved else Over("recovered", rests_on_absence=True)
+        if _operator_is_still_down(moment.observation, place):
+            return Over("movedOn")
         if self._successes.overcome(evidence, place):
             return Over("recovered")
         if evidence.attempt and (not place.root or place.root in moment.observation.awaited):
@@ -60,6 +62,10 @@ class Endings:
         )
 
 
+def _operator_is_still_down(observation: Observation, place: Place) -> bool:
+    return any(item.place.slot == place.slot and item.evidence.observed is None for item in observation.operator)
+
+
 def _fate(observation: Observation, finding: Finding) -> Resolution | None:
     fate = observation.fates.get(finding.place.uid)
     return "recovered" if fate and finding.evidence.attempt else fate
@@ -73,5 +79,7 @@ def needs_a_last_look(observation: Observation, finding: Finding) -> bool:
 def at_the_end(observation: Observation, finding: Finding) -> Resolution:
     """The operation is over, so nothing is waited for any longer."""
     if observation.outcome == "canceled" or finding.evidence.type == "stall":
+        return "movedOn"
+    if _operator_is_still_down(observation, finding.place):
         return "movedOn"
     return (_fate(observation, finding) or "movedOn") if needs_a_last_look(observation, finding) else "recovered"

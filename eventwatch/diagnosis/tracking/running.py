@@ -57,7 +57,9 @@ def step(moment: Moment, weighed: Weighed, moved_at: float | None) -> StepResult
             signal = Unsure() if examining and old.origin is FindingOrigin.OPERATOR else _ending(endings, old)
             # A stall that gives way to another has not recovered.
             replaced = old.origin is FindingOrigin.STALL and stalls and isinstance(signal, Over)
-            tracked[id_] = advance(old, Over("movedOn") if replaced else signal, timers)
+            tracked[id_] = advance(
+                old, Over("movedOn", rests_on_absence=not moment.moved) if replaced else signal, timers
+            )
 
     below = [cause for node in walk(moment.observation.tree) if (cause := moment.waits.cause_below(node))]
     below += [stall.follows for stall in stalls if stall.follows]

@@ -73,7 +73,10 @@ class Stalls:
                 return None
             words = f"It is queued behind {stuck_ahead.operation.owner}, which is stuck. {quoted(stuck_ahead.cause)}"
             return Stall(self._stall("Stalled", self._phase.since, words), stuck_ahead.cause)
-        return next((Stall(finding) for finding in found if finding), None)
+        # One that is open and still holds is not replaced by another.
+        known = self._moment.history.findings
+        holding = sorted(filter(None, found), key=lambda finding: finding.id not in known)
+        return Stall(holding[0]) if holding else None
 
     def _stalled(self, unexplained: float) -> Finding | None:
         waits, tree = self._moment.waits, self._observation.tree
