@@ -9,6 +9,7 @@ from eventwatch.diagnosis.settings import SETTLE, Settings
 from eventwatch.diagnosis.state import Diagnosis, History, OperationState, Peers
 from eventwatch.diagnosis.tracking import failure, running
 from eventwatch.diagnosis.tracking.judge import Weighed, weigh
+from eventwatch.diagnosis.tracking.lifecycle import Stage
 from eventwatch.diagnosis.tracking.moment import Moment
 from eventwatch.diagnosis.tracking.operation import (
     concluded_as,
@@ -20,6 +21,7 @@ from eventwatch.diagnosis.tracking.operation import (
 from eventwatch.diagnosis.tracking.phase import dated_phase, may_come_back
 from eventwatch.diagnosis.tracking.timers import Timer, TimerKind, Timers
 from eventwatch.diagnosis.tracking.waits import Waits
+from eventwatch.model.evidence import Finding
 
 
 class Circumstances(NamedTuple):
@@ -130,6 +132,15 @@ def _moved_at(before: Diagnosis, moment: Moment) -> float | None:
     return max(filter(None, [own, *(peer.moved_at for peer in moment.related("child"))]), default=None)
 
 
+def _as_last_linked(step: running.StepResult, before: Diagnosis) -> list[Finding]:
+    """A symptom that ends a moment after its cause does not become a cause itself for that moment."""
+    clearing = {id_ for id_, tracked in step.tracked.items() if tracked.stage is Stage.CLEARING}
+    if not clearing:
+        return step.findings
+    last = {finding.id: finding for finding in before.findings if finding.id in clearing}
+    return sorted((last.get(finding.id, finding) for finding in step.findings), key=lambda each: not each.root_cause)
+
+
 def _diagnosis(
     moment: Moment, weighed: Weighed, before: Diagnosis, state: OperationState, step: running.StepResult
 ) -> Diagnosis:
@@ -156,7 +167,7 @@ def _diagnosis(
             dismissed=frozenset(moment.identify(note.evidence, note.place) for note in weighed.notes),
             lost=step.lost,
         ),
-        findings=step.findings,
+        findings=_as_last_linked(step, before),
         pending=[each.finding for id_, each in step.tracked.items() if not each.reported and id_ in weighed.holding],
         notes=weighed.notes,
         cause=step.cause if step.cause and (step.findings or step.cause.owner != observation.owner.ref) else None,

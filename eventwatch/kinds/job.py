@@ -83,7 +83,8 @@ def health(job: Job) -> Health:
         return Health(Level.DONE, "Complete", parse_time(status.completion_time) or complete.since)
     if job.spec.suspend:
         return Health(Level.WAITING, "Suspended")
-    if status.active >= job.wanted:
+    # Pods that succeed one after another get the work done, even if a quota allows fewer at a time than it wants.
+    if status.active >= job.wanted or (status.active and status.succeeded):
         return Health(Level.HEALTHY, f"{status.active} active", parse_time(status.start_time))
     return Health(Level.WAITING, f"{status.active} of {job.wanted} pods active")
 

@@ -5,6 +5,8 @@ from collections.abc import Collection
 from eventwatch.diagnosis.observation import AwaitedObject, Observation, Successes
 from eventwatch.diagnosis.tracking.lifecycle import Over, Unsure
 from eventwatch.diagnosis.tracking.moment import Moment
+from eventwatch.kinds.pod import Pod
+from eventwatch.kinds.pod_evidence import crashes
 from eventwatch.model.evidence import Finding, Level, Place, Resolution
 
 
@@ -28,7 +30,7 @@ class Endings:
             return Over("movedOn") if moment.moved else Over("recovered", rests_on_absence=True)
         if _operator_is_still_down(moment.observation, place):
             return Over("movedOn")
-        if self._successes.overcome(evidence, place):
+        if self._successes.overcome(evidence, place) or (evidence.attempt and self._got_past(place)):
             return Over("recovered")
         if evidence.attempt and (not place.root or place.root in moment.observation.awaited):
             return Unsure()
@@ -38,6 +40,13 @@ class Endings:
         if moment.moved:
             return Over("movedOn" if place.uid and evidence.type == "event" else "recovered")
         return Over("recovered", rests_on_absence=place.depth > 0)
+
+    def _got_past(self, place: Place) -> bool:
+        """The pod runs, and the container that failed in it, an init container or a sidecar, has done its part."""
+        node = self._moment.waits.by_uid.get(place.uid)
+        if not (node and isinstance(node.obj, Pod)) or node.gone or node.obj.metadata.deletion_timestamp:
+            return False
+        return node.health.ok and any(c.restart_count for c in node.obj.containers) and not crashes(node.obj)
 
     def _of_awaited(self, finding: Finding) -> Over | Unsure:
         moment, place = self._moment, finding.place

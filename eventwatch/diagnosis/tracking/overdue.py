@@ -52,7 +52,9 @@ def _missed(moment: Moment, recurrence: Recurrence, running: list[Diagnosis]) ->
     if moment.observation.state == "idle":
         base = recurrence.last_begun or recurrence.last_success or moment.observation.created or moment.now
         time = recurrence.next_run or (timetable and timetable.after(max(base, in_force)))
-        if time and timers.reached(max(time, in_force) + grace):
+        # A run that took longer than the period has held the next one back, which is late only from its end.
+        freed = max([recurrence.last_success or 0, *(run.end or 0 for run in recurrence.runs)])
+        if time and timers.reached(max(time, in_force, freed) + grace):
             late = format_duration(moment.now - time)
             return time, f"The run that its {named} called for at {format_time(time)}, {late} ago, has not begun."
     oldest_run = recurrence.runs[-1].start - 60 if recurrence.runs else None

@@ -86,6 +86,7 @@ class Stalls:
             # Work may take hours, but getting it started may not.
             times = {node: max(began, since) for node, since in waiting.items()}
             late = {node: since for node, since in times.items() if self._timers.reached(since + self._limit)}
+            late |= dict(self._still_starting(began))
             if late:
                 return self._stall("Stalled", min(late.values()), self._waits_on(list(late)), list(late))
             return self._nothing_left(began) if self._spec.long else None
@@ -98,6 +99,16 @@ class Stalls:
             blockers = [node for node in tree if not node.gone and not node.health.ok]
         return self._stall("Stalled", since, self._waits_on(blockers), blockers)
 
+    def _still_starting(self, began: float) -> Iterator[tuple[AwaitedObject, float]]:
+        """An init container may be the work of a long phase. In a short one it is not believed for ever."""
+        if self._spec.long or self._phase.endless:
+            return
+        for node in self._moment.waits.by_uid.values():
+            if isinstance(node.obj, Pod) and node.health.level is Level.WORKING and not node.gone:
+                since = max(began, node.health.since or 0)
+                if self._timers.reached(since + self._moment.settings.limits.copy):
+                    yield node, since
+
     def _waiting(self) -> Iterator[tuple[AwaitedObject, float]]:
         """Each blocker, and since when nobody has been at work on it."""
         moment, timers = self._moment, self._timers
@@ -108,11 +119,17 @@ class Stalls:
             idle_since = timers.since_held(Timer(TimerKind.NOT_WORKING, key), moment.waits.is_working(node), sources)
             if node in blockers:
                 stated = node.health.work_ended or (node.health.since if node.health.level is Level.WAITING else None)
-                seen = stated or timers.since(Timer(TimerKind.WAITING, key), sources, start=at_start_up)
+                start = at_start_up and max(at_start_up, self._last_change(node))
+                seen = stated or timers.since(Timer(TimerKind.WAITING, key), sources, start=start)
                 yield node, max(seen, idle_since)
             elif _has_no_worker(node):
                 ended = max((child.health.since or 0 for child in node.needs), default=0)
                 yield node, timers.since(Timer(TimerKind.WAITING, key), sources, start=at_start_up and (ended or None))
+
+    def _last_change(self, node: AwaitedObject) -> float:
+        """A wait in an old phase is no older than its object, or than the last change of what that needs."""
+        made = node.obj and self._observation.creation_counts and parse_time(node.obj.metadata.creation_timestamp)
+        return max([made or 0, *(need.health.since or 0 for need in node.needs)])
 
     def _nothing_left(self, began: float) -> Finding | None:
         """All the work has ended, and the phase has not."""
