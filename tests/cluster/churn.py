@@ -107,7 +107,8 @@ class Churn:
     def _complain(self) -> None:
         for owner in self._a_stuck_job():
             reason, message = self._dice.choice(REASONS), self._dice.choice(MESSAGES)
-            rig.warn(self._stage, *owner, reason=reason, message=message, last=1)
+            # The same error under a second reason would be no finding of its own.
+            rig.warn(self._stage, *owner, reason=reason, message=f"{reason} because {message}", last=1)
             self.stuck[owner].add(reason)
 
     def _heal(self) -> None:

@@ -7,7 +7,7 @@ import os
 import signal
 import sys
 import time
-from functools import partialmethod
+from functools import lru_cache, partialmethod
 
 from eventwatch.cli.main import main
 from eventwatch.cluster.api.timing import Timing
@@ -16,8 +16,11 @@ from eventwatch.cluster.lease import Terms
 from eventwatch.cluster.watching.scopes import Scopes
 from eventwatch.daemon import engine
 from eventwatch.diagnosis import monitor
+from eventwatch.profiles.language import Language
 from eventwatch.report import active_alerts
 from eventwatch.store.objects import Cache
+
+LRU_CACHE = type(lru_cache(len))
 
 
 def plant(owner: object, name: str, bug: str) -> None:
@@ -36,6 +39,13 @@ def plant(owner: object, name: str, bug: str) -> None:
 
 def count_blocks(*_: object) -> None:
     """What the process holds on to. Its resident size also counts what the allocator has not given back."""
+    gc.unfreeze()
+    # The caches are bounded, but fill so slowly that they would hide a leak.
+    for held in gc.get_objects():
+        if isinstance(held, Language):
+            held.outcomes.clear()
+        elif isinstance(held, LRU_CACHE) and held.cache_info().maxsize:
+            held.cache_clear()
     gc.collect()
     print(json.dumps({"level": "info", "msg": "Blocks", "blocks": sys.getallocatedblocks()}), file=sys.stderr)
 

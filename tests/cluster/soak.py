@@ -32,7 +32,7 @@ TIMING |= {"linger": 2, "tombstone": 5, "spare_events": 100_000, "alerts_kept": 
 FLAGS = ("--stall-after", "24h", "--remind-every", "24h")
 WARM_UP = 100
 SETTLE = 120
-GROWTH = 1.03
+GROWTH = 1.01
 """The interpreter's own caches go on filling after the warm-up."""
 
 
