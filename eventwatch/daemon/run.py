@@ -39,6 +39,11 @@ class Options:
     alerts: AlertOptions | None = None
 
 
+def is_about_a_lost_connection(context: dict[str, object]) -> bool:
+    """uvloop complains when TLS answers on a socket that was just cut. The request that used it says what matters."""
+    return "transport" in context and "the handler is closed" in str(context.get("exception"))
+
+
 async def run(options: Options) -> int:
     """The exit code."""
     loop = asyncio.get_running_loop()
@@ -56,6 +61,8 @@ async def run(options: Options) -> int:
             loop.call_soon_threadsafe(end, 0 if closed else 1)
 
     def callback_crashed(_: object, context: dict[str, object]) -> None:
+        if is_about_a_lost_connection(context):
+            return
         ours = "handle" in context or "Exception in callback" in str(context["message"])
         (log.error if ours else log.warning)(str(context["message"]), exc_info=context.get("exception"))
         if ours:

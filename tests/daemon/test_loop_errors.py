@@ -1,0 +1,25 @@
+"""Which of the event loop's complaints reach stderr."""
+
+import asyncio
+import socket
+
+import pytest
+import uvloop
+
+from eventwatch.daemon.run import is_about_a_lost_connection
+
+
+def test_only_a_write_to_a_connection_that_is_gone_is_left_out():
+    async def write_after_the_end():
+        ours, theirs = socket.socketpair()
+        transport, _ = await asyncio.get_running_loop().create_connection(asyncio.Protocol, sock=ours)
+        theirs.close()
+        await asyncio.sleep(0.05)
+        with pytest.raises(RuntimeError) as raised:
+            transport.write(b"alert")
+        return {"message": "Fatal error on SSL protocol", "transport": transport, "exception": raised.value}
+
+    context = uvloop.run(write_after_the_end())
+    assert is_about_a_lost_connection(context)
+    assert not is_about_a_lost_connection(context | {"exception": RuntimeError("another fault")})
+    assert not is_about_a_lost_connection({"message": "Exception in callback", "exception": context["exception"]})
