@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from eventwatch.diagnosis.settings import Settings
+from eventwatch.kinds import registry
 from eventwatch.kinds.rules import POD
 from eventwatch.model.errors import UserError
 from eventwatch.model.objects import LOCAL, Cluster, Ref
@@ -204,6 +205,7 @@ def test_what_is_held_follows_the_cluster_and_not_the_file():
             lines += [change(n * 10, pod), change(n * 10, event), logged(n * 10, "y" * 500, pod=f"job-{n}-a")]
             lines += [change(n * 10 + 1, pod, "DELETED"), change(n * 10 + 1, event, "DELETED")]
         recording = reader(lines)
+        registry._shared.cache_clear()
         tracemalloc.start()
         player = load(recording)
         size = tracemalloc.get_traced_memory()[0]
@@ -211,4 +213,5 @@ def test_what_is_held_follows_the_cluster_and_not_the_file():
         assert player.now == T0 + turns * 10 - 9
         return size
 
-    assert held(1000) < 2 * held(100)
+    # Both are long enough to fill the cache of shared strings, which has a fixed size.
+    assert held(4000) < 1.2 * held(1000)
