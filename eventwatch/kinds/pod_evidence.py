@@ -224,10 +224,16 @@ def bearing(pod: Pod, event: Occurrence, _: Reader) -> Bearing:
     return Bearing.PASSED if found else Bearing.UNRECOGNIZED
 
 
+def _network_plugin_fails(message: str) -> bool:
+    """In containerd's words or CRI-O's. A further network that the pod asks for is its own matter."""
+    no_network = re.search(r"failed to (?:setup network for sandbox|create pod network sandbox)", message)
+    return bool(no_network) and not re.search(r"(?i)network-?attachment", message)
+
+
 def shared(pod: Pod, message: str, _: Reader) -> str:
     if driver := re.search(r"driver name (\S+) not found in the list|does not contain driver (\S+)", message):
         return shared_driver(driver[1] or driver[2])
-    by_node = message.startswith(("Node is not ready", "network is not ready"))
+    by_node = message.startswith(("Node is not ready", "network is not ready")) or _network_plugin_fails(message)
     return shared_node(pod.spec.node_name) if by_node else _node_at_fault(pod, message)
 
 

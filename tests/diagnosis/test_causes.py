@@ -107,6 +107,23 @@ def test_all_that_a_lost_node_holds_up_has_one_cause():
     assert (len(ids), len(set(ids))) == (2, 1)
 
 
+@pytest.mark.parametrize(
+    ("error", "causes"),
+    [
+        ('failed to setup network for sandbox "0b8b": plugin type="aws-cni" failed (add): no IP address is free', 1),
+        ("failed to create pod network sandbox k8s_copy: error adding pod to CNI network: timed out", 1),
+        ("failed to create pod network sandbox k8s_copy: cannot find a network-attachment-definition (vlan7)", 2),
+        ('failed to get sandbox runtime: no runtime for "kata" is configured', 2),
+    ],
+)
+def test_a_node_whose_network_plugin_fails_is_one_cause(error, causes):
+    jobs = [k.job(name, age=300) for name in "ab"]
+    pods = [k.pod(f"Job/shop/{name}", pending(), name) for name in "ab"]
+    events = [event("FailedCreatePodSandBox", error, f"Pod/shop/{name}", first=120) for name in "ab"]
+    ids = [line["causeId"] for line in World().act({"objects": jobs + pods, "events": events})]
+    assert (len(ids), len(set(ids))) == (2, causes)
+
+
 def test_two_teams_that_make_the_same_mistake_have_two_causes():
     ids = jobs_with(lambda job, name: k.pod(job, pending(), namespace=name, claims=["data"]), "a", "b")
     assert (len(ids), len(set(ids))) == (2, 2)
