@@ -31,7 +31,7 @@ def image(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Image]:
 
 def test_it_holds_the_locked_packages_and_nothing_else(image: Image) -> None:
     lock = (tools.ROOT / "requirements" / "runtime.txt").read_text().splitlines()
-    locked = {line.split()[0] for line in lock if "==" in line and "win32" not in line}
+    locked = {line.split()[0] for line in lock if "==" in line and "sys_platform == 'win32'" not in line}
     folders = image.root.glob("opt/eventwatch/lib/*/site-packages/*.dist-info")
     installed = {"{}=={}".format(*folder.stem.lower().split("-")).replace("_", "-") for folder in folders}
     assert {package for package in installed if not package.startswith("eventwatch==")} == locked

@@ -9,6 +9,7 @@ import pytest
 
 from eventwatch.demo.api import Json
 from eventwatch.demo.controlplane import ControlPlane
+from tests.cluster.rig import pod, warn
 from tests.deploy import manual, tools
 from tests.deploy.opensearch import OpenSearch
 from tests.deploy.performances import Performance
@@ -31,7 +32,8 @@ def other_lines(plane: ControlPlane) -> list[Json]:
         for name in LOOKALIKES:
             job = scenes.load("job-dedup")["acts"][0]["objects"][0]
             job["metadata"]["name"] = name
-            stage.act(objects=[job], events=[{"object": f"Job/shop/{name}", "reason": "Awkward", "message": AWKWARD}])
+            stage.act(objects=[job, pod(name)])
+            warn(stage, name, reason="Awkward", message=AWKWARD)
         with Daemon(plane.kubeconfig, "--progress") as sighted, Daemon(Account(stage).kubeconfig) as blind:
             sighted.wait_for(eventReason="Awkward", lines=len(LOOKALIKES))
             blind.wait_for(evidenceType="blind")
