@@ -18,6 +18,8 @@ from eventwatch.cluster.watching.wire import Notice, WatchEvent, decode_event, l
 from eventwatch.model.objects import Kind
 from eventwatch.model.view import Unknown
 
+_STORM = 150
+"""Changes a second, beyond which a watch pauses longer between reads: waking costs more than reading does."""
 _CHANCES = 3
 """Failures in a row after which a watch that has worked is given up as unreadable, and no longer waited for."""
 
@@ -171,12 +173,13 @@ class Watch:
                 return Step.LIST  # The connection took so long that etcd may have been restored meanwhile.
             self._become(None, None)
             try:
-                rest = b""
+                rest, pause = b"", timing.gather
                 async for chunk in response.content.iter_any():
                     *lines, rest = (rest + chunk).split(b"\n")
                     for line in lines:
                         self._apply(decode_event(line))
-                    await let_gather(response, timing.gather)
+                    pause = timing.gather * (4 if len(lines) > _STORM * pause else 1)
+                    await let_gather(response, pause)
             finally:
                 # If this is a failure, it is dated from now and not from when the watch was opened.
                 self._began = time.monotonic()
