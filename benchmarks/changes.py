@@ -106,7 +106,9 @@ def claims(plane: ControlPlane, group: ProcessGroup) -> Figures:
             raise SystemExit(f"Expected a diagnosis in each round and no line, got {costs} and {ours.lines}.")
         cpu[count], diagnoses[count] = (sum(each) / _ROUNDS for each in zip(*costs, strict=True))
         failure = {"phase": "Failed", "exitCode": 11, "logMessage": "rsync: No space left on device (28)"}
-        send(plane, [patch(plane, objects[-1], status=failure)])
+        *others, last = objects[0]["status"]["rsyncOperations"]
+        retried = {"rsyncOperations": [*others, last | {"currentAttempt": 2}]}
+        send(plane, [patch(plane, objects[-1], status=failure), patch(plane, objects[0], status=retried)])
         until(partial(ours.said, "No space left"), "the failure of one attempt", 30)
         ours.process.kill()
     return {
