@@ -40,8 +40,10 @@ class Options:
 
 
 def is_about_a_lost_connection(context: dict[str, object]) -> bool:
-    """uvloop complains when TLS answers on a socket that was just cut. The request that used it says what matters."""
-    return "transport" in context and "the handler is closed" in str(context.get("exception"))
+    """uvloop complains when a socket is cut under TLS. The request that used it, if any is left, says what matters."""
+    error = context.get("exception")
+    abandoned_handshake = "future" in context and isinstance(error, ConnectionResetError)
+    return abandoned_handshake or ("transport" in context and "the handler is closed" in str(error))
 
 
 async def run(options: Options) -> int:
