@@ -85,6 +85,7 @@ class Alerting:
             resend = time.monotonic() >= resend_at
             due = [alert for key, alert in current.items() if resend or alert != sent.get(key)]
             if not (due or resend):
+                sent = current  # Lets go of the alerts that have ended.
                 continue
             try:
                 await self._post(alertmanager, due)
