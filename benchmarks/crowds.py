@@ -83,8 +83,10 @@ def _latency(plane: ControlPlane, group: ProcessGroup, ours: Eventwatch, pods: l
     floor = peer(group, plane, "echo", keep=b"FailedMount")
     send(plane, [post(warning(bystander("team-0", 1), "FailedMount"))])
     until(lambda: floor.lines, "the floor to start")
-    send(plane, (post(warning(pod, "FailedMount")) for pod in pods), per_second=70)
-    until(lambda: len(ours.lines) == 1000 + len(pods) and len(floor.lines) > len(pods), "every line")
+    # In other words than the pod's first Warning, of which it would otherwise be an echo.
+    mounts = (warning(pod, "FailedMount") | {"message": f"No such secret, request id: {uuid.uuid4()}"} for pod in pods)
+    send(plane, map(post, mounts), per_second=70)
+    until(lambda: len(ours.lines) == 1000 + len(pods) and len(floor.lines) > len(pods), "every line", 60)
 
     def arrivals(lines: list[tuple[float, bytes]]) -> dict[bytes, float]:
         return {re.findall(rb"request id: ([\w-]+)", line)[0]: at for at, line in lines}
