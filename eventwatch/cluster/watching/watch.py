@@ -178,7 +178,7 @@ class Watch:
                     *lines, rest = (rest + chunk).split(b"\n")
                     for line in lines:
                         self._apply(decode_event(line))
-                    pause = timing.gather * (4 if len(lines) > _STORM * pause else 1)
+                    pause = timing.gather * (3 if len(lines) > _STORM * pause else 1)
                     await let_gather(response, pause)
             finally:
                 # If this is a failure, it is dated from now and not from when the watch was opened.
