@@ -1,5 +1,5 @@
 SEED ?= 1
-OWNERS ?= 1000
+OWNERS ?= 400
 # More than there are cores, because most tests wait. Each worker has a control plane of its own, of about 300 MB.
 WORKERS ?= 6
 

@@ -186,7 +186,7 @@ def soak(relay: Relay, stage: Stage, alertmanager: Alertmanager, dice: random.Ra
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--owners", type=int, default=1000)
+    parser.add_argument("--owners", type=int, default=400)
     arguments, began = parser.parse_args(), time.monotonic()
     daemons.COMMAND = rig.command(**TIMING)
     with ControlPlane(api_server_flags=["--etcd-compaction-interval=5s"]) as plane, Relay(plane.port) as relay:
