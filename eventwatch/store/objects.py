@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from eventwatch.model.objects import Obj
+from eventwatch.model.objects import Custom, Obj
 from eventwatch.model.view import Query
 from eventwatch.store.shapes import Key, Shape, keys_of
 
@@ -67,6 +67,12 @@ def _discard(index: dict[Any, dict[str, Obj]], outer: Key | str, inner: str) -> 
             del index[outer]
 
 
+def _only_touched(before: Obj | None, obj: Obj) -> bool:
+    """The first write of an ignored annotation changes nothing but that the spec's time is no longer known."""
+    undated = isinstance(obj, Custom) and not obj.spec_written
+    return undated and isinstance(before, Custom) and msgspec.structs.replace(before, spec_written=None) == obj
+
+
 class Cache(Index):
     """The present objects, as lists and single changes give them."""
 
@@ -118,7 +124,7 @@ class Cache(Index):
 
     def put(self, obj: Obj, deleted: bool) -> None:
         before = self._same_name(obj)
-        if not deleted and (before is obj or before == obj):
+        if not deleted and (before is obj or before == obj or _only_touched(before, obj)):
             return
         if before and before.metadata.uid != obj.metadata.uid:
             self.put(before, deleted=True)
