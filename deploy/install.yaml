@@ -170,7 +170,7 @@ spec:
               memory: 512Mi
             requests:
               cpu: 20m
-              memory: 128Mi
+              memory: 160Mi
           readinessProbe:
             httpGet: {path: /readyz, port: http, scheme: HTTP}
             periodSeconds: 5

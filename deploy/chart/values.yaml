@@ -67,11 +67,11 @@ monitoring:
   staleAfter: 8d  # the age of a last success at which LastSuccessTooOld fires, in hours or days
   labels: {}  # what your Prometheus selects these two by
 
-# The request holds 1,000 waiting operations and the limit 10,000: see docs/performance.md.
+# The request holds 1,000 waiting operations or 11,000 ended ones, and the limit 10,000 waiting: see docs/performance.md.
 resources:
   requests:
     cpu: 20m
-    memory: 128Mi
+    memory: 160Mi
   limits:
     memory: 512Mi
 
