@@ -173,12 +173,14 @@ class Watch:
                 return Step.LIST  # The connection took so long that etcd may have been restored meanwhile.
             self._become(None, None)
             try:
-                rest, pause = b"", timing.gather
+                rest, pause, per_second = b"", timing.gather, 0.0
                 async for chunk in response.content.iter_any():
                     *lines, rest = (rest + chunk).split(b"\n")
                     for line in lines:
                         self._apply(decode_event(line))
-                    pause = timing.gather * (3 if len(lines) > _STORM * pause else 1)
+                    # A running average, so that one burst delays nothing.
+                    per_second += (len(lines) / max(pause, 0.001) - per_second) / 20
+                    pause = timing.gather * (3 if per_second > _STORM else 1)
                     await let_gather(response, pause)
             finally:
                 # If this is a failure, it is dated from now and not from when the watch was opened.
