@@ -148,6 +148,8 @@ def explain(
         from eventwatch.explain.screen import rendered
 
         print_answer(rendered(found, named=bool(name)))
+    # Otherwise Python searches all that was loaded for garbage before it exits.
+    gc.freeze()
     raise typer.Exit(found.exit_code)
 
 

@@ -70,6 +70,14 @@ class Clusters:
                 self.connections[key] = self._connect(cluster.name, credentials, from_secret=True)
         return self.connections.get(key)
 
+    def expect(self, backlog: int) -> None:
+        """Says how many owners wait to be diagnosed. Their objects' events are kept until they have asked for them."""
+        for connection in self.connections.values():
+            if backlog:
+                connection.events.store.make_room(backlog)
+            elif not connection.loading:
+                connection.events.store.give_back_room()
+
     def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)
         self._tasks.add(task)

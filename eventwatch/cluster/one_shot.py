@@ -68,6 +68,7 @@ class OneShotSource:
                 if count >= _CROWD:
                     break
             if monitor.backlog:
+                self.clusters.expect(monitor.backlog)
                 # A few have gone ahead and asked for what most need. The others would only be diagnosed twice.
                 await asyncio.sleep(_GATHER)
                 while self.waiting and self.clusters.local.loading and time.monotonic() - heard < 2:  # noqa: ASYNC110

@@ -112,9 +112,11 @@ class Engine:
                     await self._work.wait()
             await asyncio.sleep(_GATHER)
             while self._step() or monitor.backlog:
+                self.clusters.expect(monitor.backlog)
                 # Work a large backlog slowly while lists load, as each owner is diagnosed again once they have.
                 early = monitor.backlog > _LARGE_BACKLOG and self.clusters.local.loading
                 await asyncio.sleep(0.1 if early or self._congested() else 0)
+            self.clusters.expect(0)
             self._work.clear()
 
     def _step(self) -> bool:

@@ -9,6 +9,8 @@ EventSummaries = dict[tuple[bool, str], EventSummary]
 
 SPARE_BYTES = 4 << 20
 """Roughly the bytes that the events of objects which nobody awaits may take."""
+_OWNERS_FOR_EACH_BOUND = 500
+_MOST_BOUNDS = 16
 _OVERHEAD = 700
 _MOST_REASONS = 32
 _MARKS = 1 << 21
@@ -22,7 +24,7 @@ def _weight(summaries: EventSummaries) -> int:
 
 class EventStore:
     def __init__(self, bound: float = SPARE_BYTES) -> None:
-        self._bound = bound
+        self._usual_bound = self._bound = bound
         self.awaited: dict[str, EventSummaries] = {}
         self._spare: OrderedDict[str, tuple[EventSummaries, int]] = OrderedDict()
         self._weight = 0
@@ -44,6 +46,15 @@ class EventStore:
         if subject in self.awaited:
             return self.awaited[subject]
         return self._spare[subject][0] if subject in self._spare else {}
+
+    def make_room(self, owners: int) -> None:
+        """Raises the bound for that many owners that are about to ask, or they would need a second list."""
+        factor = min(1 + owners // _OWNERS_FOR_EACH_BOUND, _MOST_BOUNDS)
+        self._bound = max(self._bound, self._usual_bound * factor)
+
+    def give_back_room(self) -> None:
+        self._bound = self._usual_bound
+        self._drop_oldest()
 
     def may_have_lost(self, subject: str) -> bool:
         mark = hash(subject) % _MARKS
@@ -78,6 +89,9 @@ class EventStore:
         weight = _weight(summaries)
         self._spare[subject] = summaries, weight
         self._weight += weight
+        self._drop_oldest()
+
+    def _drop_oldest(self) -> None:
         while self._weight > self._bound:
             dropped, (_, weight) = self._spare.popitem(last=False)
             self._weight -= weight

@@ -122,3 +122,19 @@ def test_what_is_unreadable_is_not_empty_and_is_told_afterwards():
     source.local.set_state(POD, None, "b")
     assert woken
     assert view.find(Query(LOCAL, POD, "b")) == []
+
+
+def test_room_for_a_backlog_is_bounded_and_is_given_back():
+    def kept_of_a_flood(store):
+        for subject in map(str, range(1000)):
+            store.add(subject, WARNING)
+        return sum(bool(store.summaries(str(number))) for number in range(1000))
+
+    usual, store = kept_of_a_flood(EventStore(10_000)), EventStore(10_000)
+    store.make_room(1_000_000)
+    store.make_room(1)
+    assert 15 * usual < kept_of_a_flood(store) < 17 * usual
+    assert not store.may_have_lost("900")
+    store.give_back_room()
+    assert sum(bool(store.summaries(str(number))) for number in range(1000)) == usual
+    assert store.may_have_lost("900")
