@@ -113,7 +113,7 @@ def activity(claim: Claim, events: Events, limits: WorkLimits, _: Reader) -> Act
         return None
     words = "being filled by its driver" if source else "being provisioned"
     answer, call = events.warning("ProvisioningFailed"), events.normal("Provisioning")
-    if answer and csi.in_progress(answer.newest.message):
+    if answer and csi.in_progress(answer.newest.message) and not csi.keeps_failing(answer):
         limit = limits.copy if source else limits.long
         return Activity(words, min(answer.newest.observed + limits.repeat, answer.streak_since + limit))
     # Each retry is announced, so a call that follows a failure is believed only until failures keep coming.

@@ -178,16 +178,18 @@ def content_activity(content: Content, events: Events, limits: WorkLimits, _: Re
     if meta.deletion_timestamp:
         return None
     created = parse_time(meta.creation_timestamp) or 0
+    answers = [calls for calls in map(events.warning, _CALLS) if calls]
+    failing = any(map(csi.keeps_failing, answers))
     if status and status.error:
-        if not csi.in_progress(status.error.message):
+        if failing or not csi.in_progress(status.error.message):
             return None
-        began = min([created, *(calls.first for calls in map(events.warning, _CALLS) if calls)])
+        began = min([created, *(calls.first for calls in answers)])
         answered = max(parse_time(status.error.time) or created, *map(events.observed, _CALLS))
         return Activity("being cut", min(answered + limits.repeat, began + limits.long))
     if status and status.snapshot_handle:
         return Activity("cut, and being uploaded", created + limits.copy)
     # The sidecar clears an error before it tries again, so a driver that has refused shows only in the events.
-    refused = any(calls and not csi.in_progress(calls.newest.message) for calls in map(events.warning, _CALLS))
+    refused = failing or any(not csi.in_progress(calls.newest.message) for calls in answers)
     return Activity("being cut", created + limits.short) if _BEING_CREATED in meta.annotations and not refused else None
 
 

@@ -1,5 +1,7 @@
 """Events, and how all those of one object and reason are summarized in one small record."""
 
+from typing import NamedTuple
+
 import msgspec
 from msgspec import field
 
@@ -13,6 +15,7 @@ COMPONENT = "eventwatch"
 
 _CLOCK_SKEW = 60
 _MESSAGE_LIMIT = 16_000
+_MOST_SPANS = 4
 BREAK = 600
 """After this long without a repeat, an event has stopped coming. Kubernetes lets one through every 5 minutes."""
 
@@ -118,6 +121,14 @@ class Occurrence(msgspec.Struct, frozen=True, gc=False):
         return min(self.first, self.observed) if spread <= BREAK else self.observed
 
 
+class MessageSpan(NamedTuple):
+    """When the messages of one substance were first and last observed."""
+
+    substance: str
+    first: float
+    last: float
+
+
 class EventSummary(msgspec.Struct, gc=False):
     """All the events of one object, type and reason."""
 
@@ -128,6 +139,8 @@ class EventSummary(msgspec.Struct, gc=False):
     streak_since: float = 0
     streak_count: int = 0
     """The newest run of repeats without a break: when it began, and how many there were at least."""
+    spans: tuple[MessageSpan, ...] = ()
+    """Of the last few things that were said. Empty while there has been only one message."""
 
     def __post_init__(self) -> None:
         if not self.streak_count:
@@ -139,6 +152,8 @@ class EventSummary(msgspec.Struct, gc=False):
         return self.streak_count > 2 or (self.streak_count == 1 and self.streak_since < self.newest.observed)
 
     def add(self, occurrence: Occurrence) -> None:
+        if self.spans or occurrence.message != self.newest.message:
+            self._extend(MessageSpan(substance(occurrence.message), occurrence.first, occurrence.observed))
         self.first = min(self.first, occurrence.first)
         began, last = occurrence.unbroken_since, self.newest.observed
         if began > last + BREAK:
@@ -156,6 +171,13 @@ class EventSummary(msgspec.Struct, gc=False):
             other = occurrence
         self.keep(other.message)
 
+    def _extend(self, span: MessageSpan) -> None:
+        spans = self.spans or [MessageSpan(substance(self.newest.message), self.first, self.newest.observed)]
+        others = [other for other in spans if other.substance != span.substance]
+        if same := next((other for other in spans if other.substance == span.substance), None):
+            span = same._replace(first=min(same.first, span.first), last=max(same.last, span.last))
+        self.spans = tuple(sorted([*others, span], key=lambda each: each.last)[-_MOST_SPANS:])
+
     def keep(self, message: str) -> None:
         if message in self.longest:
             return
@@ -170,10 +192,11 @@ class EventSummary(msgspec.Struct, gc=False):
         return max(others, key=len, default="")
 
     def merged(self, other: "EventSummary") -> "EventSummary":
-        both = EventSummary(
-            self.newest, min(self.first, other.first), self.longest, self.streak_since, self.streak_count
-        )
+        both = msgspec.structs.replace(self)
         both.add(other.newest)
+        both.first = min(self.first, other.first)
+        for span in other.spans:
+            both._extend(span)
         for message in other.longest:
             both.keep(message)
         return both

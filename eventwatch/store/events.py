@@ -17,9 +17,11 @@ _MARKS = 1 << 21
 
 
 def _weight(summaries: EventSummaries) -> int:
-    return sum(
-        [_OVERHEAD + len(summary.newest.message) + sum(map(len, summary.longest)) for summary in summaries.values()]
-    )
+    weight = 0
+    for summary in summaries.values():
+        weight += _OVERHEAD + len(summary.newest.message) + sum(map(len, summary.longest))
+        weight += sum([len(span.substance) for span in summary.spans])
+    return weight
 
 
 class EventStore:

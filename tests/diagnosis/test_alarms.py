@@ -129,6 +129,28 @@ def test_a_driver_that_refuses_is_the_cause_of_all_above_it():
     assert (lines[0]["csiDriver"], lines[0]["causeId"]) == (k.DRIVER, lines[1]["causeId"])
 
 
+def answered(*codes, every):
+    """The lines while a driver gives these answers for a clone, after its first "in progress"."""
+    world, lines = cloning("Aborted")
+    for code in codes:
+        answer = event("ProvisioningFailed", f"rpc error: code = {code} desc = see above", about=CLAIM)
+        lines += world.wait(every) + world.act({"events": [answer]})
+    return lines
+
+
+@pytest.mark.parametrize("every", [10, 100])
+def test_a_driver_whose_error_keeps_coming_back_is_not_at_work_in_between(every):
+    lines = [line for line in answered(*["Internal", "Aborted"] * 15, every=every) if line["rootCause"]]
+    assert "Internal" in lines[-1]["eventMessage"] + lines[-1].get("eventEarlierMessage", "")
+    assert told(lines).count("recovered ProvisioningFailed") <= 1
+    assert told(lines)[-1] in ("open ProvisioningFailed", "ongoing ProvisioningFailed")
+
+
+@pytest.mark.parametrize("errors", [["Unavailable"], ["Unavailable", "Aborted", "Unavailable"]])
+def test_a_driver_that_has_got_past_its_errors_is_at_work_again(errors):
+    assert answered(*errors, *["Aborted"] * 40, every=5) == []
+
+
 def test_a_driver_that_has_stopped_answering_is_not_at_work():
     world, _ = cloning("Aborted")
     assert told(world.wait(700))[0] == "open ProvisioningFailed"
