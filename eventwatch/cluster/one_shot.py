@@ -70,7 +70,7 @@ class OneShotSource:
             if monitor.backlog:
                 self.clusters.expect(monitor.backlog)
                 # A few have gone ahead and asked for what most need. The others would only be diagnosed twice.
-                await asyncio.sleep(_GATHER)
+                await asyncio.sleep(_GATHER if self.waiting else 0)
                 while self.waiting and self.clusters.local.loading and time.monotonic() - heard < 2:  # noqa: ASYNC110
                     await asyncio.sleep(2 * _GATHER)
             elif not self.waiting or self.given_up:
