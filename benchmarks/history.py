@@ -55,7 +55,13 @@ def backups(plane: ControlPlane, group: ProcessGroup) -> Figures:
     argv = *EVENTWATCH, "explain", "backup/running", "-n", "past-1000"
     Command(group, plane, _CAUSE, *argv)  # By its end, the API server's cache has caught up with etcd.
     explain = Command(group, plane, _CAUSE, *argv)
-    return figures | {"explain, one Backup among 3,000 (s)": explain.seconds, "the same, CPU (s)": explain.cpu}
+    path = f"/apis/{manifests.VELERO}/namespaces/past-1000/podvolumebackups"
+    listing = Command(group, plane, _CAUSE, plane.kubectl, "get", "--raw", path)
+    return figures | {
+        "explain, one Backup among 3,000 (s)": explain.seconds,
+        "the same, CPU (s)": explain.cpu,
+        "explain / kubectl's raw list of the PodVolumeBackups": explain.seconds / listing.seconds,
+    }
 
 
 def vms(plane: ControlPlane, group: ProcessGroup) -> Figures:

@@ -1,6 +1,6 @@
 apiVersion: v2
 name: eventwatch
-description: Tells you why a Kubernetes migration or replication is stuck
+description: Tells you why a Kubernetes migration, replication or backup is stuck
 type: application
 version: 0.1.0
 appVersion: 0.1.0

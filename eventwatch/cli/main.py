@@ -21,14 +21,14 @@ from eventwatch.model.errors import UserError
 from eventwatch.model.text import printable
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
-app.command()(run)
+app.command(short_help="Keep watching, and print a line for each cause.")(run)
 app.command()(explain)
-app.command()(wait)
-app.command()(record)
+app.command(short_help="Wait for operations to end, and exit with their outcome.")(wait)
+app.command(short_help="Record a cluster, for `replay` or a bug report.")(record)
 app.command()(replay)
 app.add_typer(profile.app, name="profile")
-app.command()(webhook)
-app.command()(demo)
+app.command(short_help="Warn of a mistaken configuration as it is applied.")(webhook)
+app.command(short_help="See stuck operations explained, on a local control plane.")(demo)
 
 
 def _print_version(asked: bool) -> None:
@@ -43,7 +43,7 @@ def _root(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """Tells you why a Kubernetes migration or replication is stuck.
+    """Tells you why a Kubernetes migration, replication or backup is stuck.
 
     Each flag is also a variable: --stall-after is EVENTWATCH_STALL_AFTER. Lists are comma-separated there.
     """
