@@ -110,11 +110,12 @@ owners:
     fields:
       message: status.message
       accepted: status.acceptedTimestamp or created
+      startTime: status.startTimestamp
       node: spec.node or status.node or pod[0].spec.nodeName or workload[0].spec.nodeName or status.acceptedByNode
     let:
       podVolume: owner.kind.startsWith('PodVolume')
       # Velero also cancels one whose pod has failed or cannot be pulled, but then it says so.
-      calledOff: step == 'Canceled' && (spec.cancel or false) && message == ''
+      calledOff: step == 'Canceled' && (spec.cancel or false) && (message == '' || has(owner.metadata.deletionTimestamp))
       unconsumed: >-
         step in ['Accepted', 'Failed', 'Canceled'] && claim.size() == 0
           && (targetClass[0].volumeBindingMode or '') == 'WaitForFirstConsumer' && phaseOf(target[0]) != 'Bound'
@@ -125,11 +126,12 @@ owners:
     active: step != 'Completed' && !calledOff
     failed: step in ['Failed', 'Canceled'] && !calledOff
     canceled: calledOff
-    start: status.acceptedTimestamp or ''
+    # One that ends before it moves data is given its end as its start.
+    start: "has(status.acceptedTimestamp) ? accepted : startTime != endTime ? startTime : ''"
     end: endTime
     phase: ${step}
     operator: [agent]
-    progress: {<<: *bytes, when: step == 'InProgress'}
+    progress: {<<: *bytes, when: "step == 'InProgress' && !pod.exists(p, phaseOf(p) == 'Succeeded')"}
     objects:
       location:
         apiVersion: velero.io/v1
@@ -142,6 +144,10 @@ owners:
         when: node != ''
         fieldSelector: {metadata.labels.name: &agents [node-agent, node-agent-windows, restic], spec.nodeName: ["${node}"]}
       idleAgent: {like: agent, what: node-agent Pod, when: "node != '' && !anyHealthy(agent)", required: podVolume}
+      copyingAgent:  # before v1.17 it copies a pod volume itself
+        like: agent
+        what: node-agent Pod
+        when: podVolume && node != '' && !has(status.acceptedTimestamp) && pod.size() == 0
       anyAgent:  # any node's agent takes up a data mover
         kind: Pod
         when: "!podVolume && preparing == 0"
@@ -153,7 +159,7 @@ owners:
         required: true
       workload:
         kind: Pod
-        when: owner.kind == 'PodVolumeRestore' && step == 'New'
+        when: owner.kind == 'PodVolumeRestore'
         namespace: ${spec.pod.namespace or ''}
         name: ${spec.pod.name or ''}
       startingWorkload:  # the restore begins once this pod's init container restore-wait runs
@@ -223,8 +229,8 @@ owners:
       - {<<: *prepared, until: "", long: false, waitsFor: *untaken}
       - own: [InProgress]
         description: Moving data
-        since: status.startTimestamp or ''
-        waitsOn: [pod]
+        since: startTime
+        waitsOn: [pod, copyingAgent]
         long: true
       - since: endTime
         waitsOn: [pod, claim, snapshot, sourceSnapshot, consumer]

@@ -19,13 +19,17 @@ def velero_last_end(movers: list[Json]) -> str:
 def velero_failures(movers: list[Json], quote: bool) -> str:
     """A sentence to append that counts those that have failed, or ''. With `quote`, the first one's message follows."""
     failed = {
-        f"{mover['kind']} {mover['metadata']['name']}": dig(mover, "status", "message")
+        f"{mover['kind']} {mover['metadata']['name']}": mover
         for mover in movers
         if dig(mover, "status", "phase") in ("Failed", "Canceled")
     }
     if not failed:
         return ""
-    said = next((f" {name}: {message}" for name, message in failed.items() if message and quote), "")
+    messages = {name: dig(mover, "status", "message") for name, mover in failed.items()}
+    said = next((f" {name}: {message}" for name, message in messages.items() if message and quote), "")
+    # Such a mover has no finding of its own that could say more.
+    if canceled := [name for name, mover in failed.items() if dig(mover, "spec", "cancel") and not messages[name]]:
+        said = f" {canceled[0]} was canceled, by a user or by Velero at its timeout (itemOperationTimeout).{said}"
     return f" {'1 volume was' if len(failed) == 1 else f'{len(failed)} volumes were'} not copied.{said}"
 
 

@@ -295,3 +295,41 @@ def test_movers_that_wait_their_turn_count_towards_the_backups_progress():
 def test_a_restore_that_cannot_begin_says_what_it_lacks(agents, words):
     restore = velero("PodVolumeRestore/velero/v", "", {"pod": {"namespace": "shop", "name": "db"}})
     assert words in only(lines_of(*agents, pod(None, running(), "db"), restore, seconds=2000))["eventMessage"]
+
+
+def killed_agent(age):
+    run = {"exitCode": 137, "reason": "OOMKilled", "finishedAt": ago(age)}
+    return agent(running(age - 5, lastState={"terminated": run}, restartCount=1))
+
+
+@pytest.mark.parametrize("kind", ["PodVolumeBackup", "PodVolumeRestore"])
+def test_a_pod_volume_that_its_agent_copied_has_failed_of_that_agents_restart(kind):
+    spec = {"node": "node-1"} if kind == "PodVolumeBackup" else {"pod": {"namespace": "shop", "name": "db"}}
+    times = {"startTimestamp": ago(600), "completionTimestamp": ago(50)}
+    failed = velero(f"{kind}/velero/v", "Failed", spec, message="found during the server starting", **times)
+    lines = lines_of(failed, pod(None, running(), "db"), killed_agent(60))
+    assert told(lines) == ["failed OperatorRestarted", "failed DataMoverFailed"]
+
+
+@pytest.mark.parametrize(("ready", "expected"), [("True", []), ("Unknown", ["open NodeNotReady"])])
+def test_a_pod_volume_that_its_agent_copies_needs_that_agents_node(ready, expected):
+    node = manifest("Node/node-1", status={"conditions": [{"type": "Ready", "status": ready}]})
+    backup = velero("PodVolumeBackup/velero/v", "InProgress", {"node": "node-1"}, startTimestamp=ago(600))
+    assert told(lines_of(node, killed_agent(HOUR), backup, seconds=100)) == expected
+
+
+def test_a_mover_whose_pod_has_ended_stalls_whatever_its_percentage():
+    upload, _ = mover(UPLOAD, "InProgress", startTimestamp=ago(HOUR))
+    line = only(lines_of(upload, manifest(POD, status=exited(0, "Completed", 700))))
+    assert "Its work has ended" in line["eventMessage"]
+
+
+def test_a_mover_that_is_canceled_for_its_deletion_has_not_failed():
+    upload = velero(UPLOAD, "Canceled", {"cancel": True}, {"deletionTimestamp": ago(3)}, message="it is being deleted")
+    assert lines_of(upload) == []
+
+
+def test_a_backup_names_the_mover_that_was_canceled_without_a_word():
+    upload = velero(UPLOAD, "Canceled", {"cancel": True}, {"owner": BACKUP})
+    line = only(lines_of(velero(BACKUP, "PartiallyFailed", errors=1), upload))
+    assert "DataUpload up was canceled" in line["eventMessage"]
