@@ -18,8 +18,9 @@ owners:
         (instance[0].status.migrationState.migrationUid or '') == owner.metadata.uid
           ? instance[0].status.migrationState : (owner.status.migrationState or {})
       # KubeVirt also aborts one that takes too long, but nobody has requested that.
-      aborted: >-
-        step == 'Failed' && (holds(owner, 'migrationAbortRequested') || (owner.status.migrationState.abortRequested or false))
+      aborting: holds(owner, 'migrationAbortRequested') || (owner.status.migrationState.abortRequested or false)
+      aborted: step == 'Failed' && aborting
+      overQuota: holds(owner, 'migrationRejectedByResourceQuota')
       hindrances: >-
         {'migrationRejectedByResourceQuota': 'A ResourceQuota leaves no room for the target pod. Raise it while the VM moves.',
          'migrationBlockedByUtilityVolumes': 'Utility volumes are attached to the VM. Detach them.',
@@ -39,15 +40,19 @@ owners:
         kind: VirtualMachineInstance
         name: ${owner.spec.vmiName or ''}
         missing: Start the VM, or correct spec.vmiName.
-        healthy: true  # so that its Warnings count only from this migration's start
+        # Its Warnings count only from this migration's start, or while the target pod, which it owns, is refused.
+        healthy: "!overQuota"
+        working: overQuota
+        evidence: [{reasons: [FailedCreate], message: quota, while: target.size() == 0}]
       target:  # it belongs to the instance, not to the migration
         kind: Pod
         what: target Pod
         labels: {kubevirt.io/migrationJobUID: "${owner.metadata.uid}"}
+        required: step == 'Running' && has(state.targetPod)
         healthy: phaseOf(item) == 'Running'
         evidence: [&probe {reasons: [Unhealthy], message: ^Readiness, ignore: true}]  # the VM's probe, which needs the guest
       source: {kind: Pod, what: source Pod, name: "${state.sourcePod or ''}", healthy: phaseOf(item) == 'Running', evidence: [*probe]}
-      node: {kind: Node, forEach: "[?state.?sourceNode, ?state.?targetNode]", name: "${each}"}
+      node: {kind: Node, forEach: "[sourceNode, targetNode]", name: "${each}"}
       others:  # the slots are the cluster's
         kind: VirtualMachineInstanceMigration
         when: target.size() == 0
@@ -81,14 +86,17 @@ owners:
         endless: It waits until a user creates the other half of the migration.
       - own: [Running, Synchronizing]  # KubeVirt shows no progress, but aborts a copy that has none long before this
         description: "${step == 'Running' ? 'Copying memory' : ''}"
-        when: "!(state.completed or false)"
+        when: "!aborting && !(state.completed or false) && !(state.failed or false)"
         until: later(newest([entered, began]), '12h')
         waitsOn: [source, node]
         long: true
       - own: [Scheduled, PreparingTarget, TargetReady, Running]
-        since: state.endTimestamp or entered
+        since: newest([entered, (state.endTimestamp or ''), changedAt(owner, 'migrationAbortRequested')])
         waitsOn: [node]
-        waitsFor: Read the log of virt-handler on Nodes ${sourceNode or '(unknown)'} and ${targetNode or '(unknown)'}.
+        waitsFor: >-
+          ${aborting ? 'It was asked to abort. ' : ''}Read the log of virt-handler on Nodes ${sourceNode or '(unknown)'} and
+          ${targetNode or '(unknown)'}.
+      - {own: [Failed], waitsOn: [source, node]}
 
     evidence:
       - reasons: [migrationTargetPodUnschedulable]

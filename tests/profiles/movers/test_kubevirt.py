@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.builders.jobs import event, pending, unscheduled
-from tests.support.builders.kubernetes import ago, condition, manifest, running
+from tests.support.builders.kubernetes import ago, condition, exited, manifest, running
 from tests.support.builders.kubevirt import INSTANCE, MOVE, TARGET, instance, move, target
 from tests.support.lines import only, told
 from tests.support.world import World
@@ -98,3 +98,36 @@ def test_the_controller_and_the_handlers_of_its_nodes_are_examined(name, node, c
     state = instance(migrationUid=f"$uid({MOVE})", sourceNode="a", targetNode="b")
     lines = World().act({"objects": [move("PreparingTarget", 700), state, operator]})
     assert told(lines) == ["open OperatorDown"] * count + ["open Stalled"]
+
+
+@pytest.mark.parametrize(
+    ("state", "conditions", "words"),
+    [
+        ({"targetPod": "new"}, [], "target Pod, which does not exist"),
+        ({"failed": True, "endTimestamp": ago(700)}, [], "virt-handler"),
+        ({}, [condition("migrationAbortRequested", age=700)], "asked to abort"),
+    ],
+)
+def test_a_copy_that_cannot_be_going_on_does_not_get_half_a_day(state, conditions, words):
+    objects = [move("Running", 3600, conditions=conditions), instance(migrationUid=f"$uid({MOVE})", **state)]
+    assert words in only(World().act({"objects": objects}))["eventMessage"]
+
+
+@pytest.mark.parametrize(
+    ("trouble", "reason"),
+    [
+        (manifest("Pod/guests/old", status=exited(137, "OOMKilled")), "OOMKilled"),
+        (manifest("Node/a", status={"conditions": [condition("Ready", "Unknown", 60)]}), "NodeNotReady"),
+    ],
+)
+def test_what_befell_the_source_is_why_it_failed(trouble, reason):
+    state = instance(migrationUid=f"$uid({MOVE})", sourceNode="a", sourcePod="old", failureReason="connection reset")
+    lines = World().act({"objects": [move("Failed"), state, trouble]})
+    assert told(lines) == [f"failed {reason}", "failed LiveMigrationFailed"]
+
+
+def test_the_refusal_that_names_the_quota_comes_before_the_condition():
+    refusal = event("FailedCreate", "exceeded quota: compute", about=INSTANCE, first=90, last=1, count=9)
+    waiting = move("Pending", 100, conditions=[condition("migrationRejectedByResourceQuota")])
+    lines = World().act({"objects": [waiting, instance()], "events": [refusal]})
+    assert told(lines) == ["open FailedCreate", "open migrationRejectedByResourceQuota"]
