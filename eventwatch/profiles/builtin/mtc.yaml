@@ -265,9 +265,11 @@ owners:
         waitsOn: [volumeMigration]
         long: true
       - own: [WaitForDirectImageMigrationToComplete]  # no image is copied yet, and there is no count that could freeze
-        when: imageMigration.exists(m, phaseOf(m) in ['Started', 'Prepare', 'ListImageStreams'])
+        when: >-
+          imageMigration.exists(m, phaseOf(m) in
+            ['Started', 'Prepare', 'CreateDestinationNamespaces', 'ListImageStreams', 'CreateDirectImageStreamMigrations'])
         waitsOn: [imageMigration]
-        waitsFor: mig-controller has not listed the image streams for ${names(imageMigration)}. Read its log.
+        waitsFor: mig-controller has not begun to copy the image streams of ${names(imageMigration)}. Read its log.
       - {own: [WaitForDirectImageMigrationToComplete], waitsOn: [imageMigration], long: true}
       - own: [EnsureQuiesced, EnsureSrcQuiesced]
         waitsOn: [sourceApplication]
@@ -358,6 +360,7 @@ owners:
       # When rsync has used up its attempts, nothing else says that the migration has failed.
       exhausted: volumes.givenUp.size() > 0 && (volumes.allEnded || step == 'Completed')
       copying: phase in ['RunRsyncOperations', 'WaitForRsyncClientPodsCompleted']
+      clients: "phase == 'RunRsyncOperations' ? client : copying ? onlyClient : []"
       copied: "copying ? mtcVolumeProgress(owner, records) : {}"
     active: step != 'Completed'
     failed: errors.size() > 0 || failure.size() > 0 || exhausted
@@ -476,6 +479,14 @@ owners:
         when: "!(each.type.contains('Client') ? sourceCluster : destinationCluster).all(c, c.?spec.isHostCluster.orValue(false))"
         summary: true
         patience: stall
+      - reason: Stalled  # the transfer pod runs on, so the phase would not seem to have run out of work
+        type: stall
+        patience: stall
+        when: >-
+          copying && !volumes.allEnded && clients.all(p, phaseOf(p) in ['Succeeded', 'Failed'])
+            && clients.filter(p, phaseOf(p) == 'Succeeded').size() > volumes.copied
+        since: newest(clients.map(p, changedAt(p, 'Ready')))
+        message: The rsync client pods have ended, but mig-controller has not moved on from phase ${step}.
       - reason: LiveMigrationFailed
         forEach: volumes.failedVms
         slot: vm/${each.namespace}/${each.name}

@@ -135,3 +135,9 @@ def test_among_many_claims_the_records_are_read_only_once_an_attempt_has_failed(
 def test_veleros_amounts_are_read_from_the_step_that_is_running(line, progress):
     earlier = {"completed": k.ago(60), "progress": ["Backup a/b: 9 out of estimated total of 9 objects backed up"]}
     assert mtc_velero_progress({"status": {"pipeline": [earlier, {"progress": [line]}]}}) == progress
+
+
+@pytest.mark.parametrize("step", ["CreateDestinationNamespaces", "CreateDirectImageStreamMigrations"])
+def test_an_image_migration_that_has_not_begun_to_copy_is_a_stall(step):
+    world = b.start(b.migration("WaitForDirectImageMigrationToComplete"), b.images(phase=step))
+    assert [line["eventReason"] for line in world.wait(610)] == ["Stalled"]

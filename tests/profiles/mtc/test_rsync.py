@@ -93,3 +93,9 @@ def test_giving_up_is_dated_by_the_newest_condition(age, printed):
     conditions = b.condition("Ready", "Required", age=20000), b.condition("Succeeded", "Advisory", age=age)
     world = b.start(b.dvm("Completed", *conditions, rsyncOperations=[b.operation(20, failed=True)]))
     assert said(world.lines) == printed
+
+
+def test_a_client_that_has_succeeded_unnoticed_is_a_stall_though_the_transfer_pod_runs_on():
+    world = b.start(copying(1), b.pod("shop-new/rsync-server", b.TRANSFER), b.client(1, "Succeeded", code=0))
+    assert world.lines + world.wait(590) == []
+    assert said(world.wait(20)) == [("Stalled", "move-dvm")]
