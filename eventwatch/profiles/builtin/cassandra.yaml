@@ -43,6 +43,7 @@ owners:
       annotatedErrors: "completed || !started || !perPod ? [] : nodes.errors"
       loggedFailures: "operatorLog.size() > 0 ? cassandraFailures(owner, operatorLog, annotatedErrors) : []"
       hangs: "completed || !runnable ? [] : cassandraObstacles(owner, operatorLog).filter(o, !(o.pod in nodes.finished))"
+      lostJobs: "!completed && perPod ? cassandraLostJobs(owner, pods) : []"
       noPodAtWork: perPod && nodes.busy.size() == 0 && (recorded.moved != '' || (status.succeeded or 0) + failedCount == 0)
       countOnly: "failureMessage.matches('^$|^[0-9]+ pods failed during processing$|^eventwatch: ')"
       messageIsNews: "!countOnly && !cassandraRepeats(failureMessage, loggedFailures)"
@@ -251,7 +252,7 @@ owners:
         bypassed: true
       # From v1.29 the operator polls for ever for a job that the restarted pod no longer knows.
       - reason: JobLost
-        forEach: "!completed && perPod ? cassandraLostJobs(owner, pods) : []"
+        forEach: lostJobs
         about: {like: pods, name: "${each.pod}"}
         since: each.time
         patience: default
@@ -275,7 +276,8 @@ owners:
         since: each.first
         patience: default
         until: timestamp(each.time) + duration('30m')
-      - reason: Stalled  # the pod looks well, so nothing else will be said about it
+      - &podStalled
+        reason: Stalled  # the pod looks well, so nothing else will be said about it
         type: stall
         patience: stall
         forEach: "phase == 'Running' && runnable && perPod && nodes.busy.size() == 0 ? current : []"
@@ -287,6 +289,14 @@ owners:
         message: >-
           cass-operator has not started ${command} on pod ${each.metadata.name}, whose turn it is. Check that the operator runs
           and can reach the pod's management API.${readLogs ? '' : ' With --read-logs, eventwatch reports its errors.'}
+      - <<: *podStalled  # unlike ProgressFrozen, this is dated by the cluster, and so outlasts a restart
+        forEach: "phase == 'Running' && runnable && perPod ? current : []"
+        when: healthy(each) && hangs.size() + lostJobs.size() == 0 && each.metadata.name in nodes.busy && recorded.moved != ''
+        since: status.podStatuses[?each.metadata.name].startTime.orValue('')
+        patience: 48h
+        message: >-
+          The ${command} job on pod ${each.metadata.name} has run for more than 48h. Check with nodetool that it is still at
+          work, and that cass-operator runs.
 
     checks:
       UnknownCommand:

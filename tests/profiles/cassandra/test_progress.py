@@ -25,8 +25,13 @@ def started(name, age, container="cassandra", **more):
 def test_one_pod_may_compact_for_a_day_but_not_for_ever():
     task = b.running("compact", podStatuses={"a-0": DONE, "a-1": BUSY})
     world = b.start(task, b.queued(name="next"), remind_every=9 * DAY)
-    assert world.lines + world.wait(2 * DAY - 10) == []
-    assert only(world.wait(20), ownerName="tidy", eventReason="ProgressFrozen")["progressPercent"] == 33
+    assert world.lines + world.wait(2 * DAY - 810) == []
+    assert only(world.wait(20), ownerName="tidy", objectName="a-1")["progressPercent"] == 33
+
+
+def test_a_restart_does_not_forget_how_long_a_pods_job_has_run():
+    task = b.running(startTime=f"$ago({3 * DAY})", podStatuses={"a-0": BUSY | {"startTime": f"$ago({3 * DAY})"}})
+    assert only(b.start(task).lines)["objectName"] == "a-0"
 
 
 @pytest.mark.parametrize(
