@@ -45,7 +45,7 @@ rules:
     resources: [cassandratasks]
     verbs: [list, watch]
   - apiGroups: ["forklift.konveyor.io"]
-    resources: [migrations, plans, providers]
+    resources: [conversions, migrations, plans, providers]
     verbs: [list, watch]
   - apiGroups: ["kubevirt.io"]
     resources: [virtualmachineinstancemigrations, virtualmachineinstances]

@@ -22,7 +22,13 @@ owners:
       paused: at.filter(v, v.state == 'paused')
       queued: at.filter(v, v.state == 'queued')
       resumption: paused.map(v, v.due).filter(t, t != '').sort()[?0].orValue('')
-      convertSteps: "['CreateGuestConversionPod', 'ConvertGuest', 'CopyDisksVirtV2V']"
+      converting: at.filter(v, v.step in ['CreateGuestConversionPod', 'ConvertGuest', 'CopyDisksVirtV2V'])
+      inspecting: at.filter(v, v.step == 'PreflightInspection')
+      hooked: at.filter(v, v.step in ['PreHook', 'PostHook'])
+      unconverted: forkliftLacking(converting, conversion)
+      uninspected: forkliftLacking(inspecting, inspection + deepInspection)
+      copiers: disk + claim + conversion
+      admitted: at.filter(v, v.state != 'queued')
       lastMove: forkliftLastMove(owner)
     active: "!holds(owner, 'Succeeded') && !holds(owner, 'Canceled')"
     failed: holds(owner, 'Failed')
@@ -32,8 +38,9 @@ owners:
     end: owner.status.completed or ''
     runOf: {kind: Plan, namespace: "${planHome}", name: "${planName}"}
     operator: [controller, deployment]
+    tags: {vm: "${admitted.size() == 1 ? admitted[0].name : ''}"}  # of several, each finding names its own
     progress:
-      when: copying.size() > 0
+      when: copying.size() > 0 && (copiers.size() == 0 || copiers.exists(c, phaseOf(c) != 'Succeeded'))
       done: forkliftProgress(owner, 'completed')
       total: forkliftProgress(owner, 'total')
 
@@ -57,7 +64,7 @@ owners:
         forEach: at.filter(v, v.step in ['CreateDataVolumes', 'AllocateDisks', 'CopyDisks', 'Finalize'])
         namespace: ${target}
         labels: {plan: "${planUid}", vmID: "${each.id}"}
-        required: copying.exists(v, v.step in ['AllocateDisks', 'CopyDisks']) && claim.size() == 0
+        required: forkliftLacking(copying, disk + claim).exists(v, v.step in ['AllocateDisks', 'CopyDisks'])
         healthy: phaseOf(item).matches('InProgress$|^Paused$|^Succeeded$')  # on another cluster it does not report for itself
         tags: &vm {vm: "${forkliftVmName(owner, item)}"}
       claim:  # filled by Forklift's own populators, and Pending until the end by design
@@ -80,20 +87,25 @@ owners:
         kind: Pod
         what: guest conversion Pod
         cluster: destination
-        forEach: at.filter(v, v.step in convertSteps)
+        forEach: converting
         namespace: ${target}
         labels: {migration: "${owner.metadata.uid}", vmID: "${each.id}", forklift.app: virt-v2v}
-        required: at.exists(v, v.step in convertSteps && v.state != 'failed')
+        required: unconverted.exists(v, v.state != 'failed')
         log: {errors: "virt-v2v(-[a-z-]+)?: error:", after: 3}  # trace output follows, so the last lines do not hold it
         tags: *vm
       inspection:
         like: conversion
         what: guest inspection Pod
-        forEach: at.filter(v, v.step == 'PreflightInspection')
+        forEach: inspecting
         labels: {plan: "${planUid}", vmID: "${each.id}", forklift.app: "*"}
         where: item.metadata.labels['forklift.app'] in ['virt-v2v-inspection', 'deep-inspection']
-        required: false
-      deepInspection: {like: inspection, cluster: "", namespace: "${planHome}"}  # it runs beside the Plan
+        required: uninspected.exists(v, v.state != 'failed')
+      deepInspection: {like: inspection, cluster: "", namespace: "${planHome}", required: false}  # it runs beside the Plan
+      podless:  # says why a conversion or an inspection has no pod
+        kind: Conversion
+        forEach: unconverted + uninspected
+        namespace: ${planHome}
+        labels: {plan: "${planUid}", vmID: "${each.id}"}
       converter:
         kind: Job
         what: image conversion Job
@@ -105,9 +117,10 @@ owners:
       hook:
         kind: Job
         what: hook Job
-        forEach: at.filter(v, v.step in ['PreHook', 'PostHook'])
+        forEach: hooked
         namespace: ${planHome}
         labels: {migration: "${owner.metadata.uid}", vmID: "${each.id}", step: "${each.step}"}
+        required: forkliftLacking(hooked, hook).exists(v, v.state != 'failed' && v.begun)  # one that AAP runs has no Job
         tags: *vm
       validator:
         kind: Job
@@ -141,7 +154,11 @@ owners:
         when: blocking.size() > 0
         since: blocking[0].lastTransitionTime
       # Of several VMs, one names the phase. The objects of all are looked at, and the findings below time each.
-      - {name: "${copying[0].step}", when: copying.size() > 0, since: lastMove, long: true}
+      - name: ${copying[0].step}
+        when: copying.size() > 0
+        since: lastMove
+        long: true
+        waitsFor: "${copying[0].pending != '' ? 'Forklift says: ' + copying[0].pending : ''}"
       - {name: "${lengthy[0].step}", when: lengthy.size() > 0, since: lastMove, long: true}
       - name: ${short[0].step}
         when: short.size() > 0
@@ -192,6 +209,23 @@ owners:
         message: >-
           VM ${each.name or each.id} failed in ${each.error.phase or 'its migration'}:
           ${(each.error.reasons or []).join(' ')}
+      - &conversionFailed
+        fromConditions: {of: podless, types: [ConversionFailed]}
+        when: "!vms.exists(v, each.message in v.?error.reasons.orValue([]))"
+        tags: {vm: "${forkliftVmName(owner, podless.filter(c, c.metadata.name == each.object.name))}"}
+        bypassed: phase != 'Failed'
+      - <<: *conversionFailed
+        fromConditions: {of: podless, categories: [Critical, Error], except: [ConversionFailed]}
+        bypassed: false
+        patience: default
+      - reason: DiskPending  # all that is known of a cluster that eventwatch cannot see
+        forEach: copying
+        when: each.pending != '' && (destination.name or 'host') != 'host' && (provider[0].spec.url or '') != ''
+        slot: ${each.id}
+        tags: {vm: "${each.name}"}
+        summary: true
+        patience: stall
+        message: "A disk of VM ${each.name} is not being copied: ${each.pending}"
       - &stalled  # another VM's work or failure must not hide this one's standstill
         reason: Stalled
         type: stall
@@ -204,10 +238,21 @@ owners:
         message: No progress in phase ${each.step}. ${forkliftAdvice(each)}
       - <<: *stalled
         forEach: "phase == 'Failed' ? [] : lengthy"
-        when: true
+        when: "!each.step.matches('^WaitFor.*Snapshot$')"
         since: each.since
         patience: 12h
         message: No progress to show for more than 12h in phase ${each.step}. ${forkliftAdvice(each)}
+      - <<: *stalled  # taking a snapshot copies nothing, unlike removing one
+        forEach: "phase == 'Failed' ? [] : lengthy"
+        when: each.step.matches('^WaitFor.*Snapshot$')
+        since: each.since
+        patience: 1h
+        message: No progress for more than 1h in phase ${each.step}. ${forkliftAdvice(each)}
+      - <<: *stalled
+        forEach: "phase in ['Failed', 'CopyingPaused'] ? [] : paused"
+        when: each.due != ''
+        since: each.due
+        message: The next precopy or the cutover was due at ${each.due}. ${forkliftAdvice(each)}
       - fromConditions: {of: blocking}
         when: each.type != 'PlanNotReady' || (planFaults.size() == 0 && phase == 'Blocked')
         message: &condition "${each.message}${has(each.items) ? ' (' + each.items.join(', ') + ')' : ''}"

@@ -6,21 +6,23 @@ from eventwatch.profiles.functions.plain import Functions, dig
 from eventwatch.profiles.functions.text import newest
 
 _POWER_OFF = ("StorePowerState", "PowerOffSource", "WaitForPowerOff")
+_CUTOVER = (*_POWER_OFF, "RemovePenultimateSnapshot", "CreateFinalSnapshot", "AddFinalCheckpoint")
 _SHORT = (
-    *_POWER_OFF,
-    *("Started", "CreateInitialSnapshot", "StoreInitialSnapshotDeltas", "RemovePenultimateSnapshot"),
-    *("CreateFinalSnapshot", "AddFinalCheckpoint", "RemoveFinalSnapshot", "CreateVM"),
+    *_CUTOVER,
+    *("Started", "CreateInitialSnapshot", "StoreInitialSnapshotDeltas", "RemoveFinalSnapshot", "CreateVM"),
 )
 _COPYING = ("AllocateDisks", "CopyDisks", "Finalize")
-_PRECOPY = ("RemovePreviousSnapshot", "WaitForPreviousSnapshotRemoval", "CreateSnapshot")
+_PRECOPY_CALLS = ("RemovePreviousSnapshot", "CreateSnapshot", "StoreSnapshotDeltas", "AddCheckpoint")
+_PRECOPY = (*_PRECOPY_CALLS, "WaitForPreviousSnapshotRemoval", "WaitForSnapshot")
 
 
 def forklift_steps(migration: Json) -> list[Json]:
     """The `id`, `name`, `step`, `state` and `since` of each VM that is unfinished or has failed.
 
     The state is `failed`, `queued`, `paused`, `short`, `copying` (it shows its progress) or `lengthy` (it shows none).
-    `since` is the VM's last recorded move. `due` is when a paused one is to go on, and `held` whether Forklift says
-    that the in-flight limit holds it.
+    `since` is the VM's last recorded move, or '' if the step may have begun long after that. `due` is when a paused
+    one is to go on, `held` whether Forklift says that the in-flight limit holds it, `begun` whether the pipeline has
+    begun a hook, and `pending` what Forklift says that a disk waits for.
     """
     found = []
     for vm in _vms(migration):
@@ -33,9 +35,11 @@ def forklift_steps(migration: Json) -> list[Json]:
                     "name": vm.get("name") or dig(vm, "id"),
                     "step": dig(vm, "error", "phase", default=dig(vm, "phase")),
                     "state": state,
-                    "since": _last_move(vm, cutover),
+                    "since": "" if _is_undated(vm) else _last_move(vm, cutover),
                     "due": min(due, default=""),
                     "held": holds({"status": vm}, "Pending"),
+                    "begun": all("started" in each for each in _pipeline(vm) if each.get("name") == vm.get("phase")),
+                    "pending": _pending_reason(vm),
                 }
             )
     return found
@@ -43,6 +47,21 @@ def forklift_steps(migration: Json) -> list[Json]:
 
 def _vms(migration: Json) -> list[Json]:
     return list(dig(migration, "status", "vms", default=[]))
+
+
+def _pipeline(vm: Json) -> list[Json]:
+    return list(vm.get("pipeline", ()))
+
+
+def _pending_reason(vm: Json) -> str:
+    steps = (step for step in _pipeline(vm) if not step.get("completed"))
+    parts = (part for step in steps for part in (step, *step.get("tasks", ())))
+    return next((part["reason"] for part in parts if part.get("phase") == "Pending" and part.get("reason")), "")
+
+
+def _is_undated(vm: Json) -> bool:
+    """The step follows a wait of any length within one step of the pipeline, and nothing records when that ended."""
+    return vm.get("phase") == "CreateDataVolumes" or (vm.get("phase") in _PRECOPY and not vm.get("warm"))
 
 
 def _state(vm: Json) -> str:
@@ -54,10 +73,10 @@ def _state(vm: Json) -> str:
     if step == "CopyingPaused":
         return "paused"
     # Forklift learns of virt-v2v's progress only where its controller can reach the pod.
-    copies = (each for each in vm.get("pipeline", ()) if each.get("name") == "DiskTransferV2v")
+    copies = (each for each in _pipeline(vm) if each.get("name") == "DiskTransferV2v")
     if step in _COPYING or (step == "CopyDisksVirtV2V" and any(dig(each, "progress", "completed") for each in copies)):
         return "copying"
-    return "short" if step in _SHORT else "lengthy"
+    return "short" if step in _SHORT or (step in _PRECOPY_CALLS and not _is_undated(vm)) else "lengthy"
 
 
 def _cutover(migration: Json, vm: Json) -> str:
@@ -67,11 +86,11 @@ def _cutover(migration: Json, vm: Json) -> str:
 
 def _last_move(vm: Json, cutover: str) -> str:
     """All precopies are one step of the pipeline, so a warm migration is dated by its own records too."""
-    times = [dig(each, key) for each in (vm, *vm.get("pipeline", ())) for key in ("started", "completed")]
+    times = [dig(each, key) for each in (vm, *_pipeline(vm)) for key in ("started", "completed")]
     times += [dig(each, key) for each in dig(vm, "warm", "precopies", default=[]) for key in ("start", "end")]
     if vm.get("phase") in _PRECOPY:
         times.append(dig(vm, "warm", "nextPrecopyAt"))
-    elif vm.get("phase") in _POWER_OFF and "warm" in vm:
+    elif vm.get("phase") in _CUTOVER and "warm" in vm:
         times.append(cutover)
     return newest(times)
 
@@ -84,7 +103,7 @@ def forklift_last_move(migration: Json) -> str:
 
 def forklift_progress(migration: Json, key: str) -> int:
     """The sum of `completed` or `total` over all steps. Copies count in megabytes, and any other step as one."""
-    steps = (step for vm in _vms(migration) for step in vm.get("pipeline", ()))
+    steps = (step for vm in _vms(migration) for step in _pipeline(vm))
     return sum(dig(step, "progress", key, default=0) for step in steps)
 
 
@@ -104,6 +123,12 @@ def forklift_vm_name(migration: Json, objects: Json | list[Json]) -> str:
     return next((vm.get("name") or vm["id"] for vm in _vms(migration) if vm.get("id") in ids), "")
 
 
+def forklift_lacking(steps: list[Json], objects: list[Json]) -> list[Json]:
+    """Those of `forklift_steps` with whose VM none of the objects is labelled."""
+    ids = {dig(obj, "metadata", "labels", "vmID") for obj in objects}
+    return [step for step in steps if step["id"] not in ids]
+
+
 def forklift_advice(vm: Json) -> str:
     """What to do about one of `forklift_steps` that stands still."""
     if vm["step"] == "WaitForPowerOff":
@@ -113,6 +138,7 @@ def forklift_advice(vm: Json) -> str:
 
 FUNCTIONS: Functions = [
     forklift_steps,
+    forklift_lacking,
     forklift_advice,
     forklift_last_move,
     forklift_progress,

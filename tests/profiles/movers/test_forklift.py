@@ -19,7 +19,7 @@ def lines_of(step, *objects, own=(), **options):
     return played(migration(*([vm(step)] if step else []), conditions=list(own)), *objects, **options)
 
 
-@pytest.mark.parametrize("step", ["ConvertGuest", "CopyDisksVirtV2V", "PreHook", "WaitForSnapshot", "OfANewerRelease"])
+@pytest.mark.parametrize("step", ["ConvertGuest", "CopyDisksVirtV2V", "WaitForFinalSnapshotRemoval", "OfANewerRelease"])
 def test_a_step_that_shows_no_progress_has_half_a_day(step):
     assert played(migration(vm(step, age=11 * HOUR, done=0)), conversion(running())) == []
     line = only(played(migration(vm(step, age=13 * HOUR, done=0)), conversion(running())))
@@ -187,3 +187,75 @@ def test_warnings_that_mirror_conditions_and_a_canceled_run_are_silent():
 def test_a_vm_that_has_failed_does_not_hide_that_anothers_copy_is_frozen():
     vms = vm("Completed", error={"phase": "CreateVM"}), vm("Finalize", 2, done=5)
     assert told(played(migration(*vms), seconds=1810)) == ["open VMMigrationFailed", "open ProgressFrozen"]
+
+
+@pytest.mark.parametrize("step", ["PreHook", "PreflightInspection", "ConvertGuest"])
+def test_a_step_with_nothing_to_do_its_work_stalls_and_names_its_vm(step):
+    line = only(played(migration(vm(step, age=700), started=ago(700))))
+    assert (line["vm"], "does not exist" in line["eventMessage"]) == ("billing", True)
+
+
+def test_a_hook_that_the_pipeline_has_not_begun_may_be_one_without_a_job():
+    assert played(migration(vm("PreHook", age=3000, pipeline=[{"name": "PreHook"}]))) == []
+
+
+def test_a_vm_that_failed_without_a_pod_does_not_stall_anothers_conversion():
+    failed = vm("Completed", 2, error={"phase": "CreateGuestConversionPod"})
+    lines = played(migration(vm("ConvertGuest"), failed), conversion(running()), seconds=HOUR)
+    assert told(lines) == ["open VMMigrationFailed"]
+
+
+@pytest.mark.parametrize(("step", "limit"), [("CreateSnapshot", 600), ("WaitForSnapshot", HOUR)])
+def test_a_step_of_a_precopy_is_timed_from_when_that_was_due(step, limit):
+    for age, expected in ((limit - 30, []), (limit + 30, ["open Stalled"])):
+        assert told(played(migration(vm(step, age=90 * HOUR, warm={"nextPrecopyAt": ago(age)})))) == expected
+
+
+@pytest.mark.parametrize(("before", "step"), [("CopyingPaused", "CreateSnapshot"), ("Started", "CreateDataVolumes")])
+def test_a_step_does_not_inherit_the_age_of_the_wait_before_it(before, step):
+    world = World()
+    world.act({"objects": [forklift.plan(), migration(vm(before, age=90 * HOUR))]})
+    lines = world.act({"objects": [migration(vm(step, age=90 * HOUR))]}) + world.wait(60)
+    assert "open Stalled" not in told(lines)
+
+
+def test_the_steps_after_the_power_off_are_dated_by_the_cutover_too():
+    assert played(migration(vm("CreateFinalSnapshot", age=90 * HOUR, warm={}), spec={"cutover": ago(30)})) == []
+
+
+@pytest.mark.parametrize(("due_in", "expected"), [(600, []), (-700, ["billing"])])
+def test_a_missed_precopy_is_reported_while_another_vm_is_copied(due_in, expected):
+    paused = vm("CopyingPaused", age=9 * HOUR, warm={"nextPrecopyAt": ago(-due_in)})
+    assert [line["vm"] for line in played(migration(paused, vm("Finalize", 2, done=5)))] == expected
+
+
+def test_disks_that_are_copied_while_the_phase_stands_are_a_stall_whatever_the_percentage():
+    disk = manifest("DataVolume/guests/d", "cdi.kubevirt.io/v1beta1", {"labels": LABELS}, status={"phase": "Succeeded"})
+    line = only(played(migration(vm("CopyDisks", done=60)), disk, seconds=610))
+    assert "Its work has ended" in line["eventMessage"]
+
+
+@pytest.mark.parametrize(("provider", "reason"), [("host", "Stalled"), ("far", "DiskPending")])
+def test_what_forklift_says_that_a_disk_waits_for_is_quoted(provider, reason):
+    step = {"name": "DiskTransfer", "tasks": [{"phase": "Pending", "reason": "ErrExceededQuota; no room"}]}
+    far = manifest("Provider/forklift/far", API, spec={"url": "https://far.example.com"})
+    line = only(played(migration(vm("CopyDisks", pipeline=[step])), far, provider=provider, seconds=610))
+    assert (line["eventReason"], line["eventMessage"].endswith("no room")) == (reason, True)
+
+
+@pytest.mark.parametrize(
+    ("said", "expected"),
+    [("Deep inspection failed.", ["ConversionFailed", "VMMigrationFailed"]), ("pod refused", ["VMMigrationFailed"])],
+)
+def test_a_conversion_object_says_why_there_was_no_pod_unless_the_vm_does(said, expected):
+    status = {"conditions": [condition("ConversionFailed", "Critical", message="pod refused")]}
+    record = manifest("Conversion/forklift/look", API, {"labels": LABELS}, status=status)
+    failed = vm("Completed", error={"phase": "PreflightInspection", "reasons": [said]})
+    lines = played(migration(failed, conditions=[condition("Failed")]), record)
+    assert [(line["eventReason"], line["vm"]) for line in lines] == [(reason, "billing") for reason in expected]
+
+
+def test_a_conversion_object_that_is_blocked_is_the_cause():
+    status = {"conditions": [condition("DisksNotSet", "Critical", message="There are no disks.")]}
+    record = manifest("Conversion/forklift/v2v", API, {"labels": LABELS}, status=status)
+    assert only(lines_of("ConvertGuest", record, seconds=700))["objectKind"] == "Conversion"
