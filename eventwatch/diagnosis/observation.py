@@ -48,7 +48,9 @@ class AwaitedObject(msgspec.Struct, eq=False):
     lookup: Lookup
     remedy: str = ""
     gone: bool = False
-    """Deleted a moment ago."""
+    """Deleted a moment ago, or being deleted and no longer waited for."""
+    replaced: bool = False
+    """A pod that was disrupted, and whose work another has taken over."""
     delegated: bool = False
     """An owner in its own right, which reports its own findings."""
     activity: Activity | None = None

@@ -32,6 +32,7 @@ class JobSpec(Slim):
     completions: int | None = None
     backoff_limit: int | None = None
     suspend: bool = False
+    managed_by: str = ""
     template: Template = field(default_factory=Template)
 
 
@@ -58,6 +59,11 @@ class Job(Obj):
         parallelism = 1 if self.spec.parallelism is None else self.spec.parallelism
         left = parallelism if self.spec.completions is None else self.spec.completions - self.status.succeeded
         return 0 if self.fulfilled else min(parallelism, left)
+
+    @property
+    def runs_here(self) -> bool:
+        """Another controller may run its pods in another cluster, and copy only the status."""
+        return self.spec.managed_by in ("", "kubernetes.io/job-controller")
 
     @property
     def failure(self) -> Condition:

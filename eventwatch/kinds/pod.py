@@ -40,6 +40,11 @@ class Container(Slim):
     image: str = ""
     startup_probe: Probe | None = None
 
+    @property
+    def looks_like_a_sidecar(self) -> bool:
+        program = re.split("[:@]", self.image.rpartition("/")[2])[0]
+        return bool(_SIDECAR_NAME.search(self.name) or _SIDECAR_NAME.search(program))
+
 
 class InitContainer(Slim):
     name: str = ""
@@ -175,6 +180,8 @@ def health(pod: Pod) -> Health:
     scheduled = condition(status.conditions, "PodScheduled")
     waiting = next((c.state.waiting.reason for c in pod.containers if c.state.waiting), "")
     why = waiting or (scheduled.reason if not scheduled.true else "") or ("not ready" if ready.status else "")
+    if not (why or scheduled.status or pod.spec.node_name):
+        why = "no scheduler has looked at it"
     words = ", ".join(filter(None, [status.phase or "Pending", why]))
     since = ready.since or parse_time(status.start_time) or scheduled.since
     return Health(Level.WAITING, words, max(since or 0, pod.initialized) or None)
@@ -186,7 +193,7 @@ def _outlived(pod: Pod, since: float | None) -> Health | None:
     running = [c.name for c in pod.status.container_statuses if not c.completed]
     if not (done and running):
         return None
-    workers = (c.name for c in pod.spec.containers if not _SIDECAR_NAME.search(c.name))
+    workers = (c.name for c in pod.spec.containers if not c.looks_like_a_sidecar)
     main = pod.metadata.annotations.get(_DEFAULT_CONTAINER) or next(workers, "")
     if main in running:
         return None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from eventwatch.kinds.pod import ContainerStatus, Pod, Run, health, needs
 from eventwatch.kinds.pod_start import AUTOSCALER_GAVE_UP, BEFORE_CONTAINERS, activity, overtaken
-from eventwatch.kinds.rules import CLAIM, POD, Bearing, Rules, named, shared_driver, shared_node
+from eventwatch.kinds.rules import CLAIM, POD, Bearing, Events, Rules, named, shared_driver, shared_node
 from eventwatch.kinds.storage import Claim
 from eventwatch.model.events import Occurrence
 from eventwatch.model.evidence import Evidence, Rank, Wait
@@ -93,6 +93,11 @@ class Crash(NamedTuple):
     def time(self) -> float | None:
         return parse_time(self.run.finished_at)
 
+    @property
+    def vanished(self) -> bool:
+        """This is how containerd records a container whose process it did not find again when it started."""
+        return (self.run.reason, self.run.exit_code) == ("Unknown", 255)
+
 
 def crashes(pod: Pod) -> list[Crash]:
     """The containers whose last run failed, unless the pod is past that or its own end stopped them."""
@@ -119,6 +124,8 @@ def crashes(pod: Pod) -> list[Crash]:
 
 def exit_words(crash: Crash) -> str:
     run = crash.run
+    if crash.vanished:
+        return f"Container {crash.container.name} was lost in a restart of its Node or container runtime (code 255)"
     how = "ran out of memory (OOMKilled) and exited" if run.reason == "OOMKilled" else "exited"
     detail = run.message.strip() or (run.reason if run.reason not in ("Error", "OOMKilled") else "")
     return f"Container {crash.container.name} {how} with code {run.exit_code}{f': {detail}' if detail else ''}"
@@ -128,6 +135,7 @@ def crashed(pod: Pod, _: Reader) -> Iterator[Evidence]:
     if not (found := crashes(pod)):
         return
     out_of_memory = any(run.reason == "OOMKilled" for _, run in found)
+    vanished = any(crash.vanished for crash in found)
     explained = any(run.message.strip() and run.reason != "ContainerStatusUnknown" for _, run in found)
     yield Evidence(
         "status",
@@ -136,7 +144,8 @@ def crashed(pod: Pod, _: Reader) -> Iterator[Evidence]:
         CONTAINER_FAILED,
         observed=max(crash.time or 0 for crash in found) or None,
         attempt=pod.runs_to_completion,
-        tells=Rank.STOPPED if out_of_memory else Rank.TOOL if explained else Rank.EXIT_CODE,
+        tells=Rank.STOPPED if out_of_memory or vanished else Rank.TOOL if explained else Rank.EXIT_CODE,
+        shared=shared_node(pod.spec.node_name) if vanished else "",
     )
 
 
@@ -199,20 +208,28 @@ def _passed(pod: Pod, event: Occurrence) -> bool:
     return False
 
 
-def _stopped_it(pod: Pod, event: Occurrence, found: list[Crash]) -> bool:
+def stopped(pod: Pod, event: Occurrence, events: Events) -> bool:
     if event.reason == "Unhealthy" and event.message.startswith(("Liveness", "Startup")):
-        # A container that ends by itself fails its probe too, so only one that a signal ended was killed for it.
-        ends = [crash.time or event.observed for crash in found if crash.run.exit_code in _SIGNALLED]
-        return any(end - _PROBE_SLACK <= event.observed and event.first <= end for end in ends)
-    return event.reason in ("Evicted", "Preempting", pod.status.reason) and bool(found or pod.ended)
+        return any(_killed_for_probe(crash, event, events) for crash in crashes(pod))
+    return event.reason in ("Evicted", "Preempting", pod.status.reason) and bool(pod.ended or crashes(pod))
+
+
+def _killed_for_probe(crash: Crash, probe: Occurrence, events: Events) -> bool:
+    """A container that ends by itself fails its probe too, so it takes the kubelet's word or a signal."""
+    end, killing = crash.time or probe.observed, events.normal("Killing")
+    if crash.run.reason == "OOMKilled" or probe.first > end:
+        return False
+    if killing and killing.newest.observed >= (parse_time(crash.run.started_at) or 0):
+        said = (killing.newest.message, *killing.longest)
+        if any(message.startswith(f"Container {crash.container.name} failed ") for message in said):
+            return True
+    return crash.run.exit_code in _SIGNALLED and end - _PROBE_SLACK <= probe.observed
 
 
 def bearing(pod: Pod, event: Occurrence, _: Reader) -> Bearing:
-    found = crashes(pod)
-    if _stopped_it(pod, event, found):
-        return Bearing.STOPPED
     if _passed(pod, event):
         return Bearing.PASSED
+    found = crashes(pod)
     if event.reason == "BackOff" and event.warning:
         recovered = not found and (health(pod).ok or any(c.state.running and c.ready for c in pod.containers))
         return Bearing.PASSED if recovered else Bearing.RETRY
@@ -245,6 +262,7 @@ RULES = Rules(
     sources=(unschedulable, no_volume, cannot_start, crashed, failed, disrupted),
     bearing=bearing,
     overtaken=overtaken,
+    stopped=stopped,
     activity=activity,
     shared=shared,
     details=lambda pod: {"nodeName": pod.spec.node_name},

@@ -107,6 +107,8 @@ class Rules(Generic[ObjT]):
     bearing: Callable[[ObjT, Occurrence, Reader], Bearing] = lambda _, event, __: by_reason(event)
     overtaken: Callable[[Occurrence, Events], bool] = lambda *_: False
     """Whether a later event shows that the step which an event complains of is over."""
+    stopped: Callable[[ObjT, Occurrence, Events], bool] = lambda *_: False
+    """Whether an event says why the object was stopped, as far as its other events tell."""
     activity: Callable[[ObjT, Events, WorkLimits, Reader], Activity | None] = lambda *_: None
     """While it waits: the sign, if there is one, that someone is at work on it."""
     shared: Callable[[ObjT, str, Reader], str] = lambda *_: ""

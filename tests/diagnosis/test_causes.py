@@ -178,3 +178,29 @@ def test_a_mount_that_has_succeeded_since_is_no_cause_of_a_pull_that_fails():
     status["conditions"].append(k.condition("PodReadyToStartContainers", age=5))
     lines = World().act({"objects": [started(), pod(status)], "events": [event(first=200, last=20)]})
     assert told(lines) == ["open ErrImagePull"]
+
+
+@pytest.mark.parametrize(
+    ("code", "reason", "killed", "first"),
+    [
+        (1, "Error", True, "Unhealthy"),
+        (137, "Error", True, "Unhealthy"),
+        (1, "Error", False, "ContainerFailed"),
+        (137, "OOMKilled", True, "OOMKilled"),
+    ],
+)
+def test_a_probe_is_the_cause_where_the_kubelet_killed_for_it_however_the_container_then_ends(
+    code, reason, killed, first
+):
+    world = World()
+    killing = event("Killing", "Container c failed liveness probe, will be restarted", type="Normal")
+    events = [event("Unhealthy", "Liveness probe failed: 500"), *([killing] if killed else [])]
+    world.act({"objects": [started(), pod(k.running(60))], "events": events})
+    world.wait(300)
+    lines = world.act({"objects": [pod(k.exited(code, reason, startedAt=k.ago(360)))]}) + world.wait(5)
+    assert only(lines, rootCause=True)["eventReason"] == first
+
+
+def test_a_node_that_restarts_is_the_one_cause_of_the_containers_that_it_loses():
+    ids = jobs_with(lambda job, name: k.pod(job, k.exited(255, "Unknown"), namespace=name), "a", "b")
+    assert (len(ids), len(set(ids))) == (2, 1)

@@ -15,11 +15,11 @@ def initializing(state, **more):
     return status | {"initContainerStatuses": [{"name": "i", "state": state, **more}]}
 
 
-def test_a_run_that_a_long_one_held_back_is_late_only_from_the_end_of_that():
-    status = {"lastScheduleTime": k.ago(3 * HOUR), "lastSuccessfulTime": k.ago(5)}
+def test_the_times_that_a_long_run_has_outlasted_may_be_skipped():
+    status = {"lastScheduleTime": k.ago(3 * HOUR), "lastSuccessfulTime": k.ago(0)}
     cronjob = k.obj("batch/v1", "CronJob", "dump", meta={"labels": k.LABELS}, spec={"schedule": "0 * * * *"})
     world = World()
-    assert world.act({"objects": [cronjob | {"status": status}]}) + world.wait(590) == []
+    assert world.act({"objects": [cronjob | {"status": status}]}) + world.wait(HOUR + 590) == []
     assert told(world.wait(10)) == ["open Overdue"]
 
 
@@ -67,3 +67,10 @@ def test_a_symptom_keeps_its_cause_to_the_end():
     world.put(v.operator(k.running()), source, v.volumes(source), v.mover(source, k.running()), wait=60)
     assert [line["rootCause"] for line in world.lines if line["eventReason"] == "Overdue"] == [False, False]
     assert len({line["causeId"] for line in world.lines}) == 1
+
+
+def test_at_start_up_a_run_overruns_no_earlier_than_its_pod_began():
+    source = v.source(status=v.syncing(50 * HOUR, lastSyncTime=k.ago(51 * HOUR), lastSyncDuration="2m"))
+    world = v.cluster(source, v.volumes(source), v.mover(source, k.running(100), age=50 * HOUR))
+    assert world.lines + world.wait(1690) == []
+    assert told(world.wait(20)) == ["open Overrunning"]

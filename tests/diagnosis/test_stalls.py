@@ -218,3 +218,10 @@ def test_an_operator_that_is_still_down_is_not_said_to_have_recovered():
     world = c.world(c.copy(phase="Planning", age=700), c.operator(k.waiting(age=800)))
     lines = world.act({"objects": [k.obj(c.API, "Copy", "a", status={"phase": "Listening"})]}) + world.wait(9)
     assert sorted(told(lines)) == ["movedOn OperatorDown", "movedOn Stalled"]
+
+
+def test_a_sidecar_is_known_by_its_image_too():
+    status = k.running(900, ready=False)
+    status["containerStatuses"] += [k.exited(0, age=700)["containerStatuses"][0] | {"name": "copy"}]
+    containers = [{"name": "c", "image": "example.com/cloud-sql-proxy:2.8"}, {"name": "copy"}]
+    assert told(World().act({"objects": [started(900), pod(status, containers=containers)]})) == ["open Stalled"]

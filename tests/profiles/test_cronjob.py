@@ -97,3 +97,13 @@ def test_jobs_that_replace_each_other_before_they_end_are_overdue():
         last = new
     assert reasons(world.lines) == ["Overdue"]
     assert "concurrencyPolicy Replace" in world.lines[0]["eventMessage"]
+
+
+def test_one_that_has_never_succeeded_is_overdue_though_its_jobs_are_not_kept():
+    world, last = Cluster(), []
+    for number in range(3):
+        new = run(f"dump-{number}", k.running())
+        never = cronjob(concurrencyPolicy="Replace") | {"status": {"lastScheduleTime": k.ago(0)}}
+        world.put(never, new, delete=last, wait=HOUR)
+        last = new
+    assert reasons(world.lines) == ["Overdue"]

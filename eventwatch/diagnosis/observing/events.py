@@ -96,15 +96,22 @@ def of_object(reading: Reading, node: AwaitedObject) -> list[PlacedEvidence]:
     summaries = _summaries(reading, place)
     reader, events = reading.lookups.reader(place.ref.cluster), Events(summaries)
     if health.level is Level.WAITING and not node.gone:
-        node.activity = rules.activity(obj, events, reading.settings.limits, reader)
+        node.activity = node.activity or rules.activity(obj, events, reading.settings.limits, reader)
     source = ("events", place.uid)
     found: list[PlacedEvidence] = []
     for evidence, summary, rule in _abnormal(reading, summaries, node.lookup.evidence, place):
-        passed = rules.overtaken(summary.newest, events)
-        bearing = Bearing.PASSED if passed else rules.bearing(obj, summary.newest, reader)
+        if rules.stopped(obj, summary.newest, events):
+            bearing = Bearing.STOPPED
+        elif rules.overtaken(summary.newest, events):
+            bearing = Bearing.PASSED
+        else:
+            bearing = rules.bearing(obj, summary.newest, reader)
         if bearing in (Bearing.STOPPED, Bearing.RETRY):
             attempt = not isinstance(obj, Pod) or obj.runs_to_completion
             evidence = replace(evidence, wait=0, attempt=attempt, tells=_RANKS[bearing])
+        elif node.health.ok and summary.newest.warning and rule.reasons and rule.while_ != "":
+            # The profile knows that this Warning is about something other than the object's own health.
+            evidence = replace(evidence, tells=Rank.STEP)
         elif why := _over(reading, node, evidence, bearing):
             _dismiss(reading, evidence, place, why)
             continue
@@ -199,6 +206,9 @@ def of_owner(reading: Reading) -> list[PlacedEvidence]:
     shows_work = bool(result.progress or result.phase.spec.endless) or any(
         node.health.ok or node.health.level is Level.WORKING for node in tree
     )
+    # If all that is awaited has yet to be made, only the operator can say why it is not.
+    unfinished = [node for node in tree if not node.health.ok]
+    operators_turn = not tree or (bool(unfinished) and not any(node.obj for node in unfinished))
     found: list[PlacedEvidence] = []
     for evidence, summary, rule in _abnormal(reading, _summaries(reading, place), rules, place):
         observed = summary.newest.observed
@@ -211,7 +221,7 @@ def of_owner(reading: Reading) -> list[PlacedEvidence]:
             continue
         if rule.while_ != "":
             counts = Counts.ALWAYS
-        elif reading.failed or not reading.settings.patience or (not long and (is_named or not tree)):
+        elif reading.failed or not reading.settings.patience or (not long and (is_named or operators_turn)):
             counts = Counts.IN_PHASE
         elif summary.keeps_coming and (is_named or not (long and shows_work)):
             counts, evidence = Counts.IF_REPEATED, replace(evidence, since=max(summary.streak_since, start))

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from eventwatch.diagnosis.observation import AwaitedObject, PlacedEvidence, Successes, walk
-from eventwatch.diagnosis.observing import events
+from eventwatch.diagnosis.observing import attempts, events
 from eventwatch.diagnosis.observing.lookups import read_logs
 from eventwatch.diagnosis.observing.reading import Reading, placed
 from eventwatch.diagnosis.observing.tree import bystander
-from eventwatch.kinds.job import Job
 from eventwatch.kinds.pod import Pod
 from eventwatch.kinds.pod_evidence import CONTAINER_FAILED, crashes, is_disrupted
 from eventwatch.kinds.registry import DELETION_HELD, held_by_finalizer, rules_of
@@ -22,7 +21,7 @@ from eventwatch.profiles.logs import TextReader
 def from_tree(reading: Reading, tree: list[AwaitedObject]) -> list[PlacedEvidence]:
     nodes = [node for node in walk(tree) if node.obj and not node.delegated and not bystander(node)]
     successes = Successes(nodes)
-    excused = {} if reading.failed else dict(_excused_disruptions(nodes))
+    excused = {} if reading.failed else {pod: why for node in nodes for pod, why in attempts.excused(node)}
     found: list[PlacedEvidence] = []
     for node in nodes:
         for item in _of_node(reading, node):
@@ -31,6 +30,7 @@ def from_tree(reading: Reading, tree: list[AwaitedObject]) -> list[PlacedEvidenc
                 reading.note(item.evidence, item.place, why)
             else:
                 found.append(_with_volume(item, node))
+        found += attempts.deleted(node)
     crashed = {item.place.uid for item in found if item.evidence.twin == CONTAINER_FAILED}
     explained = {item.place.uid for item in found if item.evidence.rank in (Rank.STOPPED, Rank.TOOL)}
     unread = crashed
@@ -39,24 +39,6 @@ def from_tree(reading: Reading, tree: list[AwaitedObject]) -> list[PlacedEvidenc
         found += logs
     unread -= explained
     return [_with_log_hint(reading, item) if item.place.uid in unread else item for item in found]
-
-
-def _excused_disruptions(nodes: list[AwaitedObject]) -> Iterator[tuple[AwaitedObject, str]]:
-    """The pods that were drained or preempted, and whose loss holds nothing up."""
-    for parent in nodes:
-        pods = [(child, child.obj) for child in parent.needs if isinstance(child.obj, Pod)]
-        for node, pod in pods:
-            if not is_disrupted(pod):
-                continue
-            if isinstance(parent.obj, Job) and parent.obj.ignores(pod):
-                yield node, "the Job's failure policy ignores this disruption"
-            elif pod.metadata.deletion_timestamp and _is_replaced(node, [other for other, _ in pods]):
-                yield node, "another pod has taken over"
-
-
-def _is_replaced(node: AwaitedObject, siblings: list[AwaitedObject]) -> bool:
-    left = (node.obj and node.obj.metadata.deletion_asked) or 0
-    return any(o.health.ok and o.place.task == node.place.task and (o.health.since or 0) >= left for o in siblings)
 
 
 def _of_node(reading: Reading, node: AwaitedObject) -> Iterator[PlacedEvidence]:

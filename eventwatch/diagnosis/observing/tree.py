@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping
 from msgspec.structs import replace
 
 from eventwatch.diagnosis.observation import AwaitedObject
+from eventwatch.diagnosis.observing import attempts
 from eventwatch.diagnosis.observing.reading import Reading
 from eventwatch.kinds.pod import Pod
 from eventwatch.kinds.registry import health_of, rules_of
@@ -109,6 +110,9 @@ class _TreeBuilder:
                 with self._reading.source(key):
                     node.needs += [child for child in self._needed(node, need, key) if child not in self._path]
                     node.has_attempts |= need.attempts
+        if not self._reading.failed:
+            attempts.mark_replaced(node)
+            attempts.mark_queued(node, self._reading.settings.limits)
         node.children = [child for child in node.needs if child.place.depth > 1]
         for child in node.needs:
             self.descend(child)

@@ -15,7 +15,8 @@ from eventwatch.model.objects import Ref
 _SHORTEST_ERROR = 20
 _TELLING_TAIL = 30
 _MOST_COMPARED = 20
-_NODE_IS_CLOSED = re.compile(r"taint(?:\(s\)| \{node\.kubernetes\.io/)|were unschedulable")
+_PLACING = ("FailedScheduling", "FailedAttachVolume")
+_NODE_IS_CLOSED = re.compile(r"taint(?:\(s\)| \{node\.kubernetes\.io/)|were unschedulable|^Multi-Attach error")
 
 
 def by_rank(finding: Finding) -> tuple[Rank, bool, int, float]:
@@ -71,8 +72,8 @@ class Causes:
                 rank is Rank.TOOL and other.evidence.type == "log" and other is not finding
             ):
                 yield other
-        if finding.evidence.cause == "FailedScheduling" and _NODE_IS_CLOSED.search(finding.evidence.message):
-            # What took the last pod off its Node also keeps the next one from it.
+        if finding.evidence.cause in _PLACING and _NODE_IS_CLOSED.search(finding.evidence.message):
+            # What took the last pod off its Node also keeps the next one from it, or from a volume that is still there.
             yield from (other for other in self._ranked[:_MOST_COMPARED] if _is_about_a_node(other))
         if rank < Rank.OPERATOR:
             return

@@ -32,6 +32,8 @@ class Endings:
             return Over("movedOn")
         if self._successes.overcome(evidence, place) or (evidence.attempt and self._got_past(place)):
             return Over("recovered")
+        if evidence.attempt and self._is_taken_over(finding):
+            return Over("recovered")
         if evidence.attempt and (not place.root or place.root in moment.observation.awaited):
             return Unsure()
         if place.root:
@@ -47,6 +49,16 @@ class Endings:
         if not (node and isinstance(node.obj, Pod)) or node.gone or node.obj.metadata.deletion_timestamp:
             return False
         return node.health.ok and any(c.restart_count for c in node.obj.containers) and not crashes(node.obj)
+
+    def _is_taken_over(self, finding: Finding) -> bool:
+        """Its pod was disrupted, which is the only attempt that has a wait, and another runs in its place."""
+        place, evidence = finding.place, finding.evidence
+        if node := self._moment.waits.by_uid.get(place.uid):
+            return node.replaced
+        others = (n for n in self._by_slot.get(place.slot, ()) if isinstance(n.obj, Pod) and n.place.task == place.task)
+        return bool(evidence.wait) and any(
+            other.health.ok and (other.health.since or 0) >= (evidence.observed or 0) for other in others
+        )
 
     def _of_awaited(self, finding: Finding) -> Over | Unsure:
         moment, place = self._moment, finding.place

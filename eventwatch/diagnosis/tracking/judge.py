@@ -72,6 +72,8 @@ def _why_not(moment: Moment, item: PlacedEvidence) -> str:
         own_event = not place.root and evidence.type == "event"
         if place.uid in moment.waits.working and place.root:
             return "what it waits for is being worked on"
+        if evidence.attempt and place.root and moment.waits.is_taken_up(place):
+            return "another pod is being started in its place"
         if (own_event or item.counts is Counts.IF_REPEATED) and moment.waits.gets_on:
             return "what the operation waits for is being worked on"
     return ""
@@ -83,7 +85,8 @@ def _most_telling(finding: Finding, before: TrackedFinding | None) -> Finding:
         return finding
     old, new = before.finding.evidence, finding.evidence
     # When the newest failed pod is deleted, an older one must not speak in its place.
-    if old.attempt and new.attempt and new.observed and (old.observed or 0) > new.observed:
+    same_work = old.attempt and new.attempt and before.finding.place.task == finding.place.task
+    if same_work and new.observed and (old.observed or 0) > new.observed:
         return before.finding
     if vague(new.message) and not vague(old.message) and before.finding.place.uid == finding.place.uid:
         return replace(before.finding, place=finding.place)

@@ -46,18 +46,19 @@ def _missed(moment: Moment, recurrence: Recurrence, running: list[Diagnosis]) ->
     seen_before = any(timer.kind is TimerKind.SCHEDULED for timer in moment.history.timers)
     changed = timers.since(Timer(TimerKind.SCHEDULED, recurrence.schedule), _SOURCES, start=None if seen_before else 0)
     in_force = max(resumed, changed)
+    oldest_run = _oldest_run(moment, recurrence)
     if recurrence.paused or _run_speaks_for_itself(moment, recurrence, running, in_force):
         return None
     named = f"schedule {recurrence.schedule!r}" if recurrence.schedule else "schedule"
     if moment.observation.state == "idle":
-        base = recurrence.last_begun or recurrence.last_success or moment.observation.created or moment.now
+        # A time that passed before the last success may have been skipped for good, and has cost nothing.
+        base = max(recurrence.last_begun or 0, recurrence.last_success or 0) or moment.observation.created or moment.now
         time = recurrence.next_run or (timetable and timetable.after(max(base, in_force)))
         # A run that took longer than the period has held the next one back, which is late only from its end.
         freed = max([recurrence.last_success or 0, *(run.end or 0 for run in recurrence.runs)])
         if time and timers.reached(max(time, in_force, freed) + grace):
             late = format_duration(moment.now - time)
             return time, f"The run that its {named} called for at {format_time(time)}, {late} ago, has not begun."
-    oldest_run = recurrence.runs[-1].start - 60 if recurrence.runs else None
     base_time = recurrence.last_success or oldest_run
     first = timetable and base_time and timetable.after(max(base_time, in_force))
     second = timetable and first and timetable.after(first)
@@ -65,6 +66,14 @@ def _missed(moment: Moment, recurrence: Recurrence, running: list[Diagnosis]) ->
     if second and timers.reached(second + max(grace, 2 * (recurrence.last_duration or 0))):
         return second, f"Two or more times of its {named} have passed with no success."
     return None
+
+
+def _oldest_run(moment: Moment, recurrence: Recurrence) -> float | None:
+    """Just before the first run that was seen, while none has succeeded. Runs may be deleted as they end."""
+    timer = Timer(TimerKind.SCHEDULED, "no success")
+    if recurrence.last_success or not (recurrence.runs or timer in moment.history.timers):
+        return None
+    return moment.timers.since(timer, _SOURCES, start=recurrence.runs[-1].start - 60 if recurrence.runs else None)
 
 
 def _run_speaks_for_itself(moment: Moment, recurrence: Recurrence, running: list[Diagnosis], in_force: float) -> bool:

@@ -185,6 +185,7 @@ class Stalls:
         usual = next((each.last_duration for each in recurrences if each and each.last_duration), None)
         paused = self._phase.endless or self._queued or bool(observation.recurrence and observation.recurrence.paused)
         since = max(moment.began, unexplained, self._timers.since_held(Timer(TimerKind.RUNNING), paused, self._sources))
+        since = max(since, self._worker_started())
         if not usual or observation.progress or any(peer.measured for peer in moment.related("child")):
             return None
         if not self._timers.reached(since + max(_OVERRUN * usual, moment.settings.limits.long)):
@@ -194,6 +195,15 @@ class Stalls:
             f"The last successful one took {format_duration(usual)}."
         )
         return self._of_running_work("Overrunning", since, message)
+
+    def _worker_started(self) -> float:
+        """When the work began that was running at start-up. Before that, the run may have been paused or held up."""
+        moment, timer = self._moment, Timer(TimerKind.RUNNING, "worker")
+        if moment.history.settled:
+            return self._timers.since(timer, self._sources, start=0)
+        pods = (node for node in moment.waits.by_uid.values() if isinstance(node.obj, Pod) and not node.gone)
+        starts = [node.health.since or 0 for node in pods if node.health.level is Level.HEALTHY]
+        return 0 if self._observation.loading else self._timers.since(timer, start=min(starts, default=0))
 
     def _of_running_work(self, reason: str, since: float, message: str) -> Finding:
         pods = [n for n in walk(self._observation.tree) if n.place.ref.kind.name == "Pod" and not n.gone]
@@ -237,6 +247,7 @@ def _has_no_worker(node: AwaitedObject) -> bool:
         node.has_attempts
         and isinstance(node.obj, Job)
         and node.obj.wanted > 0
+        and node.obj.runs_here
         and node.health.level is Level.HEALTHY
         and not node.gone
         and all(child.gone or child.health.level in ended for child in node.needs)

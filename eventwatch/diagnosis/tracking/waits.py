@@ -4,7 +4,7 @@ from eventwatch.diagnosis.observation import AwaitedObject, walk
 from eventwatch.diagnosis.state import OperationState, OwnersFinding, Peers
 from eventwatch.diagnosis.tracking.timers import Timers
 from eventwatch.kinds.claim import waits_for_consumer
-from eventwatch.model.evidence import Level
+from eventwatch.model.evidence import Level, Place
 
 
 class Waits:
@@ -21,6 +21,11 @@ class Waits:
     def gets_on(self) -> bool:
         """All that the operation waits for is being worked on."""
         return bool(self.working) and not self.blockers
+
+    def is_taken_up(self, place: Place) -> bool:
+        """Someone is at work on another attempt at the same thing."""
+        others = (self.by_uid[uid].place for uid in self.working)
+        return any((other.slot, other.task, other.depth) == (place.slot, place.task, place.depth) for other in others)
 
     def cause_below(self, node: AwaitedObject) -> OwnersFinding | None:
         """What holds up an awaited object that is an owner itself, or made it fail."""

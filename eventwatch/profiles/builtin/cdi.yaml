@@ -22,6 +22,10 @@ owners:
       crashed: >-
         running.status == 'False' && running.message != '' && step != 'Paused'
           && (step == 'Failed' || running.reason.matches('(Error|Failed|OOMKilled|CrashLoopBackOff)$'))
+      # CDI makes no pod while another uses the claim, and says so only in events on a claim that may be bound.
+      podsLacking: >-
+        (source.clone ? sourcePod : pod).size() == 0
+          && (copying || step.endsWith('Scheduled') || step in ['', 'Pending', 'PVCBound'])
       vms: (migration[0].status.vms or []).filter(v, v.?id.orValue('') == vmId)
       ownerVm: ownerNamed(owner, ['VirtualMachine'])
     active: step != 'Succeeded'
@@ -44,7 +48,8 @@ owners:
         evidence:
           - {message: '^\[[a-z-]+-[0-9a-f-]+\] : ', while: work.size() == 0}  # the work claim's events, repeated
           - {reasons: [ExternalProvisioning], while: "!populated"}
-          - {reasons: [ErrImportFailed], while: "!crashed && pod.size() == 0"}
+          - {reasons: [ErrImportFailed], while: "!crashed && pod.size() == 0 && !anyHealthy(target)"}
+          - &inUse {reasons: [ImportTargetInUse, UploadTargetInUse, CloneSourceInUse], while: podsLacking}
       work:
         kind: PersistentVolumeClaim
         what: work PVC
@@ -53,7 +58,8 @@ owners:
         name: "${source.clone ? 'tmp-pvc' : 'prime'}-${targetUid}"
         evidence:
           - {reasons: [ClaimLost], ignore: true}  # its volume is handed to the target
-          - {reasons: [ErrImportFailed], while: "!crashed && pod.size() == 0"}
+          - {reasons: [ErrImportFailed], ignore: true}  # the Running condition has the same
+          - *inUse
       snapshot:
         kind: VolumeSnapshot
         what: clone's snapshot
@@ -73,9 +79,10 @@ owners:
       sourcePod:
         kind: Pod
         what: clone's source Pod
-        forEach: "source.clone ? work + target : []"
+        forEach: "!source.clone ? [] : work.size() > 0 ? work : target"
         namespace: ${sourceNamespace}
         name: ${each.metadata.uid}-source-pod
+        required: step == 'CloneInProgress'
       dataSource:
         kind: DataSource
         when: step != 'Succeeded'
@@ -129,6 +136,13 @@ owners:
         when: refused
         message: ${bound.message}
         since: "target.size() == 0 ? bound.lastTransitionTime : ''"
+        patience: default
+      - reason: ${running.reason}  # the API server has refused one of CDI's pods
+        when: >-
+          running.status == 'False' && running.reason.matches('^Err[A-Z][A-Za-z]+$') && running.message != ''
+            && (pod.size() == 0 || (source.clone && sourcePod.size() == 0)) && !running.reason.contains('Image')
+        message: ${running.message}
+        since: running.lastTransitionTime
         patience: default
       - reason: TransferFailed  # a failing import restarts for ever, and this message is cleared at each restart
         when: crashed

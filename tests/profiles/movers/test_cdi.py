@@ -148,3 +148,42 @@ def test_a_disk_of_a_virtual_machine_names_it():
     disk = volume("ImportInProgress", not_running("Error", "got 404"))
     disk["metadata"]["owner"] = "VirtualMachine/guests/erp"
     assert finding(Cluster().put(machine, disk))["vm"] == "erp"
+
+
+@pytest.mark.parametrize("reason", ["ErrExceededQuota", "ErrStartingPod"])
+def test_a_pod_that_is_refused_is_reported_until_it_exists(reason):
+    world = Cluster()
+    refused = volume("ImportScheduled", not_running(reason, "Error starting pod"))
+    assert told(world.put(refused, populated("Bound"), wait=70)) == [f"open {reason}"]
+    assert told(world.put(importer(pending(age=0)), wait=10)) == [f"recovered {reason}"]
+
+
+def host_assisted_clone():
+    name = f"tmp-pvc-$uid({TARGET})"
+    server = k.pod(None, running(), f"cdi-upload-{name}", namespace="images")
+    return [volume("CloneInProgress", spec=cdi.GOLDEN), populated("Pending")[0], cdi.golden_claim(name), server]
+
+
+def test_a_clone_that_has_no_source_pod_is_a_stall():
+    assert (
+        "-source-pod, which does not exist" in finding(Cluster().put(host_assisted_clone(), wait=610))["eventMessage"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("objects", "about", "reason"),
+    [
+        (host_assisted_clone(), TARGET, "CloneSourceInUse"),
+        ([volume("ImportScheduled"), *populated("Bound")], PRIME, "ImportTargetInUse"),
+    ],
+)
+def test_a_claim_that_another_pod_uses_is_the_cause_of_a_pod_that_is_not_made(objects, about, reason):
+    in_use = k.warning(about, reason, "pod guests/vm using PersistentVolumeClaim disk")
+    assert told(Cluster().put(objects, events=[in_use], wait=10)) == [f"open {reason}"]
+
+
+def test_one_warning_is_the_cause_of_a_claim_that_is_not_made():
+    world = Cluster()
+    world.put(volume("", spec=cdi.GOLDEN), cdi.golden_claim(), wait=1)
+    refusal = k.event(cdi.VOLUME, "CloneValidationFailed", "the target is smaller than the source")
+    assert told(world.put(events=[refusal], wait=70)) == ["open CloneValidationFailed"]

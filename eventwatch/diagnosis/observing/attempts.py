@@ -1,0 +1,76 @@
+"""What one of a Job's pods means for another: it may have taken that one's work over, or be about to make room."""
+
+from collections.abc import Iterator
+
+from eventwatch.diagnosis.observation import AwaitedObject, PlacedEvidence
+from eventwatch.diagnosis.observing.reading import placed
+from eventwatch.kinds.job import Job
+from eventwatch.kinds.pod import Pod
+from eventwatch.kinds.pod_evidence import crashes, is_disrupted
+from eventwatch.kinds.rules import WorkLimits
+from eventwatch.model.evidence import Activity, Evidence, Level, Rank
+from eventwatch.model.objects import condition
+
+
+def _pods(parent: AwaitedObject) -> list[tuple[AwaitedObject, Pod]]:
+    return [(node, node.obj) for node in parent.needs if isinstance(node.obj, Pod)]
+
+
+def mark_replaced(parent: AwaitedObject) -> None:
+    """A pod that was drained, preempted or lost with its Node holds nothing up once another has taken over."""
+    pods = _pods(parent)
+    newest: dict[str, float] = {}
+    for node, pod in pods:
+        # One that has run and failed has taken over too, and speaks for itself.
+        ran = node.health.since if node.health.ok else max((crash.time or 0 for crash in crashes(pod)), default=0)
+        if ran and not is_disrupted(pod):
+            newest[node.place.task] = max(newest.get(node.place.task, 0), ran)
+    for node, pod in pods:
+        disruption = condition(pod.status.conditions, "DisruptionTarget")
+        # The kubelet evicts the pods that use the most, which the next one will do too.
+        blameless = disruption.true and (pod.metadata.deletion_timestamp or pod.status.reason != "Evicted")
+        left = min(filter(None, (disruption.since, pod.metadata.deletion_asked)), default=0)
+        if blameless and left and newest.get(node.place.task, 0) >= left:
+            node.replaced = True
+            # On a lost Node it is never removed.
+            node.gone |= bool(parent.has_attempts and pod.metadata.deletion_timestamp)
+
+
+def mark_queued(parent: AwaitedObject, limits: WorkLimits) -> None:
+    """A Job's pods are alike, so while they succeed in turn, one that finds no room waits for its turn."""
+    if not (isinstance(parent.obj, Job) and parent.obj.status.succeeded):
+        return
+    pods = _pods(parent)
+    if starts := [node.health.since or 0 for node, _ in pods if node.health.level is Level.HEALTHY and not node.gone]:
+        turn = Activity("waiting for the room that the Job's other pods take", max(starts) + limits.long)
+        for node, pod in pods:
+            if not pod.spec.node_name and node.health.level is Level.WAITING:
+                node.activity = turn
+
+
+def excused(parent: AwaitedObject) -> Iterator[tuple[AwaitedObject, str]]:
+    """The pods that were drained or preempted, and whose loss holds nothing up."""
+    for node, pod in _pods(parent):
+        if isinstance(parent.obj, Job) and parent.obj.ignores(pod):
+            yield node, "the Job's failure policy ignores this disruption"
+        elif node.replaced:
+            yield node, "another pod has taken over"
+
+
+def deleted(parent: AwaitedObject) -> list[PlacedEvidence]:
+    """A Job counts a deleted pod as a failed one. Its own deletions follow a failure that some pod shows."""
+    if not (isinstance(parent.obj, Job) and (failure := parent.obj.failure).reason == "BackoffLimitExceeded"):
+        return []
+    pods = [(node, pod) for node, pod in _pods(parent) if node.health.level is not Level.DONE]
+    if not pods or not all(_was_only_deleted(pod, failure.since or 0) for _, pod in pods):
+        return []
+    node, pod = min(pods, key=lambda each: each[1].metadata.deletion_asked or 0)
+    message = "The pod was deleted before it had ended, which its Job counts as a failure. Find out who deleted it."
+    evidence = Evidence("status", "PodDeleted", message, attempt=True, tells=Rank.STOPPED)
+    return placed(node.place, ("deleted", pod.metadata.uid), [evidence])
+
+
+def _was_only_deleted(pod: Pod, by: float) -> bool:
+    asked = pod.metadata.deletion_asked
+    troubled = crashes(pod) or is_disrupted(pod) or pod.status.reason or any(c.restart_count for c in pod.containers)
+    return bool(asked and asked <= by and not troubled)
