@@ -229,7 +229,11 @@ owners:
         waitsOn: [current]
         long: true
         frozenAfter: 48h  # only whole pods are counted, and one may compact or stream for a day
-      - {name: Running, since: "newest([startTime, recorded.moved])"}
+      - name: Running
+        since: newest([startTime, recorded.moved])
+        waitsFor: >-
+          ${perPod && nodes.total == 0
+            ? 'No pod is there for this task. Check that the datacenter is not stopped, and the rack and pod_name in its args.' : ''}
 
     findings:
       - reason: TaskFailedOnPod

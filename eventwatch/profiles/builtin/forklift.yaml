@@ -27,6 +27,7 @@ owners:
       hooked: at.filter(v, v.step in ['PreHook', 'PostHook'])
       unconverted: forkliftLacking(converting, conversion)
       uninspected: forkliftLacking(inspecting, inspection + deepInspection)
+      unworked: (unconverted + uninspected + forkliftLacking(hooked, hook)).filter(v, v.state != 'failed')
       copiers: disk + claim + conversion
       admitted: at.filter(v, v.state != 'queued')
       lastMove: forkliftLastMove(owner)
@@ -159,7 +160,11 @@ owners:
         since: lastMove
         long: true
         waitsFor: "${copying[0].pending != '' ? 'Forklift says: ' + copying[0].pending : ''}"
-      - {name: "${lengthy[0].step}", when: lengthy.size() > 0, since: lastMove, long: true}
+      - name: ${lengthy[0].step}
+        when: lengthy.size() > 0
+        since: lastMove
+        long: true
+        waitsFor: "${admitted.size() > 1 && unworked.size() > 0 ? 'Nothing is at work on VM ' + unworked[0].name + '.' : ''}"
       - name: ${short[0].step}
         when: short.size() > 0
         since: lastMove

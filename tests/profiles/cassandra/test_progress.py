@@ -128,3 +128,7 @@ def test_a_pods_error_is_reported_though_the_pods_cannot_be_read():
     world = b.start(b.running(podStatuses={"a-0": BUSY}))
     world.unknown["Pod"] = Unknown.UNREADABLE
     assert said(change(world, b.running(podStatuses={"a-0": FAILED})), "eventMessage") == [("disk full",)]
+
+
+def test_a_task_that_selects_no_pod_says_so():
+    assert "No pod is there" in only(b.start(b.running(args={"rack": "z"})).lines)["eventMessage"]

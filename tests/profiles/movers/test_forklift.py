@@ -259,3 +259,8 @@ def test_a_conversion_object_that_is_blocked_is_the_cause():
     status = {"conditions": [condition("DisksNotSet", "Critical", message="There are no disks.")]}
     record = manifest("Conversion/forklift/v2v", API, {"labels": LABELS}, status=status)
     assert only(lines_of("ConvertGuest", record, seconds=700))["objectKind"] == "Conversion"
+
+
+def test_of_several_vms_the_one_whose_pod_is_gone_is_named():
+    vms = vm("ConvertGuest"), vm("ConvertGuest", 2)
+    assert "VM ledger" in only(played(migration(*vms), conversion(running()), seconds=610))["eventMessage"]
