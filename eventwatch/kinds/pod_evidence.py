@@ -113,7 +113,9 @@ def crashes(pod: Pod) -> list[Crash]:
         if not run or not run.exit_code or (container.name in sidecars and work_ended):
             continue
         crash = Crash(container, run)
-        killed = asked and run.reason != "OOMKilled" and (run.exit_code in _SIGNALLED or (crash.time or 0) > asked)
+        # Within one second either may have come first. Nobody drains a pod for having failed.
+        later = (crash.time or 0) > (asked or 0) or (crash.time == asked and is_disrupted(pod))
+        killed = asked and run.reason != "OOMKilled" and (run.exit_code in _SIGNALLED or later)
         ready_since = container.ready or (crash.time or math.inf) < (ready.since or 0) - _PROBE_SLACK
         # A container that is meant to finish has not recovered until it has. One that serves has once it is ready.
         serves = not pod.runs_to_completion or container.name in sidecars

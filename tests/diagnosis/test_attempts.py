@@ -103,3 +103,30 @@ def test_a_failed_job_names_the_index_that_stayed_failed():
 
 def test_a_job_that_is_run_in_another_cluster_lacks_no_pods():
     assert Cluster().put(k.job(spec={"managedBy": "kueue.x-k8s.io/multikueue"}), wait=k.HOURS) == []
+
+
+IGNORING = {"podFailurePolicy": {"rules": [{"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget"}]}]}}
+
+
+@pytest.mark.parametrize("spec", [IGNORING, {}], ids=["ignored", "counted"])
+def test_an_earlier_disruption_is_not_why_the_next_pod_failed(spec):
+    old = pod(disrupted(k.exited(143, age=200), "TerminationByKubelet", 200) | {"reason": "Terminated"})
+    objects = [k.job(age=300, spec=spec), old, retry(k.exited(3)), ended("Failed", "BackoffLimitExceeded")]
+    assert told(Cluster().put(*objects, wait=10)) == ["failed ContainerFailed", "failed BackoffLimitExceeded"]
+
+
+def test_a_tool_that_exits_at_once_when_it_is_drained_has_not_failed():
+    world = Cluster()
+    world.put(started(), k.deleting(pod(disrupted(k.exited(1))), 0, TRACKING), wait=10)
+    assert world.lines + world.put(retry(k.running()), wait=100) == []
+
+
+def test_a_tool_that_exits_at_once_at_the_deadline_is_not_why_its_job_failed():
+    objects = [started(), k.deleting(pod(k.exited(1)), 0, TRACKING), ended("Failed", "DeadlineExceeded")]
+    assert told(Cluster().put(*objects, wait=10)) == ["failed DeadlineExceeded"]
+
+
+def test_a_preemption_is_the_cause_of_a_replacement_that_finds_no_room():
+    old = k.deleting(pod(disrupted(k.exited(137), "PreemptionByScheduler")), 0, TRACKING)
+    lines = Cluster().put(started(), old, pod(k.unscheduled(FULL), RETRY), wait=100)
+    assert said(lines, "eventReason", "rootCause")[:2] == [("PreemptionByScheduler", True), ("Unschedulable", False)]

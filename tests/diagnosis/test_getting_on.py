@@ -74,3 +74,17 @@ def test_at_start_up_a_run_overruns_no_earlier_than_its_pod_began():
     world = v.cluster(source, v.volumes(source), v.mover(source, k.running(100), age=50 * HOUR))
     assert world.lines + world.wait(1690) == []
     assert told(world.wait(20)) == ["open Overrunning"]
+
+
+def test_a_stall_does_not_recover_because_other_work_is_no_longer_believed():
+    source = v.source(copy="Clone", status=v.syncing())
+    copy = k.claim(v.COPY, owner=source, dataSource={"kind": "PersistentVolumeClaim", "name": "data"})
+    cloning = k.event(copy, "Provisioning", type="Normal")
+    world = v.cluster(source, copy, k.claim("volsync-src-db-cache", owner=source), events=[cloning])
+    world.wait(2 * HOUR)
+    assert set(told(world.lines)) == {"open Stalled", "ongoing Stalled"}
+
+
+def test_pods_that_a_mover_has_lost_no_longer_count_once_another_has_run_for_long():
+    source = v.source(status=v.syncing(3 * HOUR))
+    assert v.cluster(source, v.volumes(source), v.mover(source, k.running(HOUR), age=3 * HOUR, failed=2)).lines == []

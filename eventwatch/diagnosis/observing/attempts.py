@@ -10,19 +10,21 @@ from eventwatch.kinds.pod_evidence import crashes, is_disrupted
 from eventwatch.kinds.rules import WorkLimits
 from eventwatch.model.evidence import Activity, Evidence, Level, Rank
 from eventwatch.model.objects import condition
+from eventwatch.model.times import parse_time
 
 
 def _pods(parent: AwaitedObject) -> list[tuple[AwaitedObject, Pod]]:
     return [(node, node.obj) for node in parent.needs if isinstance(node.obj, Pod)]
 
 
-def mark_replaced(parent: AwaitedObject) -> None:
+def mark_replaced(parent: AwaitedObject, *, failed: bool) -> None:
     """A pod that was drained, preempted or lost with its Node holds nothing up once another has taken over."""
     pods = _pods(parent)
     newest: dict[str, float] = {}
     for node, pod in pods:
         # One that has run and failed has taken over too, and speaks for itself.
-        ran = node.health.since if node.health.ok else max((crash.time or 0 for crash in crashes(pod)), default=0)
+        starts = [parse_time(crash.run.started_at) or 0 for crash in crashes(pod)]
+        ran = node.health.since if node.health.ok and not failed else max(starts, default=0)
         if ran and not is_disrupted(pod):
             newest[node.place.task] = max(newest.get(node.place.task, 0), ran)
     for node, pod in pods:
@@ -49,12 +51,24 @@ def mark_queued(parent: AwaitedObject, limits: WorkLimits) -> None:
 
 
 def excused(parent: AwaitedObject) -> Iterator[tuple[AwaitedObject, str]]:
-    """The pods that were drained or preempted, and whose loss holds nothing up."""
+    """The pods whose end holds nothing up, and is not why anything failed."""
+    job = parent.obj if isinstance(parent.obj, Job) else None
     for node, pod in _pods(parent):
-        if isinstance(parent.obj, Job) and parent.obj.ignores(pod):
+        if job and job.ignores(pod):
             yield node, "the Job's failure policy ignores this disruption"
+        elif job and _stopped_at_deadline(pod, job):
+            yield node, "its Job stopped it at the deadline"
         elif node.replaced:
             yield node, "another pod has taken over"
+
+
+def _stopped_at_deadline(pod: Pod, job: Job) -> bool:
+    """A tool that handles the signal logs an error and exits with its own code, within the same second."""
+    failure = job.failure
+    if failure.reason != "DeadlineExceeded" or not pod.metadata.deletion_timestamp:
+        return False
+    ends = [0 if crash.container.restart_count else crash.time or 0 for crash in crashes(pod)]
+    return bool(failure.since and ends and min(ends) >= failure.since)
 
 
 def deleted(parent: AwaitedObject) -> list[PlacedEvidence]:

@@ -21,7 +21,7 @@ from eventwatch.profiles.logs import TextReader
 def from_tree(reading: Reading, tree: list[AwaitedObject]) -> list[PlacedEvidence]:
     nodes = [node for node in walk(tree) if node.obj and not node.delegated and not bystander(node)]
     successes = Successes(nodes)
-    excused = {} if reading.failed else {pod: why for node in nodes for pod, why in attempts.excused(node)}
+    excused = {pod: why for node in nodes for pod, why in attempts.excused(node)}
     found: list[PlacedEvidence] = []
     for node in nodes:
         for item in _of_node(reading, node):

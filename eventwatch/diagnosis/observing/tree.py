@@ -110,9 +110,8 @@ class _TreeBuilder:
                 with self._reading.source(key):
                     node.needs += [child for child in self._needed(node, need, key) if child not in self._path]
                     node.has_attempts |= need.attempts
-        if not self._reading.failed:
-            attempts.mark_replaced(node)
-            attempts.mark_queued(node, self._reading.settings.limits)
+        attempts.mark_replaced(node, failed=self._reading.failed)
+        attempts.mark_queued(node, self._reading.settings.limits)
         node.children = [child for child in node.needs if child.place.depth > 1]
         for child in node.needs:
             self.descend(child)

@@ -75,6 +75,9 @@ class Causes:
         if finding.evidence.cause in _PLACING and _NODE_IS_CLOSED.search(finding.evidence.message):
             # What took the last pod off its Node also keeps the next one from it, or from a volume that is still there.
             yield from (other for other in self._ranked[:_MOST_COMPARED] if _is_about_a_node(other))
+        if finding.evidence.cause == "FailedScheduling":
+            same_work = self._by_slot[_slot(finding)][:_MOST_COMPARED]
+            yield from (other for other in same_work if other.evidence.reason == "PreemptionByScheduler")
         if rank < Rank.OPERATOR:
             return
         others = [*self._by_slot[_slot(finding)][:_MOST_COMPARED], *self._stated]

@@ -82,14 +82,15 @@ class Stalls:
         waits, tree = self._moment.waits, self._observation.tree
         began = max(self._phase.since, unexplained)
         waiting = dict(self._waiting())
-        if self._spec.long or waits.working:
+        if self._spec.long or waits.working or (self._last_work and self._is_open("Stalled")):
             # Work may take hours, but getting it started may not.
             times = {node: max(began, since) for node, since in waiting.items()}
             late = {node: since for node, since in times.items() if self._timers.reached(since + self._limit)}
             late |= dict(self._still_starting(began))
             if late:
                 return self._stall("Stalled", min(late.values()), self._waits_on(list(late)), list(late))
-            return self._nothing_left(began) if self._spec.long else None
+            if self._spec.long or waits.working:
+                return self._nothing_left(began) if self._spec.long else None
         arrivals = (node.health.since or 0 for node in walk(tree) if node.health.ok and not node.gone)
         since = max(began, self._moved_at, *arrivals, self._last_work)
         if self._phase.endless or not self._timers.reached(since + self._limit):
@@ -98,6 +99,9 @@ class Stalls:
         if not blockers and not self._spec.waits_for:
             blockers = [node for node in tree if not node.gone and not node.health.ok]
         return self._stall("Stalled", since, self._waits_on(blockers), blockers)
+
+    def _is_open(self, reason: str) -> bool:
+        return any(t.reported and t.finding.evidence.reason == reason for t in self._moment.history.findings.values())
 
     def _still_starting(self, began: float) -> Iterator[tuple[AwaitedObject, float]]:
         """An init container may be the work of a long phase. In a short one it is not believed for ever."""
@@ -158,8 +162,7 @@ class Stalls:
     def _frozen(self, unexplained: float) -> Finding | None:
         moment, progress = self._moment, self._observation.progress
         # A long phase that turns short at its time limit has not recovered by that.
-        is_open = any(t.reported and t.finding.evidence.reason == _FROZEN for t in moment.history.findings.values())
-        if not progress or not (self._spec.long or is_open) or self._phase.endless:
+        if not progress or not (self._spec.long or self._is_open(_FROZEN)) or self._phase.endless:
             return None
         # The cluster does not say when an amount last changed, so this counts only from when eventwatch saw it.
         seen = self._timers.since(Timer(TimerKind.NO_PROGRESS, progress.marks), self._sources)

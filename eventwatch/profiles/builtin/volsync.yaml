@@ -233,6 +233,9 @@ owners:
         slot: mover
         twin: ContainerFailed
         patience: 5s
+        until: >-  # a pod that has run for so long has got past it
+          anyHealthy(moverPod) && changedAt(moverPod, 'Ready') != ''
+            ? dyn(timestamp(changedAt(moverPod, 'Ready')) + duration('30m')) : ''
         message: ${jobStatus.failed} pods of Job ${names(job)[0]} have failed and are gone. Check whether something
           evicts or deletes them.
       - reason: SrcPVCTimeoutWaitingForCopyTrigger
