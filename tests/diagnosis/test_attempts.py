@@ -127,6 +127,6 @@ def test_a_tool_that_exits_at_once_at_the_deadline_is_not_why_its_job_failed():
 
 
 def test_a_preemption_is_the_cause_of_a_replacement_that_finds_no_room():
-    old = k.deleting(pod(disrupted(k.exited(137), "PreemptionByScheduler")), 0, TRACKING)
+    old = k.deleting(pod(disrupted(k.exited(137), "PreemptionByScheduler")), -600, TRACKING)
     lines = Cluster().put(started(), old, pod(k.unscheduled(FULL), RETRY), wait=100)
     assert said(lines, "eventReason", "rootCause")[:2] == [("PreemptionByScheduler", True), ("Unschedulable", False)]

@@ -109,8 +109,7 @@ def of_object(reading: Reading, node: AwaitedObject) -> list[PlacedEvidence]:
         if bearing in (Bearing.STOPPED, Bearing.RETRY):
             attempt = not isinstance(obj, Pod) or obj.runs_to_completion
             evidence = replace(evidence, wait=0, attempt=attempt, tells=_RANKS[bearing])
-        elif node.health.ok and summary.newest.warning and rule.reasons and rule.while_ != "":
-            # The profile knows that this Warning is about something other than the object's own health.
+        elif health.ok and _is_about_the_operation(reading, summary, rule):
             evidence = replace(evidence, tells=Rank.STEP)
         elif why := _over(reading, node, evidence, bearing):
             _dismiss(reading, evidence, place, why)
@@ -137,6 +136,12 @@ def _unwell_since(node: AwaitedObject) -> float:
     if obj and obj.metadata.deletion_timestamp:
         return 0
     return obj.initialized if isinstance(obj, Pod) and obj.status.phase in ("", "Pending") else node.health.since or 0
+
+
+def _is_about_the_operation(reading: Reading, summary: EventSummary, rule: ReasonRule) -> bool:
+    """The profile knows that this Warning is about something other than its object's own health."""
+    is_named = bool(rule.reasons) and rule.while_ != ""
+    return is_named and summary.newest.warning and summary.newest.observed >= (reading.result.start or 0)
 
 
 def _is_doing_its_job(node: AwaitedObject, rule: ReasonRule) -> bool:
