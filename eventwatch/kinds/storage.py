@@ -4,7 +4,7 @@ import re
 
 from msgspec import field
 
-from eventwatch.kinds.rules import STORAGE_CLASS, VOLUME
+from eventwatch.kinds.rules import CLAIM, SNAPSHOT, STORAGE_CLASS, VOLUME
 from eventwatch.model.objects import Obj, Slim
 from eventwatch.model.view import Reader
 
@@ -61,6 +61,11 @@ class Claim(Obj):
     @property
     def size(self) -> str | int | None:
         return self.spec.resources.requests.get("storage")
+
+    @property
+    def awaits_populator(self) -> bool:
+        source = self.spec.data_source_ref
+        return bool(source and source.kind not in (CLAIM.name, SNAPSHOT.name) and not self.spec.volume_name)
 
 
 class Csi(Slim):

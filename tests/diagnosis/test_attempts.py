@@ -130,3 +130,15 @@ def test_a_preemption_is_the_cause_of_a_replacement_that_finds_no_room():
     old = k.deleting(pod(disrupted(k.exited(137), "PreemptionByScheduler")), -600, TRACKING)
     lines = Cluster().put(started(), old, pod(k.unscheduled(FULL), RETRY), wait=100)
     assert said(lines, "eventReason", "rootCause")[:2] == [("PreemptionByScheduler", True), ("Unschedulable", False)]
+
+
+def test_an_eviction_that_is_given_up_is_over():
+    world = Cluster()
+    world.put(started(), pod(disrupted(k.running(60))), wait=120)
+    assert told(world.put(pod(k.running(180)), wait=10)) == ["recovered EvictionByEvictionAPI"]
+
+
+def test_a_pod_that_a_user_deletes_from_a_lost_node_holds_nothing_up_once_another_runs():
+    world = Cluster()
+    world.put(started(), LOST, k.deleting(pod(k.running(ready=False)), 0, TRACKING), wait=100)
+    assert told(world.put(retry(k.running()), wait=3000)) == ["movedOn NodeNotReady"]

@@ -115,6 +115,8 @@ def cdi_cases():
         yield case(f"{phase}InProgress")
     for phase in ("NamespaceTransfer", "PrepClaim", "Rebind"):
         yield case(f"{phase}InProgress")
+    selected = k.manifest(cdi.TARGET, metadata={"annotations": {"volume.kubernetes.io/selected-node": "node-1"}})
+    yield case("WaitForFirstConsumer", selected, variant="with a consumer")
     yield case("ImportScheduled", importer)
     yield case("UploadReady", server)
     yield case("ImportInProgress", importer, progress="12.50%")

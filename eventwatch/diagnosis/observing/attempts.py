@@ -25,15 +25,15 @@ def mark_replaced(parent: AwaitedObject, *, failed: bool) -> None:
         # One that has run and failed has taken over too, and speaks for itself.
         starts = [parse_time(crash.run.started_at) or 0 for crash in crashes(pod)]
         ran = node.health.since if node.health.ok and not failed else max(starts, default=0)
-        if ran and not is_disrupted(pod):
+        if ran and not (is_disrupted(pod) or pod.metadata.deletion_timestamp):
             newest[node.place.task] = max(newest.get(node.place.task, 0), ran)
     for node, pod in pods:
         disruption = condition(pod.status.conditions, "DisruptionTarget")
         # The kubelet evicts the pods that use the most, which the next one will do too.
         blameless = disruption.true and (pod.metadata.deletion_timestamp or pod.status.reason != "Evicted")
-        left = min(filter(None, (disruption.since, pod.metadata.deletion_asked)), default=0)
-        if blameless and left and newest.get(node.place.task, 0) >= left:
-            node.replaced = True
+        left = min(filter(None, (disruption.true and disruption.since, pod.metadata.deletion_asked)), default=0)
+        if left and newest.get(node.place.task, 0) >= left:
+            node.replaced = bool(blameless)
             # On a lost Node it is never removed.
             node.gone |= bool(parent.has_attempts and pod.metadata.deletion_timestamp)
 

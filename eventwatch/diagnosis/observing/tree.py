@@ -11,8 +11,9 @@ from eventwatch.diagnosis.observing.reading import Reading
 from eventwatch.kinds.pod import Pod
 from eventwatch.kinds.registry import health_of, rules_of
 from eventwatch.kinds.rules import Need, slot_of
+from eventwatch.kinds.storage import Claim
 from eventwatch.model.evidence import Activity, Health, Level, Place
-from eventwatch.model.objects import Json, Obj, Ref
+from eventwatch.model.objects import Json, Kind, Obj, Ref
 from eventwatch.model.text import clean, cut
 from eventwatch.model.times import parse_time
 from eventwatch.model.view import Query
@@ -104,7 +105,7 @@ class _TreeBuilder:
             return
         self._descended.add(node)
         self._path.add(node)
-        for need in rules_of(node.obj.type).needs(node.obj, node.health):
+        for need in (*rules_of(node.obj.type).needs(node.obj, node.health), *self._filler(node.obj)):
             key = ("need", node.place.uid, need.kind)
             if not (node.gone and need.name):
                 with self._reading.source(key):
@@ -116,6 +117,15 @@ class _TreeBuilder:
         for child in node.needs:
             self.descend(child)
         self._path.remove(node)
+
+    def _filler(self, obj: Obj) -> Iterator[Need]:
+        """A claim that a populator fills stays Pending for as long as the operation that owns it works."""
+        if not (isinstance(obj, Claim) and obj.awaits_populator):
+            return
+        for owner in obj.metadata.owner_references:
+            kind = Kind(owner.api_version, owner.kind)
+            if owner.uid != self._reading.place.uid and kind in self._reading.settings.catalog.by_kind:
+                yield Need(kind, obj.metadata.namespace, owner.name)
 
     def _needed(self, parent: AwaitedObject, need: Need, key: Hashable) -> Iterator[AwaitedObject]:
         reading, above = self._reading, parent.place

@@ -66,7 +66,9 @@ class Causes:
         if rank is Rank.CHECK:
             return
         if place.root and (node := self._waits.by_uid.get(place.uid)):
-            yield from (other for other in self._needed_by(node) if _explains_from_below(other, finding))
+            # Whatever holds up another owner that it needs holds it up too.
+            needed = self._needed_by(node)
+            yield from (other for other in needed if other.id not in self._ids or _explains_from_below(other, finding))
         for other in self._by_ref[place.ref][:_MOST_COMPARED] if place.root else ():
             if (other.evidence.rank < rank and (rank >= Rank.OPERATOR or other.evidence.rank <= Rank.CHECK)) or (
                 rank is Rank.TOOL and other.evidence.type == "log" and other is not finding

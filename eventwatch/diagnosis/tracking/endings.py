@@ -54,7 +54,8 @@ class Endings:
         """Its pod was disrupted, which is the only attempt that has a wait, and another runs in its place."""
         place, evidence = finding.place, finding.evidence
         if node := self._moment.waits.by_uid.get(place.uid):
-            return node.replaced
+            # An eviction that was announced may also be given up.
+            return node.replaced or (bool(evidence.wait) and node.health.ok and not node.gone)
         others = (n for n in self._by_slot.get(place.slot, ()) if isinstance(n.obj, Pod) and n.place.task == place.task)
         return bool(evidence.wait) and any(
             other.health.ok and (other.health.since or 0) >= (evidence.observed or 0) for other in others

@@ -114,6 +114,9 @@ owners:
       operatorDeployment: {like: operatorPod, kind: Deployment}
 
     phases:
+      - own: [WaitForFirstConsumer]  # CDI stays in it until the claim is bound
+        when: "'volume.kubernetes.io/selected-node' in targetNotes"
+        waitsOn: [target]
       - {own: [WaitForFirstConsumer, PendingPopulation], long: true, endless: Nothing is provisioned until a pod uses the claim}
       - {own: [UploadReady], waitsOn: [pod], long: true, endless: It waits for a user to upload an image}
       - {own: [Paused], long: true, endless: It waits for its next checkpoint}

@@ -187,3 +187,30 @@ def test_one_warning_is_the_cause_of_a_claim_that_is_not_made():
     world.put(volume("", spec=cdi.GOLDEN), cdi.golden_claim(), wait=1)
     refusal = k.event(cdi.VOLUME, "CloneValidationFailed", "the target is smaller than the source")
     assert told(world.put(events=[refusal], wait=70)) == ["open CloneValidationFailed"]
+
+
+def test_a_claim_that_has_its_consumer_and_cannot_be_provisioned_is_reported():
+    selected = {"annotations": {"volume.kubernetes.io/selected-node": "node-1"}}
+    target = k.manifest(TARGET, metadata=selected, spec={"storageClassName": ""})
+    refusal = k.warning(TARGET, "ProvisioningFailed", "pool is full")
+    assert told(Cluster().put(volume("WaitForFirstConsumer"), target, events=[refusal])) == ["open ProvisioningFailed"]
+
+
+def consumer(phase, message):
+    """A Job whose pod mounts the target claim."""
+    target, prime = populated("Bound")
+    target["metadata"]["owner"] = cdi.VOLUME
+    target["spec"] = {"storageClassName": "", "dataSourceRef": {"kind": "VolumeImportSource", "name": "disk"}}
+    job = k.job(namespace="guests")
+    return [volume(phase), target, prime, job, k.pod(job, k.unscheduled(message), namespace="guests", claims=["disk"])]
+
+
+def test_a_job_waits_in_silence_for_a_claim_that_is_being_imported_and_then_shares_its_cause():
+    world = Cluster()
+    assert world.put(consumer("ImportInProgress", k.UNBOUND), importer(running()), wait=k.HOURS) == []
+    lines = world.put(volume("ImportInProgress", not_running("Error", "got 404")), wait=100)
+    assert said(lines, "eventReason", "rootCause") == [("TransferFailed", True), ("Unschedulable", False)]
+
+
+def test_a_volume_that_waits_for_its_consumer_does_not_hide_why_that_finds_no_node():
+    assert told(Cluster().put(consumer("PendingPopulation", "3 Insufficient cpu"), wait=100)) == ["open Unschedulable"]
