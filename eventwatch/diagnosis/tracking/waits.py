@@ -7,6 +7,10 @@ from eventwatch.kinds.claim import waits_for_consumer
 from eventwatch.model.evidence import Level, Place
 
 
+def _work(place: Place) -> tuple[str, str, int]:
+    return place.slot, place.task, place.depth
+
+
 class Waits:
     def __init__(self, tree: list[AwaitedObject], peers: Peers, timers: Timers) -> None:
         self._peers = peers
@@ -14,6 +18,7 @@ class Waits:
         self._working: dict[AwaitedObject, bool] = {}
         self.by_uid = {node.place.uid: node for node in walk(tree) if node.obj}
         self.working = frozenset(uid for uid, node in self.by_uid.items() if self.is_working(node))
+        self._taken_up = {_work(self.by_uid[uid].place) for uid in self.working}
         self.blockers = list(dict.fromkeys(blocker for root in tree for blocker in self._blockers(root)))
         """The deepest objects that wait, and that nobody is at work on."""
 
@@ -24,8 +29,7 @@ class Waits:
 
     def is_taken_up(self, place: Place) -> bool:
         """Someone is at work on another attempt at the same thing."""
-        others = (self.by_uid[uid].place for uid in self.working)
-        return any((other.slot, other.task, other.depth) == (place.slot, place.task, place.depth) for other in others)
+        return _work(place) in self._taken_up
 
     def cause_below(self, node: AwaitedObject) -> OwnersFinding | None:
         """What holds up an awaited object that is an owner itself, or made it fail."""
