@@ -107,3 +107,8 @@ def test_one_that_has_never_succeeded_is_overdue_though_its_jobs_are_not_kept():
         world.put(never, new, delete=last, wait=HOUR)
         last = new
     assert reasons(world.lines) == ["Overdue"]
+
+
+def test_an_interval_counts_from_when_the_last_run_began():
+    world = Cluster()
+    assert reasons(world.put(cronjob(5 * HOUR, 2 * HOUR, schedule="@every 6h"), wait=HOUR + 610)) == ["Overdue"]

@@ -1,6 +1,6 @@
-"""What one of a Job's pods means for another: it may have taken that one's work over, or be about to make room."""
+"""What one attempt at a piece of work means for another: it may have taken over, or be about to make room."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from eventwatch.diagnosis.observation import AwaitedObject, PlacedEvidence
 from eventwatch.diagnosis.observing.reading import placed
@@ -13,13 +13,13 @@ from eventwatch.model.objects import condition
 from eventwatch.model.times import parse_time
 
 
-def _pods(parent: AwaitedObject) -> list[tuple[AwaitedObject, Pod]]:
-    return [(node, node.obj) for node in parent.needs if isinstance(node.obj, Pod)]
+def _pods(nodes: Iterable[AwaitedObject]) -> list[tuple[AwaitedObject, Pod]]:
+    return [(node, node.obj) for node in nodes if isinstance(node.obj, Pod)]
 
 
-def mark_replaced(parent: AwaitedObject, *, failed: bool) -> None:
+def mark_replaced(siblings: Iterable[AwaitedObject], *, failed: bool, of_a_job: bool = False) -> None:
     """A pod that was drained, preempted or lost with its Node holds nothing up once another has taken over."""
-    pods = _pods(parent)
+    pods = _pods(siblings)
     newest: dict[str, float] = {}
     for node, pod in pods:
         # One that has run and failed has taken over too, and speaks for itself.
@@ -35,14 +35,14 @@ def mark_replaced(parent: AwaitedObject, *, failed: bool) -> None:
         if left and newest.get(node.place.task, 0) >= left:
             node.replaced = bool(blameless)
             # On a lost Node it is never removed.
-            node.gone |= bool(parent.has_attempts and pod.metadata.deletion_timestamp)
+            node.gone |= bool(of_a_job and pod.metadata.deletion_timestamp)
 
 
 def mark_queued(parent: AwaitedObject, limits: WorkLimits) -> None:
     """A Job's pods are alike, so while they succeed in turn, one that finds no room waits for its turn."""
     if not (isinstance(parent.obj, Job) and parent.obj.status.succeeded):
         return
-    pods = _pods(parent)
+    pods = _pods(parent.needs)
     if starts := [node.health.since or 0 for node, _ in pods if node.health.level is Level.HEALTHY and not node.gone]:
         turn = Activity("waiting for the room that the Job's other pods take", max(starts) + limits.long)
         for node, pod in pods:
@@ -51,15 +51,15 @@ def mark_queued(parent: AwaitedObject, limits: WorkLimits) -> None:
 
 
 def excused(parent: AwaitedObject) -> Iterator[tuple[AwaitedObject, str]]:
-    """The pods whose end holds nothing up, and is not why anything failed."""
+    """Of an object and its pods, those whose end holds nothing up, and is not why anything failed."""
     job = parent.obj if isinstance(parent.obj, Job) else None
-    for node, pod in _pods(parent):
+    if parent.replaced:
+        yield parent, "another pod has taken over"
+    for node, pod in _pods(parent.needs):
         if job and job.ignores(pod):
             yield node, "the Job's failure policy ignores this disruption"
         elif job and _stopped_at_deadline(pod, job):
             yield node, "its Job stopped it at the deadline"
-        elif node.replaced:
-            yield node, "another pod has taken over"
 
 
 def _stopped_at_deadline(pod: Pod, job: Job) -> bool:
@@ -75,7 +75,7 @@ def deleted(parent: AwaitedObject) -> list[PlacedEvidence]:
     """A Job counts a deleted pod as a failed one. Its own deletions follow a failure that some pod shows."""
     if not (isinstance(parent.obj, Job) and (failure := parent.obj.failure).reason == "BackoffLimitExceeded"):
         return []
-    pods = [(node, pod) for node, pod in _pods(parent) if node.health.level is not Level.DONE]
+    pods = [(node, pod) for node, pod in _pods(parent.needs) if node.health.level is not Level.DONE]
     if not pods or not all(_was_only_deleted(pod, failure.since or 0) for _, pod in pods):
         return []
     node, pod = min(pods, key=lambda each: each[1].metadata.deletion_asked or 0)

@@ -29,8 +29,12 @@ def awaited(reading: Reading, names: Iterable[str]) -> list[AwaitedObject]:
         with reading.source(("lookup", name)):
             # All roots come before any descent, so that each keeps the profile's words for it.
             roots += builder.roots(name)
+    by_slot: dict[str, list[AwaitedObject]] = {}
     for root in roots:
+        by_slot.setdefault(root.place.slot, []).append(root)
         builder.descend(root)
+    for siblings in by_slot.values():
+        attempts.mark_replaced(siblings, failed=reading.failed)
     return roots
 
 
@@ -111,7 +115,7 @@ class _TreeBuilder:
                 with self._reading.source(key):
                     node.needs += [child for child in self._needed(node, need, key) if child not in self._path]
                     node.has_attempts |= need.attempts
-        attempts.mark_replaced(node, failed=self._reading.failed)
+        attempts.mark_replaced(node.needs, failed=self._reading.failed, of_a_job=node.has_attempts)
         attempts.mark_queued(node, self._reading.settings.limits)
         node.children = [child for child in node.needs if child.place.depth > 1]
         for child in node.needs:

@@ -51,9 +51,12 @@ def _missed(moment: Moment, recurrence: Recurrence, running: list[Diagnosis]) ->
         return None
     named = f"schedule {recurrence.schedule!r}" if recurrence.schedule else "schedule"
     if moment.observation.state == "idle":
-        # A time that passed before the last success may have been skipped for good, and has cost nothing.
-        base = max(recurrence.last_begun or 0, recurrence.last_success or 0) or moment.observation.created or moment.now
-        time = recurrence.next_run or (timetable and timetable.after(max(base, in_force)))
+        base = recurrence.last_begun or recurrence.last_success or moment.observation.created or moment.now
+        time = timetable and timetable.after(max(base, in_force))
+        if timetable and time and time <= (recurrence.last_success or 0):
+            # A time that passed before the last success may have been skipped for good, and has cost nothing.
+            time = timetable.after(recurrence.last_success or 0)
+        time = recurrence.next_run or time
         # A run that took longer than the period has held the next one back, which is late only from its end.
         freed = max([recurrence.last_success or 0, *(run.end or 0 for run in recurrence.runs)])
         if time and timers.reached(max(time, in_force, freed) + grace):

@@ -214,3 +214,11 @@ def test_a_job_waits_in_silence_for_a_claim_that_is_being_imported_and_then_shar
 
 def test_a_volume_that_waits_for_its_consumer_does_not_hide_why_that_finds_no_node():
     assert told(Cluster().put(consumer("PendingPopulation", "3 Insufficient cpu"), wait=100)) == ["open Unschedulable"]
+
+
+def test_an_importer_that_is_drained_and_made_again_is_no_finding():
+    drain = k.condition("DisruptionTarget", reason="EvictionByEvictionAPI")
+    world = Cluster()
+    world.put(importing("1%"), k.deleting(importer(k.exited(143) | {"conditions": [drain]}), 0), wait=1)
+    world.put(delete=[importer(None)], wait=5)
+    assert world.lines + world.put(importer(running()), wait=1000) == []
