@@ -1,5 +1,6 @@
 """PersistentVolumeClaim and PersistentVolume: why a claim does not bind."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from eventwatch.kinds import csi
@@ -22,6 +23,7 @@ from eventwatch.model.objects import Obj
 from eventwatch.model.view import Reader
 
 _SOURCES = {CLAIM.name: CLAIM, SNAPSHOT.name: SNAPSHOT}
+_SOURCE_NOT_READY = re.compile(r"snapshot \S+ (?:is not Ready|not bound)|must have a status of Bound")
 
 
 def health(claim: Claim) -> Health:
@@ -106,7 +108,18 @@ def unfit_copy(claim: Claim, reader: Reader) -> Iterator[Evidence]:
         yield Evidence("check", "CopyDriverMismatch", message, slot=slot)
 
 
-def activity(claim: Claim, events: Events, limits: WorkLimits, _: Reader) -> Activity | None:
+def _source_is_ready(claim: Claim, reader: Reader) -> bool:
+    if not (source := claim.spec.data_source_ref or claim.spec.data_source):
+        return False
+    namespace = source.namespace or claim.metadata.namespace
+    if source.kind == CLAIM.name:
+        original = reader.get(Claim, CLAIM, namespace, source.name)
+        return bool(original and health(original).ok)
+    snapshot = reader.get(Snapshot, SNAPSHOT, namespace, source.name)
+    return bool(snapshot and snapshot.status and snapshot.status.ready_to_use)
+
+
+def activity(claim: Claim, events: Events, limits: WorkLimits, reader: Reader) -> Activity | None:
     source = claim.spec.data_source_ref or claim.spec.data_source
     # A provisioner answers for a claim that a populator is to fill too, and then does nothing.
     if claim.metadata.deletion_timestamp or (source and source.kind not in _SOURCES):
@@ -116,6 +129,10 @@ def activity(claim: Claim, events: Events, limits: WorkLimits, _: Reader) -> Act
     if answer and csi.in_progress(answer.newest.message) and not csi.keeps_failing(answer):
         limit = limits.copy if source else limits.long
         return Activity(words, min(answer.newest.observed + limits.repeat, answer.streak_since + limit))
+    if answer and _SOURCE_NOT_READY.search(answer.newest.message) and _source_is_ready(claim, reader):
+        # Nothing wakes the provisioner, whose retries back off to five minutes.
+        until = min(answer.newest.observed + limits.repeat, answer.streak_since + limits.copy + limits.repeat)
+        return Activity("its source is ready for the provisioner's next try", until)
     # Each retry is announced, so a call that follows a failure is believed only until failures keep coming.
     if call and not (answer and (answer.keeps_coming or answer.newest.observed >= call.newest.observed)):
         return Activity(words, call.first + (limits.long if source else limits.short))

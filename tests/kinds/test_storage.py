@@ -206,3 +206,15 @@ def test_the_event_speaks_though_the_status_arrives_a_moment_before_it():
     assert [(line["evidenceType"], line["eventReason"]) for line in world.lines] == [
         ("event", "GetSnapshotClassFailed")
     ]
+
+
+def test_the_provisioner_is_given_until_its_next_try_to_see_that_a_snapshot_has_become_ready():
+    job, restored = k.job(), k.claim(dataSource={"kind": "VolumeSnapshot", "name": "image"})
+    refusal = k.event(
+        restored, "ProvisioningFailed", "error getting handle for DataSource: snapshot image is not Ready"
+    )
+    world = Cluster()
+    world.put(k.storage_class(), k.snapshot_class(), k.bound("old"), k.taken("image", "old", ready=False))
+    world.put(job, restored, k.pod(job, k.unscheduled(), claims=["data"]), events=[refusal], wait=100)
+    assert world.lines + world.put(k.taken("image", "old"), wait=490) == []
+    assert world.wait(100)[0]["eventReason"] == "ProvisioningFailed"
