@@ -148,6 +148,10 @@ class Place(msgspec.Struct, frozen=True):
     task: str = ""
     """Which part of its slot's work it attempts: a pod's completion index."""
 
+    @property
+    def vm(self) -> str:
+        return dict(self.details).get("vm", "")
+
 
 class Finding(msgspec.Struct, frozen=True):
     id: str

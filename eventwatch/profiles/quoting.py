@@ -74,7 +74,7 @@ _NO_SUCCESS = re.compile(
 )
 _VERDICT = re.compile(
     r"(?i)\b(?:see|check) (?:the )?(?:previous|above|logs?)\b|\b(?:errors?|output) above|previous errors"
-    r"|\bat least one\b|\b(?:with|encountered|had) (?:\d+ )?errors"
+    r"|\bat least one\b|\b(?:with|encountered|had|were) (?:\d+ )?errors"
 )
 _VERDICT_WORDS = re.compile(
     r"(?i)\b(?:error|fatal|fail\w*|exit\w*|code|status|with|returned|non-zero|abort\w*|giving|gave|up|after|attempts?"

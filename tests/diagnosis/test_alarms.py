@@ -141,7 +141,7 @@ def answered(*codes, every):
 @pytest.mark.parametrize("every", [10, 100])
 def test_a_driver_whose_error_keeps_coming_back_is_not_at_work_in_between(every):
     lines = [line for line in answered(*["Internal", "Aborted"] * 15, every=every) if line["rootCause"]]
-    assert "Internal" in lines[-1]["eventMessage"] + lines[-1].get("eventEarlierMessage", "")
+    assert all("Internal" in line["eventMessage"] for line in lines)
     assert told(lines).count("recovered ProvisioningFailed") <= 1
     assert told(lines)[-1] in ("open ProvisioningFailed", "ongoing ProvisioningFailed")
 

@@ -24,6 +24,12 @@ INFO: Repository not connected, attempting to connect or create...
 >ERROR: Failed to create repository
 INFO: === Done ===
 """,
+    "a count of the errors that were passed over": """
+restoring snapshot 868c6200 to /data
+>ignoring error for /data/orders.db: write /data/orders.db: no space left on device
+Summary: Restored 3 / 5 files/dirs (768.000 KiB / 2.000 GiB) in 0:04
+>Fatal: There were 2 errors
+""",
     "klog with a stack": """
 I1227 11:09:10.400000       1 importer.go:108] Starting importer
 W1227 11:09:10.410000       1 util.go:12] cannot use direct I/O

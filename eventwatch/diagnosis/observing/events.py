@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from eventwatch.diagnosis.observation import AwaitedObject, Counts, PlacedEvidence
 from eventwatch.diagnosis.observing.reading import Reading, placed
 from eventwatch.diagnosis.settings import WARNING_LIFE
+from eventwatch.kinds import csi
 from eventwatch.kinds.pod import Pod
 from eventwatch.kinds.registry import KNOWN, rules_of
 from eventwatch.kinds.rules import Bearing, Events
@@ -54,7 +55,7 @@ def by_profile(reading: Reading, rules: Sequence[ReasonRule], evidence: Evidence
     return replace(evidence, wait=patience(rule.patience)) if rule.patience else evidence
 
 
-def _summaries(reading: Reading, place: Place) -> Sequence[EventSummary]:
+def summaries_of(reading: Reading, place: Place) -> Sequence[EventSummary]:
     summaries = reading.view.events(place.ref, place.uid)
     if isinstance(summaries, Unknown):
         raise NotKnown(summaries, place.ref.cluster)
@@ -76,6 +77,8 @@ def _abnormal(
             earlier = ""
         elif earlier and vague(message):
             message, earlier = earlier, ""
+        elif earlier and csi.in_progress(message) and csi.keeps_failing(summary):
+            message, earlier = earlier, message
         wait = Wait.PATIENCE if event.warning else _TELLING.get(event.reason, Wait.PATIENCE)
         since = min(summary.first, event.observed)
         evidence = Evidence(
@@ -93,7 +96,7 @@ def of_object(reading: Reading, node: AwaitedObject) -> list[PlacedEvidence]:
     # A Node, volume or class that is in order has events about all its users, and none about this wait.
     if health.level is Level.DONE or (health.ok and (not rules.namespaced or obj.kind == "ServiceAccount")):
         return []
-    summaries = _summaries(reading, place)
+    summaries = summaries_of(reading, place)
     reader, events = reading.lookups.reader(place.ref.cluster), Events(summaries)
     if health.level is Level.WAITING and not node.gone:
         node.activity = node.activity or rules.activity(obj, events, reading.settings.limits, reader)
@@ -215,7 +218,7 @@ def of_owner(reading: Reading) -> list[PlacedEvidence]:
     unfinished = [node for node in tree if not node.health.ok]
     operators_turn = not tree or (bool(unfinished) and not any(node.obj for node in unfinished))
     found: list[PlacedEvidence] = []
-    for evidence, summary, rule in _abnormal(reading, _summaries(reading, place), rules, place):
+    for evidence, summary, rule in _abnormal(reading, summaries_of(reading, place), rules, place):
         observed = summary.newest.observed
         is_named = bool(rule.reasons or rule.message)
         # The owner's earlier operations had events of this reason too.
@@ -244,5 +247,5 @@ def of_owner(reading: Reading) -> list[PlacedEvidence]:
 def note_of_idle_owner(reading: Reading) -> None:
     """Its Warnings open nothing, but may say why a run that is overdue has not begun."""
     place = reading.place
-    for evidence, _, _ in _abnormal(reading, _summaries(reading, place), reading.spec.evidence, place):
+    for evidence, _, _ in _abnormal(reading, summaries_of(reading, place), reading.spec.evidence, place):
         _dismiss(reading, evidence, place, "no run is under way")

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from eventwatch.diagnosis.observation import PlacedEvidence
+from eventwatch.diagnosis.observing.events import summaries_of
 from eventwatch.diagnosis.observing.reading import Reading
 from eventwatch.kinds import node as nodes
 from eventwatch.kinds.pod import Pod
 from eventwatch.kinds.pod_evidence import Crash, cannot_start, exit_words, unschedulable
 from eventwatch.kinds.registry import health_of
-from eventwatch.kinds.rules import DAEMON_SET, NODE, named, shared_node
+from eventwatch.kinds.rules import DAEMON_SET, NODE, Events, named, shared_node
 from eventwatch.kinds.workloads import Workload
 from eventwatch.model.evidence import Evidence, Place, Rank, Wait
 from eventwatch.model.objects import Cluster, Obj, condition
@@ -33,7 +36,8 @@ def examine(reading: Reading) -> list[PlacedEvidence]:
                 details = (("nodeName", node),) if node else ()
                 place = Place(ref, obj.metadata.uid, what, lookup.cluster, slot, "", (key,), 1, details)
                 subject = named(obj) if not lookup.what else f"The {what}, {named(obj)},"
-                troubles = [*_restarts(obj, subject, slot), *(() if any_works else _down(obj, subject, slot))]
+                troubles = [_dated(reading, place, stop) for stop in _restarts(obj, subject, slot)]
+                troubles += () if any_works else _down(obj, subject, slot)
                 if troubles and not any_works and _node_is_lost(reading, result.cluster, node):
                     message = f"{subject} is on Node {node}, which is not Ready. Repair or delete that Node."
                     troubles = [_evidence("OperatorDown", message, shared_node(node), down=health_of(obj).since or 0)]
@@ -47,6 +51,15 @@ def _works(obj: Obj) -> bool:
 
 def _ended(obj: Obj) -> bool:
     return isinstance(obj, Pod) and obj.ended
+
+
+def _dated(reading: Reading, place: Place, stop: Evidence) -> Evidence:
+    """Where the pod's status does not say when it was stopped, the kubelet's event does."""
+    if stop.observed:
+        return stop
+    with reading.source(("events", place.uid), optional=True):
+        return replace(stop, observed=Events(summaries_of(reading, place)).observed("Evicted"))
+    return stop
 
 
 def _node_is_lost(reading: Reading, cluster: Cluster, name: str) -> bool:

@@ -59,7 +59,9 @@ class Causes:
         return sorted(linked, key=lambda finding: (not finding.root_cause, finding.evidence.bypassed))
 
     def _cause_of(self, finding: Finding) -> Finding | None:
-        return next((other for other in self._candidates(finding) if not other.evidence.bypassed), None)
+        """What the operation has gone on without explains only the rest that is said about the same VM."""
+        vm = finding.place.vm
+        return next((o for o in self._candidates(finding) if not o.evidence.bypassed or vm == o.place.vm != ""), None)
 
     def _candidates(self, finding: Finding) -> Iterator[Finding]:
         place, rank = finding.place, finding.evidence.rank
@@ -140,8 +142,8 @@ def _slot(finding: Finding) -> str:
 
 
 def _same_vm(one: Finding, other: Finding) -> bool:
-    names = {dict(finding.place.details).get("vm") for finding in (one, other)}
-    return None in names or len(names) == 1
+    names = {one.place.vm, other.place.vm}
+    return "" in names or len(names) == 1
 
 
 def _explains_from_below(cause: Finding, finding: Finding) -> bool:

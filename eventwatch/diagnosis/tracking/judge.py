@@ -32,7 +32,7 @@ class Weighed(NamedTuple):
 
 def weigh(moment: Moment) -> Weighed:
     counting, notes = [], list(moment.observation.notes)
-    for item in moment.observation.evidence:
+    for item in _with_bypassed_vms(moment.observation.evidence):
         if why := _why_not(moment, item):
             notes.append(Note(item.evidence, item.place, why))
         else:
@@ -47,6 +47,15 @@ def weigh(moment: Moment) -> Weighed:
         if all(item.counts is Counts.ONLY_IF_OPEN for item in group):
             quiet.add(id_)
     return Weighed(holding, quiet, notes)
+
+
+def _with_bypassed_vms(found: list[PlacedEvidence]) -> list[PlacedEvidence]:
+    """Once the operation goes on without a VM, nothing about that VM holds it up."""
+    left_behind = {item.place.vm for item in found if item.evidence.bypassed and item.place.vm}
+    return [
+        item._replace(evidence=replace(item.evidence, bypassed=True)) if item.place.vm in left_behind else item
+        for item in found
+    ]
 
 
 def _why_not(moment: Moment, item: PlacedEvidence) -> str:

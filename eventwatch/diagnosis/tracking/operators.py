@@ -15,15 +15,16 @@ _EARLIER = 60
 """An operator may die just before the first thing that it fails to do."""
 
 
-def operator_findings(moment: Moment, stalled_since: float | None) -> list[Finding]:
-    """`stalled_since` is None for a failure."""
+def operator_findings(moment: Moment, stalled_since: float | None, *, or_earlier: bool = False) -> list[Finding]:
+    """`stalled_since` is None for a failure. With `or_earlier`, the stall may have begun at any time in the run."""
     observation = moment.observation
     # No run is in the id: a dead operator also keeps the next run from beginning.
-    groups = grouped(_in_time(moment, stalled_since), lambda *item: identify(observation.owner.uid, None, *item))
+    in_time = _in_time(moment, stalled_since, or_earlier)
+    groups = grouped(in_time, lambda *item: identify(observation.owner.uid, None, *item))
     return [merged(id_, [_one(group)]) for id_, group in groups.items()]
 
 
-def _in_time(moment: Moment, stalled_since: float | None) -> Iterator[PlacedEvidence]:
+def _in_time(moment: Moment, stalled_since: float | None, or_earlier: bool) -> Iterator[PlacedEvidence]:
     end = moment.observation.end or moment.now
     for item in moment.observation.operator:
         time, down_since = item.evidence.observed, item.evidence.since or 0
@@ -33,7 +34,8 @@ def _in_time(moment: Moment, stalled_since: float | None) -> Iterator[PlacedEvid
         elif stalled_since is None:
             fits = moment.began <= time <= end + LAG
         else:
-            at_the_time = stalled_since - _EARLIER <= time <= stalled_since + moment.settings.limits.long
+            earliest = moment.began if or_earlier else stalled_since - _EARLIER
+            at_the_time = earliest <= time <= stalled_since + moment.settings.limits.long
             fits = at_the_time or (time >= stalled_since and not moment.timers.reached(time + WARNING_LIFE))
         if fits:
             yield item

@@ -13,7 +13,7 @@ from eventwatch.diagnosis.tracking.lifecycle import FindingOrigin, Holds, Over, 
 from eventwatch.diagnosis.tracking.moment import Moment
 from eventwatch.diagnosis.tracking.operators import operator_findings
 from eventwatch.diagnosis.tracking.overdue import overdue
-from eventwatch.diagnosis.tracking.stalls import Stall, Stalls
+from eventwatch.diagnosis.tracking.stalls import FROZEN, Stall, Stalls
 from eventwatch.model.evidence import Finding, Place, Rank, Resolution, Wait
 
 _MOST_LOST = 20
@@ -50,7 +50,10 @@ def step(moment: Moment, weighed: Weighed, moved_at: float | None) -> StepResult
         signals |= {holds.finding.id: holds._replace(due=False) for holds in unexplained}
     elif unexplained:
         since = min(holds.finding.evidence.since or moment.began for holds in unexplained)
-        signals |= {f.id: _open(moment, f, FindingOrigin.OPERATOR) for f in operator_findings(moment, since)}
+        # Progress that has never been seen to move may have stopped long before eventwatch started.
+        undated = not moved_at and any(holds.finding.evidence.reason == FROZEN for holds in unexplained)
+        causes = operator_findings(moment, since, or_earlier=undated)
+        signals |= {finding.id: _open(moment, finding, FindingOrigin.OPERATOR) for finding in causes}
     tracked |= {id_: advance(before.get(id_), signal, timers) for id_, signal in signals.items()}
     for id_, old in before.items():
         if id_ not in tracked:

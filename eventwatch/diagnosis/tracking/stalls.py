@@ -18,7 +18,7 @@ from eventwatch.model.text import cut, listing
 from eventwatch.model.times import format_duration, parse_duration, parse_time
 
 _OVERRUN = 10
-_FROZEN = "ProgressFrozen"
+FROZEN = "ProgressFrozen"
 _CHECK_OPERATOR = "Check that the operator is running, and read its log."
 
 
@@ -162,7 +162,7 @@ class Stalls:
     def _frozen(self, unexplained: float) -> Finding | None:
         moment, progress = self._moment, self._observation.progress
         # A long phase that turns short at its time limit has not recovered by that.
-        if not progress or not (self._spec.long or self._is_open(_FROZEN)) or self._phase.endless:
+        if not progress or not (self._spec.long or self._is_open(FROZEN)) or self._phase.endless:
             return None
         # The cluster does not say when an amount last changed, so this counts only from when eventwatch saw it.
         seen = self._timers.since(Timer(TimerKind.NO_PROGRESS, progress.marks), self._sources)
@@ -172,7 +172,7 @@ class Stalls:
             return None
         amount = f"at {progress.percent}%" if progress.percent is not None else "the same"
         message = f"Progress has stayed {amount} for {format_duration(moment.now - since)} in phase {self._phase.name}."
-        return self._of_running_work(_FROZEN, since, message)
+        return self._of_running_work(FROZEN, since, message)
 
     def _next_completion(self) -> float:
         """A Job's count moves only when a pod ends, so a pod is given three times as long as the slowest so far."""

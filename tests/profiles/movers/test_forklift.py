@@ -3,7 +3,7 @@ import pytest
 from tests.support.builders import forklift
 from tests.support.builders.forklift import API, LABELS, MIGRATION, condition, conversion, migration, refused_job, vm
 from tests.support.builders.jobs import event, pending
-from tests.support.builders.kubernetes import ago, manifest, running
+from tests.support.builders.kubernetes import ago, exited, manifest, running
 from tests.support.lines import only, told
 from tests.support.world import World
 
@@ -264,3 +264,13 @@ def test_a_conversion_object_that_is_blocked_is_the_cause():
 def test_of_several_vms_the_one_whose_pod_is_gone_is_named():
     vms = vm("ConvertGuest"), vm("ConvertGuest", 2)
     assert "VM ledger" in only(played(migration(*vms), conversion(running()), seconds=610))["eventMessage"]
+
+
+def test_the_pod_of_a_failed_vm_neither_hides_a_frozen_copy_nor_holds_up_the_queue():
+    failed = vm("Completed", error={"phase": "ConvertGuest", "reasons": ["Guest conversion failed."]})
+    objects = migration(failed, vm("Finalize", 2, done=5)), conversion(exited(1))
+    assert "open ProgressFrozen" in told(played(*objects, seconds=1810))
+    queued = migration(vm("Started", 2, age=None), key="Migration/forklift/next")
+    lines = played(*objects, queued, seconds=100)
+    assert {line["ownerName"] for line in lines} == {MIGRATION.rpartition("/")[2]}
+    assert len({line["causeId"] for line in lines}) == 1

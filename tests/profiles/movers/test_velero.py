@@ -333,3 +333,23 @@ def test_a_backup_names_the_mover_that_was_canceled_without_a_word():
     upload = velero(UPLOAD, "Canceled", {"cancel": True}, {"owner": BACKUP})
     line = only(lines_of(velero(BACKUP, "PartiallyFailed", errors=1), upload))
     assert "DataUpload up was canceled" in line["eventMessage"]
+
+
+def server(name, status):
+    return manifest(f"Pod/velero/{name}", metadata={"labels": {"deploy": "velero"}}, status=status)
+
+
+@pytest.mark.parametrize(("evicted", "first"), [(60, "failed OperatorEvicted"), (900, "failed VeleroError")])
+def test_an_evicted_server_is_dated_by_its_event_if_its_status_has_no_time(evicted, first):
+    failed = velero(BACKUP, "Failed", startTimestamp=ago(300), completionTimestamp=ago(40), failureReason="restarted")
+    old = server("old", {"phase": "Failed", "reason": "Evicted", "message": "low on ephemeral-storage"})
+    events = [event("Evicted", "low on ephemeral-storage", old, first=evicted, last=evicted)]
+    assert told(lines_of(failed, old, server("new", running(45)), events=events, seconds=10))[0] == first
+
+
+@pytest.mark.parametrize(("restarted", "causes"), [(HOUR, ["open OperatorRestarted"]), (3 * HOUR, [])])
+def test_progress_that_was_frozen_before_start_up_may_follow_from_any_restart_in_its_run(restarted, causes):
+    killed = {"terminated": {"exitCode": 137, "reason": "OOMKilled", "finishedAt": ago(restarted)}}
+    backup = velero(BACKUP, "InProgress", startTimestamp=ago(2 * HOUR), progress=items(4))
+    lines = lines_of(backup, server("s", running(restarted - 10, lastState=killed)), seconds=1810)
+    assert told(lines) == [*causes, "open ProgressFrozen"]
