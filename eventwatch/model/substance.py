@@ -5,6 +5,7 @@ done word by word, each with the word before it, and remembered: the messages of
 """
 
 import re
+from collections import Counter
 from functools import lru_cache
 
 from eventwatch.model.words import is_name
@@ -37,6 +38,7 @@ _CHANGING = re.compile(
       \b[0-9a-f]{{8}}(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}}(?![0-9a-z])     # a uuid
     | (?<![\w:])(?:[0-9a-f]{{0,16}}+:){{2,8}}[0-9a-f]*+(?!\w)             # an IPv6 or MAC address
     | (?<![0-9a-z])[0-9a-f]{{8,}}+(?![0-9a-z])                            # a hexadecimal id
+    | (?<=/)[0-9a-f]{{2}}(?=/[0-9a-f]{{32}})                              # the folder that is named after one
     | (?<=-)(?:{_GENERATED}{{5}}|{_GENERATED}{{8,10}})(?![0-9a-z])        # a generated suffix, or a template's hash
     | \b(?P<number>\d\w*+(?:[.:/,-]\d\w*+)*+%?)                           # a count, time, address or error code
     | \b(?=\w{{5}})[a-z]++\d++(?:[a-z]|(?<=\d{{3}}))\w*+                  # an id; not a name such as gp3 or x509
@@ -49,14 +51,28 @@ _BEFORE_ANY_CODE = re.compile(r"(?i)(?:code|status|errno|signal|exit(?:ed)?|retu
 _BEFORE_HTTP_CODE = re.compile(
     r"(?i)(?:http(?:/[\d.]+)?|error|err|failed|response|responded|got|answered|replied|with)\W{1,5}$"
 )
+_TEMPORARY = re.compile(r"(?<=/tmp/tmp)\.?\w{8,10}\b")
+_FILE = re.compile(r"(?<!\S)[^\s./]*+[./]\S++")
 _RUN = re.compile(r"#(?:[-.:/,+_]?#)+")
 
 
 def substance(message: str) -> str:
     """The message without what changes from one repeat of the same complaint to the next."""
+    lines = [_of_line(line) for line in message.removeprefix(COMBINED).split("\n")]
+    if len(lines) == 1:
+        return lines[0]
+    # A tool that works on several files at once fails on them in another order at each try.
+    forms = [_FILE.sub("#", line) for line in lines]
+    count = Counter(forms)
+    return " ".join(
+        dict.fromkeys(form if count[form] > 1 else line for form, line in zip(forms, lines, strict=True) if line)
+    )
+
+
+def _of_line(line: str) -> str:
     kept: list[str] = []
     before = ""
-    for word in message.removeprefix(COMBINED).split():
+    for word in line.split():
         if not (before[-1:].isdigit() and word.rstrip(".,:;)") in _UNITS):
             kept.append((_remembered if len(word) <= _LONGEST_REMEMBERED else _reduce)(before[-24:], word))
         before = word
@@ -79,7 +95,7 @@ _remembered = lru_cache(maxsize=2048)(_reduce)
 def _without_ids(before: str, word: str) -> str:
     start = len(before)
     text = _LABELLED_ID.sub(lambda match: f"{match[1]}#" if match.end(1) >= start else match[0], before + word)
-    word = _BASE64.sub(lambda match: "#" if _is_random(match[0]) else match[0], text[start:])
+    word = _BASE64.sub(lambda match: "#" if _is_random(match[0]) else match[0], _TEMPORARY.sub("#", text[start:]))
     if len(word) >= 63:
         word = _CUT_NAME.sub(r"\1-#", word)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from eventwatch.model.objects import Json
-from eventwatch.model.text import CUT, clean
+from eventwatch.model.text import CUT, clean, substance
 from eventwatch.model.times import format_time, parse_time
 from eventwatch.profiles.quoting import last_lines, latest_errors, matching_errors, quote, split_log, standing_errors
 
@@ -42,15 +42,21 @@ def quote_status_log(text: str) -> str:
     """What TextReader would quote of the end of a log that an operator has put in a status.
 
     An operator keeps a number of bytes, so the first line of a long excerpt may have lost its start. If that line
-    tells of an error, it is quoted last and marked.
+    tells of an error that no other line repeats, it is quoted last and marked.
     """
     lines = split_log(text)
-    torn = len(lines) > 1 and len(text.encode(errors="replace")) >= _FULL_EXCERPT and not _LINE_START.match(lines[0])
-    picked = standing_errors(lines) or last_lines(lines)
-    if not torn or 0 not in picked:
+    errors = standing_errors(lines)
+    picked = errors or last_lines(lines)
+    if len(lines) < 2 or len(text.encode(errors="replace")) < _FULL_EXCERPT:
         return quote(lines, picked)
-    lines[0] = CUT.lstrip() + lines[0].partition(" ")[2]
-    return quote(lines, picked[1:] + ([0] if standing_errors(lines) else []))
+    # The excerpt may begin in the middle of one of several tries, so the last try gives the order.
+    picked = sorted(picked)
+    if 0 not in picked or _LINE_START.match(lines[0]):
+        return quote(lines, picked)
+    rest = lines[0].partition(" ")[2]
+    is_news = errors and not any(substance(line).endswith(substance(rest)) for line in lines[1:])
+    lines[0] = CUT.lstrip() + rest
+    return quote(lines, picked[1:] + ([0] if is_news else []))
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,8 @@ _FRAME = re.compile(
     re.VERBOSE,
 )
 _GO_PLACE = re.compile(r"\s+\S+\.(?:go|s):\d+")
-_TRACE = re.compile(r"\++ |.{0,60}?(?:\b(?:trace|debug): |\b(?:TRACE|DEBUG)\b|level\W{1,3}(?:trace|debug))")
+_TRACE = re.compile(r"\++ |.{0,60}?(?:\b(?:trace|debug): |\b(?:TRACE|DEBUG|LOG7)\b|level\W{1,3}(?:trace|debug))")
+_STUNNEL_ERROR = re.compile(r"\[!\] |[\d.: ]{0,30}LOG[0-3]\[")
 _LEVEL = re.compile(
     r"""(?P<klog>[IWEF])\d{4}\ \d | .{0,80}?(?:\b(?:level|severity)"?[=:]\ ?"?(?P<named>[A-Za-z]+)
     | \b(?P<word>INFO|NOTICE|WARN(?:ING)?|ERROR|FATAL|CRIT(?:ICAL)?|SEVERE|PANIC
@@ -56,7 +57,8 @@ _TROUBLE = re.compile(
     r"""(?i:(?<![\w/-])(?:error|fatal|fail(?:ed|ure|s)?|panic|denied|cannot|can't|unable|refused|timed\ out|no\ space
       |not\ found|no\ such|could\ ?n[o']t|not\ permitted|forbidden|unauthorized|does\ not\ exist|read-only\ file
       |unbound\ variable|segmentation\ fault|out\ of\ memory|killed|exceeded|unreachable|invalid|reset\ by\ peer
-      |broken\ pipe|exception)(?![\w/-]|\.\w))
+      |broken\ pipe|exception|no\ route|not\ responding|unexpectedly|closed\ by\ remote|stale\ file|too\ many\ open
+      )(?![\w/-]|\.\w))
     | \w(?:Error|Exception)\b""",
     re.VERBOSE,
 )
@@ -74,15 +76,17 @@ _NO_SUCCESS = re.compile(
 )
 _VERDICT = re.compile(
     r"(?i)\b(?:see|check) (?:the )?(?:previous|above|logs?)\b|\b(?:errors?|output) above|previous errors"
-    r"|\bat least one\b|\b(?:with|encountered|had|were) (?:\d+ )?errors"
+    r"|\bat least one\b|\b(?:with|encountered|had|were) (?:\d+ |IO )?errors(?!(?: and)?: \S)|^rsync error: .*\(code"
 )
 _VERDICT_WORDS = re.compile(
     r"(?i)\b(?:error|fatal|fail\w*|exit\w*|code|status|with|returned|non-zero|abort\w*|giving|gave|up|after|attempts?"
-    r"|retries|the|has|at|on|line|result|info|level|msg|time|command|backup|restore|job|script|operation|run)\b"
+    r"|retries|the|has|at|on|line|result|info|level|msg|time|command|backup|restore|job|script|operation|run"
+    r"|r?sync\w*|upload|dump|retry\w*|in|seconds?)\b"
 )
 _EXPLAINS = re.compile(
     r"(?i)\s+\S|(?:detail|hint|reason|cause|caused by|because|please|try|is there)\b|.{0,80}\bcan be used\b"
 )
+_DIAGNOSTIC = re.compile(r"[a-z/][\w./-]{1,40}: ")
 _KLOG_HEAD = re.compile(r"[IWEF]\d{4} [\d:.]+ +\d+ \S+\] ")
 
 
@@ -108,10 +112,16 @@ def standing_errors(lines: list[str]) -> list[int]:
             kind is _Line.SUCCESS or ordinary >= (_ORDINARY_RUN if found[_Line.ERROR] else _LAST_WORDS)
         ):
             break
-    causes = found[_Line.ERROR] or found[_Line.WARNING]
-    first = min(causes, default=0)
+    causes = found[_Line.ERROR] or found[_Line.WARNING] or _last_words(lines, found[_Line.VERDICT])
+    first = min(causes, default=-1)
     later = [index for index in (*found[_Line.VERDICT], *found[_Line.WARNING]) if index > first]
     return _with_explanations(lines, _distinct(lines, sorted({*causes, *later})))
+
+
+def _last_words(lines: list[str], verdicts: list[int]) -> list[int]:
+    """An error in unknown words is still known by its place and form: `tool: text`, just before a verdict."""
+    before = [index - 1 for index in verdicts if index and _DIAGNOSTIC.match(lines[index - 1])]
+    return [index for index in before if _kind_of(lines, index) is _Line.ORDINARY]
 
 
 def latest_errors(lines: list[str]) -> list[int]:
@@ -169,7 +179,7 @@ def _kind_of(lines: list[str], index: int) -> _Line:
         return _Line.ERROR  # The exception, whatever it is called.
     level = _LEVEL.match(line)
     initial = level[level.lastgroup or 0][0].upper() if level else ""
-    severe = bool(initial) and initial in "EFCSP"
+    severe = bool((initial and initial in "EFCSP") or _STUNNEL_ERROR.match(line))
     if _TRACE.match(line) and (line.startswith("+") or not severe):
         return _Line.NOISE
     said = _NO_ERROR.sub("", line)

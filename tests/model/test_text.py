@@ -27,6 +27,9 @@ seeded = settings(max_examples=200, derandomize=True, database=None, deadline=No
         ("stack at example.com/mover/copy.go:12", "stack at example.com/mover/copy.go:97"),
         ("waiting for pods: 250 left", "waiting for pods: 301 left"),
         ("request req-7 failed", "request req-19204 failed"),
+        ("write /tmp/tmp.buaCG11M44/dump.gz: full", "write /tmp/tmp.kqzhwnEfpa/dump.gz: full"),
+        (f"write /repo/data/5b/{'5b' * 32}: full", f"write /repo/data/eb/{'eb' * 32}: full"),
+        ("a.txt: denied\nb/c: denied\nexit 1", "d.txt: denied\na.txt: denied\ne.db: denied\nexit 1"),
     ],
 )
 def test_ids_counts_durations_and_suffixes_are_no_substance(one, other):
@@ -39,6 +42,7 @@ def test_ids_counts_durations_and_suffixes_are_no_substance(one, other):
         ('secret "keys" not found', 'secret "certs" not found'),
         ('storageclass "gp2" not found', 'storageclass "gp3" not found'),
         ("exited with code 1", "exited with code 137"),
+        ("open /data/a: denied\nexit 1", "open /data/b: denied\nexit 1"),
         ("probe failed with statuscode: 500", "probe failed with statuscode: 503"),
         ("Insufficient cpu", "Insufficient memory"),
         ("unexpected status: 503", "unexpected status: 401"),

@@ -96,6 +96,31 @@ Fatal: repository does not exist
 >created restic repository 2854b07aaa
 >=== Starting backup ===
 """,
+    "a script's retries say nothing of why": """
+>rsync: [sender] opendir "/data/db" failed: Permission denied (13)
+Number of created files: 3
+>rsync error: some files were not transferred (code 23) at main.c(1338)
+>Sync failed. Retrying in 32 seconds. Retry 5/5.
+>Synchronization failed. rsync returned: 23
+""",
+    "stunnel's levels": """
+2026.01.01 00:00:01 LOG7[4]: TLS alert (read): fatal: illegal parameter
+>2026.01.01 00:00:01 LOG3[4]: No more addresses to connect
+>rsync: [sender] write error: Broken pipe (32)
+""",
+    "ssh loses its peer": """
+>Timeout, server 10.0.0.5 not responding.
+>rsync: connection unexpectedly closed (0 bytes received so far) [sender]
+""",
+    "unknown words before a verdict": """
+sending the archive
+>curl: (52) Empty reply from server
+>ERROR: upload failed
+""",
+    "a count of errors that goes on to say why": """
+ERROR : bucket b: not deleting files as there were IO errors
+>ERROR : Attempt 3/3 failed with 40 errors and: NoSuchBucket
+""",
     "a remark long before": "I1227 11:07:42.7 1 log.go:3] error: no cache\n" + "4%\n" * 40 + ">4%\n",
     "a usage text after the error": "\n>Error: unknown flag: --fast\nUsage\n" + "-v  say more\n" * 60,
     "an error long before": "error: cannot set the locale\n" + "table orders\n" * 40 + ">error: disk quota reached\n",
@@ -142,6 +167,12 @@ def test_a_torn_first_line_never_opens_a_quote_and_its_cause_is_not_lost():
     assert quote_status_log("") == ""
 
 
+def test_an_excerpt_that_begins_within_one_of_several_tries_is_quoted_as_a_whole_try():
+    one_try = "ssh: connect to host db port 22: Connection refused\nrsync: [sender] write error: Broken pipe (32)\n"
+    log = one_try * 20
+    assert {quote_status_log(log[-size:]) for size in range(1024, 1024 + len(one_try))} == {one_try.strip()}
+
+
 def test_a_value_is_masked_by_the_name_on_the_line_before():
     assert TextReader()("- name: DB_PASSWORD\n  value: hunter2") == [{"message": "- name: DB_PASSWORD\nvalue: ***"}]
 
@@ -153,8 +184,8 @@ def test_an_operators_log_gives_its_latest_errors_and_nothing_else():
 
 
 def test_only_the_error_lines_are_kept_each_substance_once():
-    log = "copying\nerror: retry 1 failed\nerror: retry 2 failed\n\x1b[31mFatal: disk full\x1b[0m\nerrors: 0\nbye\n"
-    assert TextReader()(log) == [{"message": "error: retry 2 failed\nFatal: disk full"}]
+    log = "copying\nerror: write 1 failed\nerror: write 2 failed\n\x1b[31mFatal: disk full\x1b[0m\nerrors: 0\nbye\n"
+    assert TextReader()(log) == [{"message": "error: write 2 failed\nFatal: disk full"}]
 
 
 def test_without_error_lines_the_last_ones_are_kept():
