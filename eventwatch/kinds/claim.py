@@ -23,7 +23,8 @@ from eventwatch.model.objects import Obj
 from eventwatch.model.view import Reader
 
 _SOURCES = {CLAIM.name: CLAIM, SNAPSHOT.name: SNAPSHOT}
-_SOURCE_NOT_READY = re.compile(r"snapshot \S+ (?:is not Ready|not bound)|must have a status of Bound")
+# "Not bound" is left out: the provisioner also says that of a ready snapshot that it will never accept.
+_SOURCE_NOT_READY = re.compile(r"snapshot \S+ is not Ready|must have a status of Bound")
 
 
 def health(claim: Claim) -> Health:

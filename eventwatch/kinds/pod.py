@@ -12,7 +12,9 @@ from eventwatch.model.text import listing
 from eventwatch.model.times import parse_time
 
 _DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
-_SIDECAR_NAME = re.compile("proxy|sidecar|envoy|agent$|tunnel|fluent|exporter$")
+# The image of a Job's own work is often called an agent or an exporter.
+_SIDECAR_IMAGE = re.compile("proxy|sidecar|envoy|tunnel|fluent")
+_SIDECAR_NAME = re.compile(f"{_SIDECAR_IMAGE.pattern}|agent$|exporter$")
 
 
 class ClaimSource(Slim):
@@ -43,7 +45,7 @@ class Container(Slim):
     @property
     def looks_like_a_sidecar(self) -> bool:
         program = re.split("[:@]", self.image.rpartition("/")[2])[0]
-        return bool(_SIDECAR_NAME.search(self.name) or _SIDECAR_NAME.search(program))
+        return bool(_SIDECAR_NAME.search(self.name) or _SIDECAR_IMAGE.search(program))
 
 
 class InitContainer(Slim):

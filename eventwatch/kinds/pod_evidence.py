@@ -221,7 +221,8 @@ def _killed_for_probe(crash: Crash, probe: Occurrence, events: Events) -> bool:
     end, killing = crash.time or probe.observed, events.normal("Killing")
     if crash.run.reason == "OOMKilled" or probe.first > end:
         return False
-    if killing and killing.newest.observed >= (parse_time(crash.run.started_at) or 0):
+    # A first restart is immediate, so a Killing in the second in which this run began ended the run before.
+    if killing and killing.newest.observed > (parse_time(crash.run.started_at) or 0):
         said = (killing.newest.message, *killing.longest)
         if any(message.startswith(f"Container {crash.container.name} failed ") for message in said):
             return True

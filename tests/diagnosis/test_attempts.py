@@ -142,3 +142,16 @@ def test_a_pod_that_a_user_deletes_from_a_lost_node_holds_nothing_up_once_anothe
     world = Cluster()
     world.put(started(), LOST, k.deleting(pod(k.running(ready=False)), 0, TRACKING), wait=100)
     assert told(world.put(retry(k.running()), wait=3000)) == ["movedOn NodeNotReady"]
+
+
+def test_a_node_that_is_being_fetched_counts_after_the_pods_turn_is_overdue():
+    job = k.job(age=9000, spec={"parallelism": 2, "completions": 20}, active=2, succeeded=5)
+    objects = [job, pod(k.running(4000)), pod(k.unscheduled(FULL), RETRY)]
+    assert Cluster().put(objects, events=[event("TriggeredScaleUp", about=RETRY, type="Normal")], wait=240) == []
+
+
+def test_a_probe_that_ended_one_run_is_not_why_the_next_run_crashed():
+    crashed = pod(k.exited(2, startedAt=k.ago(1000)) | {"phase": "Running"}, restartPolicy="OnFailure")
+    probe = event("Unhealthy", "Liveness probe failed: 503", first=1030, last=1000)
+    killing = event("Killing", "Container c failed liveness probe", type="Normal", first=1000, last=1000)
+    assert told(Cluster().put(started(2000), crashed, events=[probe, killing], wait=20)) == ["open ContainerFailed"]

@@ -220,8 +220,10 @@ def test_an_operator_that_is_still_down_is_not_said_to_have_recovered():
     assert sorted(told(lines)) == ["movedOn OperatorDown", "movedOn Stalled"]
 
 
-def test_a_sidecar_is_known_by_its_image_too():
+@pytest.mark.parametrize(("image", "expected"), [("cloud-sql-proxy", ["open Stalled"]), ("orders-exporter", [])])
+def test_a_sidecar_is_known_by_its_image_too(image, expected):
     status = k.running(900, ready=False)
+    status["containerStatuses"][0]["ready"] = True
     status["containerStatuses"] += [k.exited(0, age=700)["containerStatuses"][0] | {"name": "copy"}]
-    containers = [{"name": "c", "image": "example.com/cloud-sql-proxy:2.8"}, {"name": "copy"}]
-    assert told(World().act({"objects": [started(900), pod(status, containers=containers)]})) == ["open Stalled"]
+    containers = [{"name": "c", "image": f"example.com/{image}:2.8"}, {"name": "copy"}]
+    assert told(World().act({"objects": [started(900), pod(status, containers=containers)]})) == expected

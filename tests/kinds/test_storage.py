@@ -218,3 +218,12 @@ def test_the_provisioner_is_given_until_its_next_try_to_see_that_a_snapshot_has_
     world.put(job, restored, k.pod(job, k.unscheduled(), claims=["data"]), events=[refusal], wait=100)
     assert world.lines + world.put(k.taken("image", "old"), wait=490) == []
     assert world.wait(100)[0]["eventReason"] == "ProvisioningFailed"
+
+
+def test_a_ready_snapshot_that_the_provisioner_calls_unbound_is_reported():
+    job, restored = k.job(), k.claim(dataSource={"kind": "VolumeSnapshot", "name": "image"})
+    refusal = k.event(restored, "ProvisioningFailed", "error getting handle for DataSource: snapshot image not bound")
+    world = Cluster()
+    world.put(k.storage_class(), k.snapshot_class(), k.bound("old"), k.taken("image", "old"))
+    lines = world.put(job, restored, k.pod(job, k.unscheduled(), claims=["data"]), events=[refusal], wait=70)
+    assert lines[0]["eventReason"] == "ProvisioningFailed"

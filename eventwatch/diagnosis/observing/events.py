@@ -99,7 +99,8 @@ def of_object(reading: Reading, node: AwaitedObject) -> list[PlacedEvidence]:
     summaries = summaries_of(reading, place)
     reader, events = reading.lookups.reader(place.ref.cluster), Events(summaries)
     if health.level is Level.WAITING and not node.gone:
-        node.activity = node.activity or rules.activity(obj, events, reading.settings.limits, reader)
+        signs = (node.activity, rules.activity(obj, events, reading.settings.limits, reader))
+        node.activity = max(filter(None, signs), key=lambda sign: sign.until, default=None)
     source = ("events", place.uid)
     found: list[PlacedEvidence] = []
     for evidence, summary, rule in _abnormal(reading, summaries, node.lookup.evidence, place):

@@ -108,7 +108,10 @@ def _began(moment: Moment, finding: Finding, before: TrackedFinding | None) -> f
         return stated or min(_at_start_up(moment, finding), moment.now)
     if not before:
         # While it was only a note it was not lasting, whatever its own times say.
-        return max(stated or 0, moment.now) if finding.id in history.dismissed or not stated else stated
+        is_new = finding.id in history.dismissed or not stated
+        # A step that was seen to begin has just begun, though its profile can only date the step before it.
+        is_new |= finding.evidence.type == "stall" and not finding.place.root
+        return max(stated or 0, moment.now if is_new else 0)
     if not stated or before.since == before.seen:
         return before.since
     # Kubernetes' controllers rewrite the time of an error at each retry, though the trouble has not stopped.

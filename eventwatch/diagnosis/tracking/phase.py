@@ -25,7 +25,8 @@ def dated_phase(
     stated = new.stated_since if new.stated_since and new.stated_since <= now else None
     if not history.settled:
         since, seen = stated or min(now, max(observation.began or now, observation.newest_change or 0)), 0.0
-    elif previous and previous.name == new.name:
+    elif previous and previous.name == new.name and (new.spec.endless or not previous.endless):
+        # A wait that was meant to be endless is no part of the wait that follows it under the same name.
         since, seen = previous.since, history.phase_seen
         if stated and (stated > since or since == history.phase_stated):
             since = stated

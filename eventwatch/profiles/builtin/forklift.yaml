@@ -39,7 +39,8 @@ owners:
     end: owner.status.completed or ''
     runOf: {kind: Plan, namespace: "${planHome}", name: "${planName}"}
     operator: [controller, deployment]
-    tags: {vm: "${admitted.size() == 1 ? admitted[0].name : ''}"}  # of several, each finding names its own
+    tags:  # of several, each finding names its own; one that has failed is not what the queue waits for
+      vm: "${admitted.size() == 1 && (admitted[0].state != 'failed' || queued.size() == 0) ? admitted[0].name : ''}"
     progress:
       when: copying.size() > 0 && (copiers.size() == 0 || copiers.exists(c, phaseOf(c) != 'Succeeded'))
       done: forkliftProgress(owner, 'completed')

@@ -222,3 +222,10 @@ def test_an_importer_that_is_drained_and_made_again_is_no_finding():
     world.put(importing("1%"), k.deleting(importer(k.exited(143) | {"conditions": [drain]}), 0), wait=1)
     world.put(delete=[importer(None)], wait=5)
     assert world.lines + world.put(importer(running()), wait=1000) == []
+
+
+def test_the_wait_for_a_consumer_is_no_part_of_the_wait_for_its_volume():
+    world = Cluster()
+    world.put(volume("WaitForFirstConsumer"), k.manifest(TARGET, spec={"storageClassName": ""}), wait=k.HOURS)
+    selected = k.manifest(TARGET, metadata={"annotations": {"volume.kubernetes.io/selected-node": "node-1"}})
+    assert world.lines + world.put(selected, wait=30) == []

@@ -274,3 +274,18 @@ def test_the_pod_of_a_failed_vm_neither_hides_a_frozen_copy_nor_holds_up_the_que
     lines = played(*objects, queued, seconds=100)
     assert {line["ownerName"] for line in lines} == {MIGRATION.rpartition("/")[2]}
     assert len({line["causeId"] for line in lines}) == 1
+
+
+def test_a_snapshot_is_not_timed_from_before_the_long_removal_of_the_last_one():
+    def at(step):
+        return {"objects": [forklift.plan(), migration(vm(step, age=90 * HOUR, warm={"nextPrecopyAt": ago(2 * HOUR)}))]}
+
+    world = World()
+    assert world.act(at("WaitForPreviousSnapshotRemoval")) + world.act(at("WaitForSnapshot")) + world.wait(3590) == []
+    assert told(world.wait(20)) == ["open Stalled"]
+
+
+def test_a_queue_that_stands_still_is_not_about_the_vm_that_has_failed():
+    failed = vm("Completed", error={"phase": "CopyDisks", "reasons": ["the disk is gone"]})
+    lines = played(migration(failed, {"id": "vm-2", "name": "next", "phase": "Started"}), seconds=610)
+    assert "vm" not in only(lines, eventReason="Stalled")
