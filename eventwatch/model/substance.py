@@ -104,7 +104,8 @@ def _without_ids(before: str, word: str) -> str:
         if number and number.isdigit() and len(number) <= 5:
             label = (before + word[max(0, match.start() - 24) : match.start()])[-24:]
             http = len(number) == 3 and "200" <= number < "600"
-            if _BEFORE_ANY_CODE.search(label) or (http and _BEFORE_HTTP_CODE.search(label)):
+            mysql = len(number) == 4 and label.lower().rstrip(": ").endswith("error")
+            if mysql or _BEFORE_ANY_CODE.search(label) or (http and _BEFORE_HTTP_CODE.search(label)):
                 return number
         return "#"
 

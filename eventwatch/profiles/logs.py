@@ -49,12 +49,14 @@ def quote_status_log(text: str) -> str:
     picked = errors or last_lines(lines)
     if len(lines) < 2 or len(text.encode(errors="replace")) < _FULL_EXCERPT:
         return quote(lines, picked)
-    # The excerpt may begin in the middle of one of several tries, so the last try gives the order.
-    picked = sorted(picked)
+    said = [substance(line) for line in lines]
+    if sum(said.count(said[index]) > 1 for index in picked) > 1:
+        # The excerpt may begin in the middle of one of several tries, so the last try gives the order.
+        picked = sorted(picked)
     if 0 not in picked or _LINE_START.match(lines[0]):
         return quote(lines, picked)
     rest = lines[0].partition(" ")[2]
-    is_news = errors and not any(substance(line).endswith(substance(rest)) for line in lines[1:])
+    is_news = errors and not any(line.endswith(substance(rest)) for line in said[1:])
     lines[0] = CUT.lstrip() + rest
     return quote(lines, picked[1:] + ([0] if is_news else []))
 

@@ -58,7 +58,7 @@ _TROUBLE = re.compile(
       |not\ found|no\ such|could\ ?n[o']t|not\ permitted|forbidden|unauthorized|does\ not\ exist|read-only\ file
       |unbound\ variable|segmentation\ fault|out\ of\ memory|killed|exceeded|unreachable|invalid|reset\ by\ peer
       |broken\ pipe|exception|no\ route|not\ responding|unexpectedly|closed\ by\ remote|stale\ file|too\ many\ open
-      )(?![\w/-]|\.\w))
+      |errors\ ignored)(?![\w/-]|\.\w))
     | \w(?:Error|Exception)\b""",
     re.VERBOSE,
 )
@@ -76,7 +76,8 @@ _NO_SUCCESS = re.compile(
 )
 _VERDICT = re.compile(
     r"(?i)\b(?:see|check) (?:the )?(?:previous|above|logs?)\b|\b(?:errors?|output) above|previous errors"
-    r"|\bat least one\b|\b(?:with|encountered|had|were) (?:\d+ |IO )?errors(?!(?: and)?: \S)|^rsync error: .*\(code"
+    r"|\bat least one\b|\b(?:with|encountered|had|were) (?:\d+ |IO )?errors(?!(?: and)?: \S)"
+    r"|\berrors ignored|[ (]\d+ fatal error(?!:)|^rsync error: .*\(code"
 )
 _VERDICT_WORDS = re.compile(
     r"(?i)\b(?:error|fatal|fail\w*|exit\w*|code|status|with|returned|non-zero|abort\w*|giving|gave|up|after|attempts?"
@@ -99,16 +100,19 @@ def split_log(text: str) -> list[str]:
 def standing_errors(lines: list[str]) -> list[int]:
     """The errors that the tool did not get past, each with the lines that explain it."""
     found: dict[_Line, list[int]] = {_Line.ERROR: [], _Line.WARNING: [], _Line.VERDICT: []}
-    ordinary, went_on = 0, False
+    ordinary, went_on, seeks_cause = 0, False, False
     for index, kind in _backwards(lines):
         ordinary = ordinary + 1 if kind is _Line.ORDINARY else ordinary if kind is _Line.NOISE else 0
-        # A verdict alone sends the search on: tar and rsync pass over an error, and fail of it at the end.
-        only_a_verdict = found[_Line.VERDICT] and not found[_Line.ERROR]
+        # tar and rsync pass over an error, and fail of it at the end. So a verdict sends the search on, if it stands
+        # alone or speaks of earlier errors.
+        if kind is _Line.VERDICT:
+            seeks_cause |= not found[_Line.ERROR] or bool(_VERDICT.search(lines[index][:_LONGEST_LINE]))
+        seeks_cause &= kind is not _Line.ERROR
         went_on |= ordinary >= _ORDINARY_RUN
         if kind in found:
             if not (went_on and kind is _Line.WARNING):
                 found[kind].append(index)
-        elif not only_a_verdict and (
+        elif not seeks_cause and (
             kind is _Line.SUCCESS or ordinary >= (_ORDINARY_RUN if found[_Line.ERROR] else _LAST_WORDS)
         ):
             break

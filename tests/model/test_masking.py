@@ -34,6 +34,8 @@ Command '['curl', '-u', 'admin:§', 'https://x']' returned non-zero exit status 
 Command '['mongodump', '--password', '§']' returned non-zero exit status 1.
 Command '['mysqldump', '-uroot', '-p§', 'shop']' returned non-zero exit status 2.
 args: ["kopia","--password","§","--bucket","b"]
+running ["rclone" "--s3-secret-access-key" "§" "sync"] failed
+running ["redis-cli" "-a" "§" "save"] failed
 + mysqldump -h db -u root -p§ shop
 + mysql -p'§' shop
 + mongodump -u root -p § --db shop

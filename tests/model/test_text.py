@@ -42,6 +42,7 @@ def test_ids_counts_durations_and_suffixes_are_no_substance(one, other):
         ('secret "keys" not found', 'secret "certs" not found'),
         ('storageclass "gp2" not found', 'storageclass "gp3" not found'),
         ("exited with code 1", "exited with code 137"),
+        ("Got error: 1045: Access denied", "Got error: 1044: Access denied"),
         ("open /data/a: denied\nexit 1", "open /data/b: denied\nexit 1"),
         ("probe failed with statuscode: 500", "probe failed with statuscode: 503"),
         ("Insufficient cpu", "Insufficient memory"),

@@ -121,6 +121,15 @@ sending the archive
 ERROR : bucket b: not deleting files as there were IO errors
 >ERROR : Attempt 3/3 failed with 40 errors and: NoSuchBucket
 """,
+    "a count of errors before the script's own error": """
+>! Error when processing "db": open /data/db: permission denied
+Created snapshot with root k12
+>Found 1 fatal error(s) while snapshotting.
+>ERROR: Failed to create snapshot
+""",
+    "errors that a restore passed over": 'connecting\n>pg_restore: error: role "app" does not exist\n'
+    + "pg_restore: creating INDEX\n" * 300
+    + ">pg_restore: warning: errors ignored on restore: 1\n",
     "a remark long before": "I1227 11:07:42.7 1 log.go:3] error: no cache\n" + "4%\n" * 40 + ">4%\n",
     "a usage text after the error": "\n>Error: unknown flag: --fast\nUsage\n" + "-v  say more\n" * 60,
     "an error long before": "error: cannot set the locale\n" + "table orders\n" * 40 + ">error: disk quota reached\n",
@@ -171,6 +180,12 @@ def test_an_excerpt_that_begins_within_one_of_several_tries_is_quoted_as_a_whole
     one_try = "ssh: connect to host db port 22: Connection refused\nrsync: [sender] write error: Broken pipe (32)\n"
     log = one_try * 20
     assert {quote_status_log(log[-size:]) for size in range(1024, 1024 + len(one_try))} == {one_try.strip()}
+
+
+def test_a_cause_that_a_fallback_meets_again_still_opens_an_excerpt():
+    cause = "cannot reach the storage: no such host\n"
+    log = "Using a setting of the repository\n" * 40 + cause + "Connection failed, creating a repository\n" + cause
+    assert quote_status_log(log).startswith(cause)
 
 
 def test_a_value_is_masked_by_the_name_on_the_line_before():

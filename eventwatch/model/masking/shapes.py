@@ -40,7 +40,7 @@ _FLAGS_OF = list(_SHORT_FLAGS.values())
 _COMMAND = re.compile(
     rf"""(?<![\w.-])(?:{_TOOLS})(?=[\s"'\\])|(?P<end>\n|\ (?:\||&&|;)\ )"""
     r"""|(?<=[\s"'\[])(?P<flag>-[sSfLkv]{1,5}u(?=\ )|-[A-Za-z]|--(?:proxy-)?user=?)"""
-    r"""(?P<gap>\ |\\*["'],\ ?(?=\\*["']))?"""
+    r"""(?P<gap>\ |\\*["'](?:,\ ?|\ )(?=\\*["']))?"""
 )
 _FLAG = re.compile(r"""-(?<=[\s"'\[]-)""")
 _USER_FIRST = re.compile(r"""\\*["']?[^\s:%,"']{0,200}+[:%,]""")

@@ -48,7 +48,7 @@ owners:
         kind: Pod
         what: target Pod
         labels: {kubevirt.io/migrationJobUID: "${owner.metadata.uid}"}
-        required: step == 'Running' && has(state.targetPod)
+        required: step == 'Running' && has(state.targetPod) && !has(owner.spec.sendTo)  # else the other half has it
         healthy: phaseOf(item) == 'Running'
         evidence: [&probe {reasons: [Unhealthy], message: ^Readiness, ignore: true}]  # the VM's probe, which needs the guest
       source: {kind: Pod, what: source Pod, name: "${state.sourcePod or ''}", healthy: phaseOf(item) == 'Running', evidence: [*probe]}

@@ -131,3 +131,8 @@ def test_the_refusal_that_names_the_quota_comes_before_the_condition():
     waiting = move("Pending", 100, conditions=[condition("migrationRejectedByResourceQuota")])
     lines = World().act({"objects": [waiting, instance()], "events": [refusal]})
     assert told(lines) == ["open FailedCreate", "open migrationRejectedByResourceQuota"]
+
+
+def test_the_sending_half_of_a_migration_has_no_target_pod_to_miss():
+    sending = move("Running", 3600) | {"spec": {"vmiName": "vm", "sendTo": {"migrationID": "m-1"}}}
+    assert World().act({"objects": [sending, instance(migrationUid=f"$uid({MOVE})", targetPod="far")]}) == []
