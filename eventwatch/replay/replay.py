@@ -45,14 +45,19 @@ def replay(path: str, settings: Settings, format_: Format, *, progress: bool) ->
         colour = os.isatty(1) and not os.environ.get("NO_COLOR")
         printer = Printer(_write, format_, progress=progress, colour=colour, clock=lambda: player.now)
         failing: dict[str, bool] = {}
+        with_owners: set[str] = set()
         for update in updates(player, settings):
             log_errors(update)
+            with_owners |= {"", update.owner.metadata.namespace}
             if update.diagnosis and update.diagnosis.state is OperationState.FAILING:
                 failing[named(update.owner)] = True
             else:
                 failing.pop(named(update.owner), None)
             for change in update.changes:
                 printer(change)
+    # No lines would otherwise look like healthy operations.
+    if empty := [each or "all" for each in settings.namespaces or ("",) if each not in with_owners]:
+        log.warning("The recording holds no operation that a profile covers", namespaces=listing(empty))
     if failing:
         log.warning(
             "The recording ends in the seconds between a failure and its lines; `explain --from` gives the causes",

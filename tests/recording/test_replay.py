@@ -131,13 +131,19 @@ def test_a_displaced_profile_and_the_kinds_of_a_users_profile_that_the_file_lack
     first = start()
     first["kinds"].append({"apiVersion": "batch/v1", "kind": "Jbo", "plural": ""})
     (path := tmp_path / "jobs.jsonl").write_bytes(encode([first, end(1)]))
-    displaced, *lacking = map(json.loads, eventwatch("replay", path, "--profile", profile).stderr.splitlines())
+    displaced, *lacking, _ = map(json.loads, eventwatch("replay", path, "--profile", profile).stderr.splitlines())
     assert "displaces the built-in profile job" in displaced["msg"]
     assert [entry["errorMessage"] for entry in lacking] == [
         "profile mine watches Jbo in batch/v1, which the cluster did not serve",
         "profile mine watches Gadget in batch/v1, which was not recorded",
     ]
-    assert eventwatch("replay", path).stderr == ""
+    assert "lacks" not in eventwatch("replay", path).stderr
+
+
+def test_a_namespace_with_no_owner_is_named(tmp_path):
+    (path := tmp_path / "crash.jsonl").write_bytes(encode([*CRASH, end(20)]))
+    warning = json.loads(eventwatch("replay", path, "-n", "shop,depot").stderr.splitlines()[0])
+    assert ("holds no operation" in warning["msg"], warning["namespaces"]) == (True, "depot")
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
