@@ -22,6 +22,9 @@ class Dump:
     now: float
     skipped: list[str]
     """Sentences on what was not read."""
+    newest: float
+    """The newest time in the files."""
+    damaged: bool
 
 
 def load(
@@ -51,7 +54,7 @@ def load(
             source.remotes[name] = filled
         else:
             source.local = filled
-    return Dump(source, now, skipped)
+    return Dump(source, now, skipped, contents.newest, bool(contents.damaged))
 
 
 def _by_cluster(found: dict[str, ClusterContents]) -> dict[str, ClusterContents]:

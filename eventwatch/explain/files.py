@@ -27,6 +27,7 @@ _QUIET_SECONDS = 0.5
 class Files(NamedTuple):
     source: MemorySource
     recorded: bool
+    damaged: bool = False
 
 
 def note(sentence: str) -> None:
@@ -49,7 +50,9 @@ def read(paths: Sequence[str], at: float | None, catalog: Catalog) -> Files:
             dump = load_dump(dump_parts, catalog, at, progress)
     for sentence in dump.skipped:
         note(sentence)
-    return Files(dump.source, recorded=False)
+    if at is not None and at < math.floor(dump.newest):
+        note(f"The files show the cluster as of {format_time(dump.newest)}, after --at, so waits seem too short.")
+    return Files(dump.source, recorded=False, damaged=dump.damaged)
 
 
 def _opened(path: str, stack: contextlib.ExitStack) -> Given | RecordingReader:

@@ -17,10 +17,11 @@ from eventwatch.store.memory import Asked, MemoryCluster
 def survey_files(question: Question, files: Files, settings: Settings) -> Survey:
     local, profiled = files.source.local, list(settings.catalog.by_kind)
     result = Survey(question.namespaces or ("",), profiled, files.source.clock())
-    nameable = owners.nameable_kinds(settings.catalog, plans=bool(question.name))
+    nameable = owners.nameable_kinds(settings.catalog, plans=bool(question.kind))
     kinds = KindNames(nameable).meant_by(question.kind) if question.kind else profiled
     if not kinds:
         raise owners.unknown_kind(question.kind, nameable)
+    kinds = kinds if question.name else owners.listable(kinds, settings.catalog)
     places = [(kind, namespace) for kind in kinds for namespace in result.namespaces]
     held = [obj for place in places for obj in _held(local, *place)]
     unknown = [Asked(local.name, *place) for place in places if not _speaks_of(local, *place)]
@@ -51,6 +52,8 @@ def survey_files(question: Question, files: Files, settings: Settings) -> Survey
     if result.exit_code == 1:
         # With no finding, a log that only adds detail is not worth an exit code of 2.
         result.unseen += advice.logs_to_collect(files.source)
+    if result.exit_code == 0 and files.damaged and not question.name:
+        result.unseen.append("What could be read has no finding, but a damaged file may have held other operations.")
     if not result.explanations and not result.unseen and unknown:
         names = list(dict.fromkeys(plural(each.kind) for each in unknown))
         note(f"The files say nothing of {listing(names, 30)}.")

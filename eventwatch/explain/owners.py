@@ -93,6 +93,15 @@ def nameable_kinds(catalog: Catalog, *, plans: bool) -> list[Kind]:
     return list(dict.fromkeys([*catalog.by_kind, *(plan_kinds(catalog) if plans else ())]))
 
 
+def listable(kinds: list[Kind], catalog: Catalog) -> list[Kind]:
+    """Plans are no owners, so a question about one needs its name."""
+    if found := [kind for kind in kinds if kind in catalog.by_kind]:
+        return found
+    runs = listing([kind.name.lower() for profile in plan_kinds(catalog)[kinds[0]] for kind in profile.kinds])
+    plan = kinds[0].name
+    raise UserError(f"name one {plan}, as {plan.lower()}/NAME, or list the runs, whose kind is {runs}")
+
+
 def meant_by(obj: Obj, view: View, settings: Settings) -> list[Owner]:
     """An owner means itself, and a plan its latest run. A schedule means both that and itself."""
     itself = [_as_owner(obj, settings)] if obj.type in settings.catalog.by_kind else []

@@ -72,7 +72,7 @@ async def _survey(clusters: Clusters, question: Question, settings: Settings) ->
 async def find_subject(clusters: Clusters, question: Question, settings: Settings) -> Subject:
     """Raises a UserError if the kind or name does not exist, or if there is no telling."""
     namespaces = question.namespaces or (clusters.kubeconfig.namespace(clusters.reach.context),)
-    kinds, link = owners.nameable_kinds(settings.catalog, plans=bool(question.name)), clusters.local.link
+    kinds, link = owners.nameable_kinds(settings.catalog, plans=bool(question.kind)), clusters.local.link
     try:
         async with asyncio.timeout(SILENCE):
             # Otherwise a misspelt kind in a profile would read as a healthy cluster.
@@ -83,7 +83,7 @@ async def find_subject(clusters: Clusters, question: Question, settings: Setting
         verb = "sign in to" if isinstance(error, Refused) and error.status == 401 else "read from"
         raise UserError(f"cannot {verb} {link.client.server}: {str(error) or 'it does not answer'}") from None
     if not question.name:
-        return Subject(kinds, namespaces, [])
+        return Subject(owners.listable(kinds, settings.catalog), namespaces, [])
     source = OneShotSource(clusters)
     for kind in kinds:
         clusters.local.objects(kind).listed_alone.add(question.name)

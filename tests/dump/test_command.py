@@ -74,6 +74,18 @@ def test_finished_work_is_an_answer_though_other_kinds_are_lacking(explain):
     assert (code, "1 idle or finished" in out, "replicationsources" in err) == (0, True, True)
 
 
+def test_a_torn_file_leaves_no_all_clear(explain, tmp_path):
+    done = stuck_job()[0] | {"status": {"conditions": [{"type": "Complete", "status": "True"}], "succeeded": 1}}
+    write({"jobs.yaml": as_list([done]), "backups.yaml": "items: ["}, tmp_path)
+    code, _, err = explain("--from", ".")
+    assert (code, "a damaged file may have held other operations" in err) == (2, True)
+
+
+def test_a_time_before_the_files_own_is_pointed_out(explain):
+    assert "after --at" in explain("--from", "-", "--at", MADE, stdin=STUCK.encode())[2]
+    assert explain("--from", "-", "--at", SEEN, stdin=STUCK.encode())[2] == ""
+
+
 def recording(kinds):
     start = {"type": "START", "recording": 1, "kinds": [{"apiVersion": v, "kind": k} for v, k in kinds]}
     job, pod, event = stuck_job()
@@ -95,6 +107,7 @@ def test_a_recording_is_played_to_its_end_or_to_the_given_time(explain, tmp_path
     [
         ("--from all.yaml job/cpy", "there is no Job named cpy in the files; did you mean copy?"),
         ("--from all.yaml jbos", "is not a kind that eventwatch has a profile for"),
+        ("--from all.yaml migplans", "name one MigPlan, as migplan/NAME, or list the runs, whose kind is migmigration"),
         ("--from all.yaml dvm/x -n shop", "kubectl get directvolumemigrations.migration.openshift.io -n shop -o yaml"),
         ("--from all.yaml jobs -n depot", "The files lack the jobs of namespace depot"),
         ("--from claims.yaml", "kubectl get replicationdestinations.volsync.backube,replicationsources"),
