@@ -80,7 +80,9 @@ def fill(survey: Survey, monitor: Monitor, question: Question, owners: list[Moni
         profile, owner = diagnosis.operation.profile, diagnosis.operation.owner
         reasons += [f"An expression of profile {profile} fails on {owner}: {error}" for error in diagnosis.errors]
     reasons = reasons or [
-        f"There is no telling which cluster holds what {each.operation.owner} waits on."
+        f"No answer has come yet for what {each.operation.owner} waits on."
+        if each.loading
+        else f"There is no telling which cluster holds what {each.operation.owner} waits on."
         for each in diagnoses
         if not each.complete
     ]

@@ -12,7 +12,8 @@ from eventwatch.diagnosis.settings import Settings
 from eventwatch.explain import owners
 from eventwatch.explain.answer import Question, Survey, fill
 from eventwatch.explain.survey import Subject
-from eventwatch.model.view import Waker
+from eventwatch.model.objects import LOCAL, Obj
+from eventwatch.model.view import Query, Unknown, View, Waker
 from eventwatch.store.view import TrackingView
 
 _GATHER = 0.05
@@ -62,6 +63,9 @@ class OwnerSelection:
 
     def __init__(self, answer: LiveAnswer, question: Question, subject: Subject) -> None:
         self.owners: list[MonitoredOwner] = []
+        self.lost_subject = False
+        """An object that was named has been deleted. Another may have its name by now."""
+        self._named = list(subject.named)
         self._answer = answer
         self._monitor = answer.monitor
         self._question = question
@@ -88,7 +92,8 @@ class OwnerSelection:
         self._stale = False
         with self._view as view:
             if self._question.name:
-                found = [owner for obj in subject.named for owner in owners.meant_by(obj, view, monitor.settings)]
+                self._named = [self._current(obj, view) for obj in self._named]
+                found = [owner for obj in self._named for owner in owners.meant_by(obj, view, monitor.settings)]
             else:
                 found = owners.listed(view, subject.kinds, subject.namespaces, monitor.settings)
         if self._question.name:
@@ -96,6 +101,14 @@ class OwnerSelection:
             self.owners = [known.get(each.obj.metadata.uid) or monitor.follow(*each) for each in found] or self.owners
         else:
             self._relist(found)
+
+    def _current(self, obj: Obj, view: View) -> Obj:
+        """What has that object's name now, or else the object as it was last seen."""
+        found = view.find(Query(LOCAL, obj.type, obj.metadata.namespace, obj.metadata.name))
+        if isinstance(found, Unknown):
+            return obj
+        self.lost_subject |= all(each.metadata.uid != obj.metadata.uid for each in found)
+        return found[0] if found else obj
 
     def _relist(self, found: list[owners.Owner]) -> None:
         monitor, present = self._monitor, {each.obj.metadata.uid for each in found}

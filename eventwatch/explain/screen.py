@@ -39,6 +39,8 @@ def rendered(survey: Survey, *, named: bool) -> str:
 
 def parts(survey: Survey, named: bool, width: int | None, *, bars: bool = False) -> Iterator[RenderableType]:
     if named:
+        if not survey.explanations and not survey.unseen:
+            yield Text("It has had no run, or none is left.")
         for index, explanation in enumerate(survey.explanations):
             yield from [Text()] * 2 * bool(index)
             yield from drawing(explanation, survey.now, bars=bars)

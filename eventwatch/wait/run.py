@@ -10,7 +10,7 @@ from eventwatch.cluster.clusters import ClusterOptions, open_clusters
 from eventwatch.diagnosis.ledger import Change, Ledger
 from eventwatch.diagnosis.monitor import MonitoredOwner, Update
 from eventwatch.diagnosis.settings import Settings
-from eventwatch.diagnosis.state import OperationState
+from eventwatch.diagnosis.state import Diagnosis, OperationState
 from eventwatch.explain.answer import Question, Survey
 from eventwatch.explain.live import LiveAnswer, OwnerSelection
 from eventwatch.explain.survey import Subject, find_subject
@@ -45,37 +45,49 @@ class _Awaited:
         self._told = False
 
     def choose(self) -> None:
-        if self.owner:
+        if self.owner or self.code is not None:
             return
         self.selection.refresh()
+        if self.selection.lost_subject:
+            self._end(Exit.CANCELED, f"{self.name} was deleted")
+            return
         self.owner = next((owner for owner in self.selection.owners if not owner.profile.spec.runs), None)
         if self.owner:
             self._target = Target(recurring=self.owner.profile.spec.recurring, fail_fast=self._fail_fast)
             if named(self.owner.obj) != self.name:
                 log.info(f"The latest run of {self.name} is {named(self.owner.obj)}")
+        elif not self.selection.unanswered:
+            self._tell(f"{self.name} has had no run; waiting for the first")
+            if self._fail_fast and any(each.diagnosis and each.diagnosis.cause for each in self.selection.owners):
+                self._end(Exit.FAILED, f"{self.name} is stuck")
 
     def note(self, update: Update) -> None:
         diagnosis = update.diagnosis
         if self.code is not None or not (self.owner and diagnosis) or update.owner is not self.owner.obj:
             return
-        self.code = self._target.verdict(diagnosis)
-        if self.code is not None:
-            log.info(f"{named(update.owner)} {_ending(self.code, diagnosis.state)}")
-        elif self._target.is_earlier_run and not self._told:
+        if (code := self._target.verdict(diagnosis)) is not None:
+            self._end(code, f"{named(update.owner)} {_ending(code, diagnosis)}")
+        elif self._target.is_earlier_run:
+            self._tell(f"{self.name} has no run under way; waiting for the next")
+
+    def _end(self, code: Exit, sentence: str) -> None:
+        self.code = code
+        log.info(sentence)
+
+    def _tell(self, sentence: str) -> None:
+        if not self._told:
             self._told = True
-            log.info(f"{self.name} has no run under way; waiting for the next")
+            log.info(sentence)
 
 
-def _ending(code: Exit, state: OperationState) -> str:
-    if code is Exit.FAILED:
-        return "has failed" if state is OperationState.FAILED else "is stuck"
-    return (
-        "has succeeded"
-        if code is Exit.SUCCEEDED
-        else "was deleted"
-        if state is OperationState.DELETED
-        else "was canceled"
-    )
+def _ending(code: Exit, diagnosis: Diagnosis) -> str:
+    if code is Exit.SUCCEEDED:
+        return "has succeeded"
+    if code is Exit.CANCELED:
+        return "was deleted" if diagnosis.state is OperationState.DELETED else "was canceled"
+    if diagnosis.state is not OperationState.FAILED:
+        return "is stuck"
+    return "has partly failed" if diagnosis.operation.outcome == "partial" else "has failed"
 
 
 async def wait(

@@ -80,3 +80,14 @@ def test_a_pipe_gets_the_answer_again_only_when_it_changes(stage):
         assert (first.count("--- "), "job/copy" in second, "\x1b" in first + second) == (1, True, False)
         process.send_signal(signal.SIGINT)
         assert process.wait(30) == 0
+
+
+def test_an_owner_that_is_made_again_is_followed(stage):
+    stage.act(objects=[JOB])
+    with watching(stage.plane, "job/copy", stdout=subprocess.PIPE) as process:
+        pipe = process.stdout.fileno()
+        read_until(pipe, lambda output: "is running" in output)
+        stage.act(delete=["Job/shop/copy"])
+        read_until(pipe, lambda output: "was deleted" in output)
+        stage.act(objects=[k.job(spec={"completions": 4}, succeeded=2)])
+        assert "is running" in read_until(pipe, lambda output: "50%" in output)

@@ -8,6 +8,7 @@ import pytest
 
 from eventwatch.demo.processes import poll
 from tests.support.accounts import Account, kubeconfig_for, rule
+from tests.support.builders import forklift, velero
 from tests.support.builders import kubernetes as k
 from tests.support.daemon import COMMAND, clean_environment, eventwatch
 
@@ -20,7 +21,7 @@ class Waiting:
         with self._stderr.open("w") as stderr:
             command = [*COMMAND, "wait", "--kubeconfig", kubeconfig, "-n", "shop", *args]
             self.process = subprocess.Popen(
-                command, env=clean_environment(), stdout=subprocess.PIPE, stderr=stderr, text=True
+                command, env=clean_environment({"COLUMNS": ""}), stdout=subprocess.PIPE, stderr=stderr, text=True
             )
 
     def says(self, words):
@@ -83,6 +84,21 @@ def test_a_deletion_ends_it_with_4(stage, waiting):
     stage.act(delete=["Job/shop/copy"])
     code, answer = command.ending()
     assert (code, "was deleted" in answer) == (4, True)
+
+
+def test_a_plan_that_is_deleted_before_its_first_run_ends_it_with_4(stage, waiting):
+    stage.act(objects=[forklift.plan()])
+    command = waiting("plan/wave", "-n", "forklift")
+    command.says("has had no run; waiting for the first")
+    stage.act(delete=[forklift.PLAN])
+    assert command.ending() == (4, "It has had no run, or none is left.\n")
+
+
+def test_a_schedule_that_can_have_no_run_fails_fast(stage):
+    status = {"validationErrors": ["invalid schedule"]}
+    stage.act(objects=[velero.velero("Schedule/shop/nightly", "FailedValidation", {"schedule": "x"}, **status)])
+    result = wait(stage.plane.kubeconfig, "schedule/nightly", "--fail-fast", "--patience=0", "--timeout=20s")
+    assert (result.returncode, "invalid schedule" in result.stdout) == (1, True)
 
 
 @pytest.mark.parametrize(("flag", "code"), [("--fail-fast", 1), ("--timeout=1s", 3)])
