@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from eventwatch.diagnosis.ledger import Change, Ledger
-from eventwatch.diagnosis.observation import FollowUp, Related
+from eventwatch.diagnosis.observation import FollowUp, Observation, Related
 from eventwatch.diagnosis.observe import observe
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.diagnosis.state import Diagnosis, OperationState, Peers, compact
@@ -218,7 +218,7 @@ class Monitor:
         for _ in range(_MOST_ROUNDS):
             observation = observe(owner.obj, owner.profile, view, settings, asked)
             is_settled = observation.state == "failed" and not asked.causes
-            peers = {} if is_settled else self._relate(owner, observation.related)
+            peers = {} if is_settled else self._relate(owner, _related(owner, observation))
             given = Circumstances(settings, peers, owner.at_start, owner.deleted, owner.wanted)
             diagnosis = track(previous, observation, now, given)
             if (more := asked.joined(diagnosis.follow_up)) == asked:
@@ -297,6 +297,14 @@ class Monitor:
         self._queue.pop(owner, None)
         owner.view.release()
         owner.wake_at, owner.readers = None, {}
+
+
+def _related(owner: MonitoredOwner, observation: Observation) -> list[Related]:
+    """A schedule that cannot see its runs holds on to them, as nobody else keeps their timers."""
+    if "recurrence" not in observation.unreadable_sources:
+        return observation.related
+    runs = [Related("run", run.obj, run.profile) for run, role in owner.related.items() if role == "run"]
+    return [*observation.related, *runs]
 
 
 def _as_read_by_others(owner: MonitoredOwner) -> object:

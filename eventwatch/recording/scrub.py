@@ -14,7 +14,7 @@ _DROPPED = re.compile(r"managedFields$|.*/(?:last-applied(?:-configuration)?|app
 _MACHINE_IDS = ("machineID", "bootID", "systemUUID")
 _ENVIRONMENT = re.compile(r"(?:env|\w*Env)(?:s|Vars?|ironment(?:Variables)?)?$|httpHeaders$")
 _CREDENTIAL = re.compile(
-    r"(?i)(?:pass(?:word|wd|phrase)|token|(?:access|api|private|secret)[_-]?key|client[_-]?secret"
+    r"(?i)(?:pass(?:word|wd|phrase)|token|(?:access|api|private|secret|user)[_-]?key|client[_-]?secret"
     r"|userData(?:Base64)?|playbook)$"
 )
 _DEEPEST = 100

@@ -88,3 +88,11 @@ def test_a_stall_does_not_recover_because_other_work_is_no_longer_believed():
 def test_pods_that_a_mover_has_lost_no_longer_count_once_another_has_run_for_long():
     source = v.source(status=v.syncing(3 * HOUR))
     assert v.cluster(source, v.volumes(source), v.mover(source, k.running(HOUR), age=3 * HOUR, failed=2)).lines == []
+
+
+def test_a_stall_that_comes_into_view_is_dated_by_the_cluster():
+    source = v.source(status=v.syncing(2 * HOUR))
+    world = v.cluster(source, v.volumes(source), v.mover(source, k.running(HOUR), age=2 * HOUR))
+    job, _ = v.mover(source, k.running(HOUR), age=2 * HOUR)
+    (line,) = world.put(k.complete(job, HOUR), wait=10)
+    assert "the VolSync operator has not finished the sync" in line["eventMessage"]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from eventwatch.model.view import Unknown
 from tests.support.builders import kubernetes as k
 from tests.support.cluster import Cluster
 from tests.support.lines import finding, reasons, said, told
@@ -112,3 +113,23 @@ def test_one_that_has_never_succeeded_is_overdue_though_its_jobs_are_not_kept():
 def test_an_interval_counts_from_when_the_last_run_began():
     world = Cluster()
     assert reasons(world.put(cronjob(5 * HOUR, 2 * HOUR, schedule="@every 6h"), wait=HOUR + 610)) == ["Overdue"]
+
+
+def test_one_that_has_never_run_has_no_outcome_though_its_jobs_load_late():
+    world = Cluster()
+    world.unknown["Job"] = Unknown.LOADING
+    world.put(cronjob() | {"status": {}})
+    del world.unknown["Job"]
+    world.wait(1)
+    assert world.diagnosis("dump").operation.outcome is None
+
+
+def test_an_outage_does_not_restart_the_timers_of_its_run():
+    world = Cluster()
+    world.put(cronjob(), wait=1)
+    job = k.job("dump-1", owner=cronjob(), spec={"completions": 3}, succeeded=1)
+    assert world.put(job, k.pod(job, k.running(), "dump-1-x7k2p"), wait=1500) == []
+    world.unknown["Job"] = Unknown.UNREADABLE
+    world.wait(30)
+    del world.unknown["Job"]
+    assert told(world.wait(280)) == ["open ProgressFrozen"]

@@ -22,6 +22,7 @@ CONTAINER = {"name": "c", "env": [{"name": "ANYTHING", "value": SECRET}]}
         {"command": ["sh", "-c", f"restic -r https://me:{SECRET}@host/repo backup"]},
         {"httpGet": {"httpHeaders": [{"name": "X-Auth", "value": SECRET}]}},
         {"spec": {"adminPassword": SECRET}},
+        {"parameters": {"restuserkey": SECRET}},
         {"cloudInitNoCloud": {"userData": SECRET}},
         {"annotations": {"kubectl.kubernetes.io/last-applied-configuration": SECRET}},
         {"annotations": {"example.com/copy": json.dumps({"containers": [CONTAINER]})}},

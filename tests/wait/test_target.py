@@ -3,6 +3,7 @@
 from eventwatch.wait.target import Exit, Target, worst
 from tests.support.builders import copier as c
 from tests.support.builders import kubernetes as k
+from tests.support.builders import volsync as v
 
 
 def verdicts(first, *changes, fail_fast=False):
@@ -41,6 +42,15 @@ def test_the_end_of_a_run_from_before_the_trigger_is_no_success():
     under_way = c.copy(spec={"trigger": "second"})
     changes = [succeeded(trigger="first"), c.copy(), succeeded(trigger="second")]
     assert verdicts(under_way, *changes) == [None, None, None, Exit.SUCCEEDED]
+
+
+def test_a_sync_that_the_next_one_follows_at_once_has_succeeded():
+    source = v.source(spec={"trigger": None}, status=v.syncing(100))
+    world, target = v.cluster(source, v.volumes(source)), Target(recurring=True, fail_fast=False)
+    name = source["metadata"]["name"]
+    assert target.verdict(world.diagnosis(name)) is None
+    world.put(v.source(spec={"trigger": None}, status=v.syncing(0, lastSyncTime=k.ago(0))))
+    assert target.verdict(world.diagnosis(name)) is Exit.SUCCEEDED
 
 
 def test_a_finding_ends_the_wait_only_under_fail_fast():

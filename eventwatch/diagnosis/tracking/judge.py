@@ -109,13 +109,17 @@ def _began(moment: Moment, finding: Finding, before: TrackedFinding | None) -> f
     if not before:
         # While it was only a note it was not lasting, whatever its own times say.
         is_new = finding.id in history.dismissed or not stated
-        # A step that was seen to begin has just begun, though its profile can only date the step before it.
-        is_new |= finding.evidence.type == "stall" and not finding.place.root
+        # A step that was seen to follow another has just begun, though its profile can only date the one before.
+        is_new |= _times_a_step(finding) and any(_times_a_step(other.finding) for other in history.findings.values())
         return max(stated or 0, moment.now if is_new else 0)
     if not stated or before.since == before.seen:
         return before.since
     # Kubernetes' controllers rewrite the time of an error at each retry, though the trouble has not stopped.
     return min(before.since, stated) if finding.place.root else stated
+
+
+def _times_a_step(finding: Finding) -> bool:
+    return finding.evidence.type == "stall" and not finding.place.root
 
 
 def _at_start_up(moment: Moment, finding: Finding) -> float:

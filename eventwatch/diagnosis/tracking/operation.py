@@ -45,9 +45,9 @@ def is_recent(observation: Observation, now: float, settings: Settings) -> bool:
 def described(observation: Observation, phase: Phase | None, before: Operation | None) -> Operation:
     owner, profile, recurrence = observation.owner, observation.profile, observation.recurrence
     outcome = observation.outcome
-    if recurrence and outcome in (None, "succeeded"):
+    if profile.spec.recurring and outcome in (None, "succeeded"):
         # A recurring owner is idle before its first run too.
-        outcome = recurrence.last_outcome or (before.outcome if before else None)
+        outcome = (recurrence.last_outcome if recurrence else None) or (before.outcome if before else None)
     return Operation(
         owner.ref,
         owner.uid,

@@ -57,7 +57,7 @@ owners:
     start: status.lastSyncStartTime or ''
     recurring: true
     paused: paused
-    requested: trigger.pending || (syncing && !syncthing && !trigger.manual)
+    requested: trigger.pending || (syncing && movers.listens && !trigger.manual)
     lastSuccess: status.lastSyncTime or ''
     # A listener's sync lasts until its source connects, so its length is no measure.
     lastDuration: "syncing && !movers.listens ? (status.lastSyncDuration or '') : ''"
