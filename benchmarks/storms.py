@@ -35,6 +35,7 @@ def storm(plane: ControlPlane, group: ProcessGroup, count: int = 20_000) -> Figu
     before = {name: contender.cpu() for name, contender in everyone.items()}
     send(plane, (post(_nth(pod, number)) for number in range(count)))
     all_have_seen("MarkerAfter")
+    time.sleep(0.2)  # eventwatch lets a storm gather between two reads.
     cost = {name: (contender.cpu() - before[name]) / count * 1e6 for name, contender in everyone.items()}
     if (seen := ours.total("events_seen")) < count:
         raise SystemExit(f"eventwatch had seen only {seen:g} events when the peers were done.")
