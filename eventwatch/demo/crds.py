@@ -99,6 +99,7 @@ KINDS = {
         CustomKind("velero.io/v1", "Schedule"),
         CustomKind("velero.io/v2alpha1", "DataDownload"),
         CustomKind("velero.io/v2alpha1", "DataUpload"),
+        CustomKind(_FORKLIFT, "Conversion", status_subresource=True),
         CustomKind(_FORKLIFT, "Migration", status_subresource=True),
         CustomKind(_FORKLIFT, "Plan", status_subresource=True),
         CustomKind(_FORKLIFT, "Provider", status_subresource=True),
