@@ -78,19 +78,24 @@ def no_default_class(claim: Claim, reader: Reader) -> Iterator[Evidence]:
         yield Evidence("check", "NoDefaultStorageClass", message, wait=Wait.PATIENCE, slot=slot, shared=slot)
 
 
+def _source_of(claim: Claim, reader: Reader) -> Claim | Snapshot | None:
+    """The claim or snapshot that it is filled from, if that exists."""
+    if not (source := claim.spec.data_source_ref or claim.spec.data_source):
+        return None
+    namespace = source.namespace or claim.metadata.namespace
+    if source.kind == CLAIM.name:
+        return reader.get(Claim, CLAIM, namespace, source.name)
+    return reader.get(Snapshot, SNAPSHOT, namespace, source.name) if source.kind == SNAPSHOT.name else None
+
+
 def unfit_copy(claim: Claim, reader: Reader) -> Iterator[Evidence]:
     """A claim that is filled from another, or from a snapshot, needs the same driver and as much room."""
-    source = claim.spec.data_source_ref or claim.spec.data_source
-    if not source or not _unprovisioned(claim):
-        return
-    namespace = source.namespace or claim.metadata.namespace
-    if source.kind == CLAIM.name and (original := reader.get(Claim, CLAIM, namespace, source.name)):
-        name, size, driver = named(original), original.size, driver_of(original, reader)
-    elif source.kind == SNAPSHOT.name and (snapshot := reader.get(Snapshot, SNAPSHOT, namespace, source.name)):
-        if not snapshot.status:
-            return
-        content = reader.get(Content, SNAPSHOT_CONTENT, "", snapshot.status.bound_volume_snapshot_content_name)
-        name, size, driver = named(snapshot), snapshot.status.restore_size, content.spec.driver if content else ""
+    source = _source_of(claim, reader) if _unprovisioned(claim) else None
+    if isinstance(source, Claim):
+        name, size, driver = named(source), source.size, driver_of(source, reader)
+    elif source and source.status:
+        content = reader.get(Content, SNAPSHOT_CONTENT, "", source.status.bound_volume_snapshot_content_name)
+        name, size, driver = named(source), source.status.restore_size, content.spec.driver if content else ""
     else:
         return
     slot = f"{CLAIM.name}/{claim.metadata.namespace}/{claim.metadata.name}"
@@ -110,14 +115,9 @@ def unfit_copy(claim: Claim, reader: Reader) -> Iterator[Evidence]:
 
 
 def _source_is_ready(claim: Claim, reader: Reader) -> bool:
-    if not (source := claim.spec.data_source_ref or claim.spec.data_source):
-        return False
-    namespace = source.namespace or claim.metadata.namespace
-    if source.kind == CLAIM.name:
-        original = reader.get(Claim, CLAIM, namespace, source.name)
-        return bool(original and health(original).ok)
-    snapshot = reader.get(Snapshot, SNAPSHOT, namespace, source.name)
-    return bool(snapshot and snapshot.status and snapshot.status.ready_to_use)
+    if isinstance(source := _source_of(claim, reader), Claim):
+        return health(source).ok
+    return bool(source and source.status and source.status.ready_to_use)
 
 
 def activity(claim: Claim, events: Events, limits: WorkLimits, reader: Reader) -> Activity | None:
