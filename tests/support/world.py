@@ -143,3 +143,18 @@ class World(TrackingView):
             self.diagnoses[update.owner.metadata.uid] = update.diagnosis
             changes = [change for change in update.changes if change.finding or self._progress]
             self.lines += [json.loads(encode(line_of(change, self.now))) for change in changes]
+
+
+def lines_of(*objects, seconds=0, **act):
+    world = World(remind_every=999_999)
+    return world.act({"objects": list(objects), **act}) + world.wait(seconds)
+
+
+def lines_while(moving, *objects):
+    """The lines of six hours in which `moving(n)` gives objects that have got further each time."""
+    world = World()
+    world.act({"objects": [*objects, *moving(0)]})
+    for done in range(1, 19):
+        world.wait(1200)
+        world.act({"objects": moving(done)})
+    return world.lines

@@ -3,6 +3,7 @@
 from tests.support.builders.kubernetes import manifest, running
 
 BACKUP, UPLOAD, POD = "Backup/velero/nightly", "DataUpload/velero/up", "Pod/velero/up"
+MOVERS = ["DataUpload", "DataDownload", "PodVolumeBackup", "PodVolumeRestore"]
 VERSIONS = {"DataUpload": "velero.io/v2alpha1", "DataDownload": "velero.io/v2alpha1"}
 
 
