@@ -9,6 +9,7 @@ import msgspec
 from eventwatch.model.evidence import Activity, Evidence, Health, Level, Note, Outcome, Place, Resolution
 from eventwatch.model.objects import Cluster, Obj, Ref
 from eventwatch.model.timetable import Timetable
+from eventwatch.model.view import Query
 from eventwatch.profiles.compiler import OwnerProfile
 from eventwatch.profiles.schema import ConditionRule, Lookup, PhaseSpec
 
@@ -47,6 +48,8 @@ class AwaitedObject(msgspec.Struct, eq=False):
     """None if it is missing."""
     lookup: Lookup
     remedy: str = ""
+    sought: Query | None = None
+    """For one that is missing, the query that did not find it. Whoever asks the same lacks the very same object."""
     gone: bool = False
     """Deleted a moment ago, or being deleted and no longer waited for."""
     replaced: bool = False

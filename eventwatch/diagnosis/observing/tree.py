@@ -68,10 +68,10 @@ class _TreeBuilder:
             if obj.metadata.uid not in self._by_uid
         ]
         if found.unanswered and reading.variables.test(lookup.required):
-            refs = (Ref(query.cluster, query.kind, query.namespace, query.name) for query in found.unanswered)
-            for ref in dict.fromkeys(refs):
+            sought = {Ref(query.cluster, query.kind, query.namespace, query.name): query for query in found.unanswered}
+            for ref, query in sought.items():
                 slot = name if len(found.queries) == 1 else slot_of(ref)
-                roots.append(AwaitedObject(replace(above, ref=ref, slot=slot), MISSING, None, lookup))
+                roots.append(AwaitedObject(replace(above, ref=ref, slot=slot), MISSING, None, lookup, sought=query))
         return roots
 
     def _root(self, obj: Obj, place: Place, lookup: Lookup, gone: bool) -> AwaitedObject:

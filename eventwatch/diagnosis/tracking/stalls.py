@@ -232,7 +232,7 @@ class Stalls:
     def _stall(self, reason: str, since: float, words: str, about: Sequence[AwaitedObject] = ()) -> Finding:
         message = f"No progress for {format_duration(self._moment.now - since)} in phase {self._phase.name}. {words}"
         slot = f"phase/{self._phase.name}" if self._spec.slot is None else self._spec.slot
-        return self._finding(Evidence("stall", reason, message, since=since, slot=slot), about)
+        return self._finding(Evidence("stall", reason, message, since=since, slot=slot, shared=_lacking(about)), about)
 
     def _finding(self, evidence: Evidence, about: Sequence[AwaitedObject]) -> Finding:
         owner = self._observation.owner
@@ -241,6 +241,13 @@ class Stalls:
         evidence = replace(evidence, hint=meanwhile(self._notes, evidence.since or 0))
         place = replace(place, sources=tuple(dict.fromkeys(sources)))
         return make_finding(self._moment.identify(evidence, owner), evidence, place)
+
+
+def _lacking(blockers: Sequence[AwaitedObject]) -> str:
+    """If all that it waits on is one missing object, such as a Node's agent, what tells that object from others."""
+    if len(blockers) != 1 or not (query := blockers[0].sought):
+        return ""
+    return repr((query.cluster.name, *query.kind, query.namespace, query.name, query.link, query.labels, query.fields))
 
 
 def _has_no_worker(node: AwaitedObject) -> bool:

@@ -50,6 +50,25 @@ def test_a_pod_volume_needs_the_agent_of_its_own_node(name, node, expected):
     assert told(lines_of(agent(running(), node, name), backup, seconds=700)) == expected
 
 
+@pytest.mark.parametrize(
+    ("kinds", "nodes", "causes"),
+    [
+        (["PodVolumeBackup"] * 3, ["node-1"] * 3, 1),
+        (["PodVolumeBackup"] * 3, ["node-1", "node-1", "node-2"], 2),
+        (["DataUpload", "DataUpload", "DataDownload"], [""] * 3, 1),
+    ],
+)
+def test_all_who_lack_the_same_agent_have_one_cause(kinds, nodes, causes):
+    movers = [velero(f"{kinds[n]}/velero/m{n}", "", {"node": node}) for n, node in enumerate(nodes)]
+    lines = lines_of(*movers, seconds=700)
+    assert (told(lines), len({line["causeId"] for line in lines})) == (["open Stalled"] * 3, causes)
+
+
+def test_movers_that_each_lack_their_own_pod_have_a_cause_each():
+    movers = [velero(f"DataUpload/velero/m{n}", "InProgress", startTimestamp=ago(700)) for n in range(2)]
+    assert len({line["causeId"] for line in lines_of(*movers)}) == 2
+
+
 @pytest.mark.parametrize(("other", "count"), [(running(), 0), (pending("ImagePullBackOff"), 2)])
 def test_any_agent_will_do_for_a_data_mover(other, count):
     agents = agent(pending("ImagePullBackOff")), agent(other, "node-2")
