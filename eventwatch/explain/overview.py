@@ -51,7 +51,8 @@ def overview(survey: Survey, width: int | None, *, bars: bool = False) -> Iterat
         ]
         phase = one_line(", ".join(filter(None, facts)), "dim")
         if width is None:
-            yield Text("  ").join(filter(None, [head, phase, _cause(explanation, _CAUSE_IN_A_PIPE, set())]))
+            cause = _cause(explanation, _CAUSE_IN_A_PIPE, set())
+            yield Text("  ", no_wrap=True).join(filter(None, [head, phase, cause]))
             continue
         yield Row(head, phase, indent=_INDENT)
         if cause := _cause(explanation, _CAUSE_ROWS * (width - _INDENT - _RAGGED), said):

@@ -28,7 +28,7 @@ _READ_FAILED = "a read has failed"
 
 class _Answer(msgspec.Struct):
     value: Any
-    key: bytes | bool | None
+    key: bytes | str | bool | None
     """Equal for equal values. None if the value cannot be part of a key."""
     large: bool = False
     error: Exception | None = None
@@ -40,6 +40,8 @@ _TRUE, _FALSE = _Answer(True, True), _Answer(False, False)
 def _answer_of(value: Any) -> _Answer:
     if isinstance(value, bool):
         return _TRUE if value else _FALSE
+    if isinstance(value, str) and len(value) < 32:
+        return _Answer(value, value)
     try:
         # Unlike JSON, this tells 1 from '1' as a map's key. Version 2 does not depend on which objects are shared.
         encoded = marshal.dumps(value, 2)

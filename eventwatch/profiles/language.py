@@ -40,7 +40,8 @@ class Program:
         self.names = frozenset(name for read in self.reads for name in read.names)
         self.is_one_read = not self._to_run
         root, *steps = source.split(".")
-        self.path = Paths(((root, tuple(steps)),), None) if _PATH.fullmatch(source) and root in variables else None
+        is_path = _PATH.fullmatch(source) and root in variables
+        self.path = Paths(((root, tuple(steps)),), None).value if is_path else None
         """For `a.b.c`: the same, but None where CEL would fail. Names differ with each owner, so no outcome helps."""
         self.is_local = not self.names.isdisjoint(LOCALS)
         try:

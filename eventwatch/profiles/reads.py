@@ -4,8 +4,9 @@ CEL asks for each of them at the moment its evaluation reaches it, and is handed
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
+
+import msgspec
 
 from eventwatch.profiles.functions import Function
 
@@ -17,27 +18,27 @@ class ExpressionError(Exception):
     """An expression that does not compile, or fails on the objects at hand."""
 
 
-@dataclass(frozen=True)
-class Name:
+class Name(msgspec.Struct, frozen=True):
     """A variable that stands where a literal could."""
 
     name: str
 
 
-@dataclass(frozen=True)
-class Selection:
+class Selection(msgspec.Struct, frozen=True):
     """A variable, cut down to the steps that follow it in the expression. CEL still takes those steps itself."""
 
     root: str
     steps: tuple[str | int, ...]
     only_size: bool
 
-    def __call__(self, get: Get) -> Any:
+    def value(self, get: Get) -> Any:
         return self._cut(get(self.root), 0)
 
     def _cut(self, value: Any, depth: int) -> Any:
         if depth == len(self.steps):
-            return [0] * len(value) if self.only_size and isinstance(value, list) else value
+            if self.only_size and isinstance(value, list | str):
+                return ([0] if isinstance(value, list) else " ") * len(value)
+            return value
         step = self.steps[depth]
         if isinstance(value, dict) and isinstance(step, str):
             return {step: self._cut(value[step], depth + 1)} if step in value else {}
@@ -46,14 +47,13 @@ class Selection:
         return value
 
 
-@dataclass(frozen=True)
-class Paths:
+class Paths(msgspec.Struct, frozen=True):
     """`a.b or c.d or default`: the first path that leads to anything but empty text."""
 
     paths: tuple[tuple[str, tuple[str | int | Name, ...]], ...]
     default: Any
 
-    def __call__(self, get: Get) -> Any:
+    def value(self, get: Get) -> Any:
         for root, steps in self.paths:
             value = get(root)
             for step in steps:
@@ -70,20 +70,19 @@ class Paths:
         return self.default
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(msgspec.Struct, frozen=True):
     """A function of variables and literals, which need not be converted for CEL and back."""
 
     function: Function
     arguments: tuple[Any, ...]
 
-    def __call__(self, get: Get) -> Any:
+    def value(self, get: Get) -> Any:
         return self.function(*[get(each.name) if isinstance(each, Name) else each for each in self.arguments])
 
 
-@dataclass(frozen=True, eq=False)
-class Read:
+class Read(msgspec.Struct, frozen=True, eq=False):
     text: str
     """How it is spelt. Reads of the same text have the same value."""
     names: frozenset[str]
-    value: Selection | Paths | Call
+    value: Callable[[Get], Any]
+    """That of a Selection, Paths or Call."""

@@ -117,12 +117,12 @@ def _paths(match: re.Match[str]) -> Read | None:
     if len(paths) == 1 and not match["default"]:
         return None
     names = frozenset(name for root, steps in paths for name in (root, *_names(steps)))
-    return Read(match[0].strip(), names, Paths(tuple(paths), _term(match["default"] or "''")))
+    return Read(match[0].strip(), names, Paths(tuple(paths), _term(match["default"] or "''")).value)
 
 
 def _call(name: str, arguments: str) -> Read:
     terms = tuple(_term(argument) for argument in re.findall(_ARGUMENT, arguments))
-    return Read(name + arguments, _names(terms), Call(FUNCTIONS[name], terms))
+    return Read(name + arguments, _names(terms), Call(FUNCTIONS[name], terms).value)
 
 
 def _selection(root: str, source: str, at: int) -> Read:
@@ -131,4 +131,4 @@ def _selection(root: str, source: str, at: int) -> Read:
         steps.append(step[1] or _term(step[2]))
         at = step.end()
     only_size = source.startswith(".size()", at)
-    return Read(f"{root}{steps}{only_size}", frozenset([root]), Selection(root, tuple(steps), only_size))
+    return Read(f"{root}{steps}{only_size}", frozenset([root]), Selection(root, tuple(steps), only_size).value)

@@ -89,6 +89,13 @@ def test_a_path_gives_its_default_only_for_nothing_or_empty_text(source, result)
     assert evaluate(source, o=owner, key="name")[0] == result
 
 
+@pytest.mark.parametrize(
+    ("value", "size"), [("", 0), ("data", 4), ("d\u00e9j\u00e0\U0001f4be", 5), ([7, 8], 2), ({"a": 1}, 1)]
+)
+def test_a_value_of_which_only_the_size_is_read_has_its_own_size(value, size):
+    assert evaluate("x.size() + 0", x=value)[0] == size
+
+
 def test_a_loop_over_a_large_value_gives_the_right_result_and_looks_up_once():
     pods = {f"pod-{n}": {"n": n} for n in range(300)}
     assert evaluate("pods.filter(p, pods[p].n == last)", pods=pods, last=299) == (["pod-299"], ["pods", "last"])

@@ -161,7 +161,7 @@ owners:
         patience: default
       - reason: Stalled
         type: stall
-        when: copying && pod.exists(p, phaseOf(p) == 'Succeeded')
+        when: copying && 'Succeeded' in phasesOf(pod)
         since: changedAt(pod, 'Ready')
         patience: stall
         message: Pod ${names(pod)} has finished, but CDI has not gone on. Check that its controller is running.

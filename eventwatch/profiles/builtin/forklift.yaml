@@ -42,7 +42,7 @@ owners:
     tags:  # of several, each finding names its own; one that has failed is not what the queue waits for
       vm: "${admitted.size() == 1 && (admitted[0].state != 'failed' || queued.size() == 0) ? admitted[0].name : ''}"
     progress:
-      when: copying.size() > 0 && (copiers.size() == 0 || copiers.exists(c, phaseOf(c) != 'Succeeded'))
+      when: copying.size() > 0 && (copiers.size() == 0 || phasesOf(copiers).exists(p, p != 'Succeeded'))
       done: forkliftProgress(owner, 'completed')
       total: forkliftProgress(owner, 'total')
 

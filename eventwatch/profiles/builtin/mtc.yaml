@@ -483,7 +483,7 @@ owners:
         type: stall
         patience: stall
         when: >-
-          copying && !volumes.allEnded && clients.all(p, phaseOf(p) in ['Succeeded', 'Failed'])
+          copying && !volumes.allEnded && phasesOf(clients).all(p, p in ['Succeeded', 'Failed'])
             && clients.filter(p, phaseOf(p) == 'Succeeded').size() > volumes.copied
         since: newest(clients.map(p, changedAt(p, 'Ready')))
         message: The rsync client pods have ended, but mig-controller has not moved on from phase ${step}.

@@ -131,7 +131,7 @@ owners:
     end: endTime
     phase: ${step}
     operator: [agent]
-    progress: {<<: *bytes, when: "step == 'InProgress' && !pod.exists(p, phaseOf(p) == 'Succeeded')"}
+    progress: {<<: *bytes, when: "step == 'InProgress' && !('Succeeded' in phasesOf(pod))"}
     objects:
       location:
         apiVersion: velero.io/v1

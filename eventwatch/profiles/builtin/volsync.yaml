@@ -45,12 +45,13 @@ owners:
       snapshotBound: (sourceSnapshot + imageSnapshot).exists(s, has(s.?status.boundVolumeSnapshotContentName))
       unbound: >-
         (movers.known && dataClaim.size() == 0) || (volumes.ownNeeded && (ownClaim + job).size() == 0)
-          || (dataClaim + ownClaim).exists(c, phaseOf(c) != 'Bound')
+          || (phasesOf(dataClaim) + phasesOf(ownClaim)).exists(p, p != 'Bound')
       resizes: volsyncResizes(owner, ownClaim, dataClaim)
       jobDone: has(jobStatus.succeeded)
       hasPods: "['active', 'failed', 'succeeded'].exists(f, f in jobStatus) || has(deployment[?0].status.replicas)"
       securityRemedy: volsyncSecurityRemedy(ns, mover, config)
       users: volsyncApplications(claimUser)
+      userNodes: nodeNames(users)
 
     # An owner that is misconfigured from the start never gets a lastSyncStartTime.
     active: "!external && (syncing || !(sync.reason in ['WaitingForSchedule', 'WaitingForManual']))"
@@ -229,7 +230,7 @@ owners:
       - reason: MoverFailed  # one lost pod is a drained node, and no fault
         when: >-
           phase == 'WaitingForJob' && (jobStatus.failed or 0) > 1 && !jobDone && !moverFailed
-            && !moverPod.exists(p, phaseOf(p) == 'Failed')
+            && !('Failed' in phasesOf(moverPod))
         slot: mover
         twin: ContainerFailed
         patience: 5s
@@ -285,7 +286,7 @@ owners:
           spec.${mover}.copyMethod to Snapshot or Direct.
       SourcePVCUnset:
         hopeless: true
-        when: source && movers.known && sourceName == ''
+        when: source && movers.known && sourceName.size() == 0
         message: spec.sourcePVC is not set. Set it to the claim that is to be replicated.
       MoverIncomplete:
         hopeless: true
@@ -333,7 +334,7 @@ owners:
         message: Namespace ${owner.metadata.namespace} enforces the restricted Pod Security level, which refuses the
           mover's pod. Relax the level, or ${securityRemedy}.
       ClaimInExclusiveUse:
-        when: "'ReadWriteOncePod' in accessModes && users.exists(p, has(p.spec.nodeName))"
+        when: "'ReadWriteOncePod' in accessModes && userNodes.size() > 0"
         quiet: jobDone || !(phase in ['WaitingForJob', 'WaitingForPVC', 'WaitingForDeployment', 'Error'])
         message: >-
           PersistentVolumeClaim ${volumes.data} is ReadWriteOncePod and in use by Pod ${names(users)}, so the mover cannot
@@ -341,7 +342,7 @@ owners:
       ClaimUserUnscheduled:
         when: >-
           (copyMethod in ['Direct', 'None'] || syncthing) && users.size() > 0
-            && users.all(p, !has(p.spec.nodeName)) && !('ReadWriteMany' in accessModes) && (error || !hasPods)
+            && userNodes.size() == 0 && !('ReadWriteMany' in accessModes) && (error || !hasPods)
         quiet: paused
         patience: default
         message: The mover has to run beside Pod ${names(users)}, which uses PersistentVolumeClaim ${volumes.data} but is

@@ -23,6 +23,15 @@ def phase_of(obj: Json) -> str:
     return str(dig(obj, "status", "phase"))
 
 
+def phases_of(objects: list[Json]) -> list[str]:
+    return list(map(phase_of, objects))
+
+
+def node_names(pods: list[Json]) -> list[str]:
+    """The Nodes of those that are scheduled."""
+    return [name for pod in pods if (name := dig(pod, "spec", "nodeName"))]
+
+
 def names(objects: list[Json]) -> list[str]:
     return [obj["metadata"]["name"] for obj in objects]
 
@@ -40,4 +49,14 @@ def belongs_to(obj: Json, owner: Json, label: str) -> bool:
     return bool(uid) and uid in [*uids, dig(obj, "metadata", "labels", label)]
 
 
-FUNCTIONS: Functions = [healthy, any_healthy, claim_names, phase_of, names, owner_named, belongs_to]
+FUNCTIONS: Functions = [
+    healthy,
+    any_healthy,
+    claim_names,
+    phase_of,
+    phases_of,
+    node_names,
+    names,
+    owner_named,
+    belongs_to,
+]

@@ -17,7 +17,10 @@ POD = {
         "labels": {"run": "u2"},
         "ownerReferences": [{"apiVersion": "batch/v1", "kind": "Job", "name": "copy", "uid": "u1"}],
     },
-    "spec": {"volumes": [{"name": "tmp"}, {"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]},
+    "spec": {
+        "nodeName": "node-1",
+        "volumes": [{"name": "tmp"}, {"name": "data", "persistentVolumeClaim": {"claimName": "data"}}],
+    },
     "status": {
         "phase": "Running",
         "conditions": [{"type": "Ready", "status": "True", "lastTransitionTime": "2026-01-01T00:00:00Z"}],
@@ -37,6 +40,8 @@ def call(source):
     [
         ("phaseOf(pod)", "Running"),
         ("phaseOf(bare)", ""),
+        ("phasesOf(pods + [bare])", ["Running", ""]),
+        ("nodeNames(pods + [bare])", ["node-1"]),
         ("names(pods)", ["a"]),
         ("claimNames(pods)", ["data"]),
         ("anyHealthy(pods)", True),
