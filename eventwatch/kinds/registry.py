@@ -9,7 +9,7 @@ import msgspec
 from eventwatch.kinds import claim, job, network, node, pod, pod_evidence, snapshot, workloads
 from eventwatch.kinds.rules import CLAIM, NAMESPACE, POD, SERVICE_ACCOUNT, Rules, named
 from eventwatch.model.evidence import Evidence, Health, Level, Wait
-from eventwatch.model.objects import Custom, Json, Kind, Meta, Obj, pack
+from eventwatch.model.objects import Custom, Json, Kind, Meta, Obj, OwnerReference, pack
 from eventwatch.model.text import listing
 from eventwatch.model.times import parse_time
 from eventwatch.model.view import Reader
@@ -130,7 +130,7 @@ def _decode_custom(raw: bytes | msgspec.Raw) -> Custom:
         encoded = msgspec.json.encode(_without_nulls(kept, _DEEPEST + 1))
     writes = _decode_writes(raw).metadata.managed_fields or ()
     written = max([write.time for write in writes if not write.subresource], default=None)
-    return Custom(metadata=whole.metadata, packed=pack(encoded), spec_written=written)
+    return Custom(metadata=whole.metadata, packed=pack(encoded), spec_written=written and _shared(written))
 
 
 @lru_cache(1024)
@@ -139,14 +139,24 @@ def _shared(text: str) -> str:
     return text
 
 
-def _share_strings(meta: Meta) -> None:
-    """The objects of one operation are listed together, and have the same namespace, labels and owner."""
+@lru_cache(64)
+def _shared_finalizers(*names: str) -> list[str]:
+    return list(names)
+
+
+@lru_cache(64)
+def _shared_owners(*owners: tuple[str, str, str, str, bool]) -> list[OwnerReference]:
+    return [OwnerReference(_shared(owner[0]), _shared(owner[1]), *owner[2:]) for owner in owners]
+
+
+def _share_parts(meta: Meta) -> None:
+    """The objects of one operation are listed together, and much of their metadata is equal. Nothing changes it."""
     meta.namespace = _shared(meta.namespace)
+    meta.creation_timestamp = meta.creation_timestamp and _shared(meta.creation_timestamp)
     for key, value in meta.labels.items():
         meta.labels[key] = _shared(value)
-    for owner in meta.owner_references:
-        owner.api_version, owner.kind = _shared(owner.api_version), _shared(owner.kind)
-        owner.name, owner.uid = _shared(owner.name), _shared(owner.uid)
+    meta.finalizers = _shared_finalizers(*meta.finalizers)
+    meta.owner_references = _shared_owners(*map(msgspec.structs.astuple, meta.owner_references))
 
 
 def decoder(kind: Kind, ignored_annotations: Collection[str] = ()) -> Callable[[bytes | msgspec.Raw], Obj]:
@@ -157,7 +167,7 @@ def decoder(kind: Kind, ignored_annotations: Collection[str] = ()) -> Callable[[
         obj: Obj = decode(raw)
         # The items of a built-in kind's list do not say what they are.
         obj.api_version, obj.kind = kind
-        _share_strings(obj.metadata)
+        _share_parts(obj.metadata)
         for key in ignored.intersection(obj.metadata.annotations):
             del obj.metadata.annotations[key]
             if isinstance(obj, Custom) and key != _LAST_APPLIED:

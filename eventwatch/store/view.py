@@ -1,6 +1,6 @@
 """The View on any stores. It records what a diagnosis asks, which decides what is watched and what wakes the owner."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, Protocol, Self
 
 from eventwatch.model.events import EventSummary, subjects
@@ -40,6 +40,8 @@ class AllClusters(Protocol):
 
 
 _NOTHING: frozenset[Query] = frozenset()
+_NO_INTERESTS: Mapping[tuple[Feed, Hashable], None] = {}
+"""Shared, since each of thousands of finished owners has a View."""
 
 
 class TrackingView:
@@ -52,7 +54,7 @@ class TrackingView:
         self._wake = wake
         # Dicts and not sets, so that a replay does the same things in the same order each time.
         self._asked: dict[tuple[Feed, Hashable], None] = {}
-        self._before: dict[tuple[Feed, Hashable], None] = {}
+        self._before = _NO_INTERESTS
         self._unanswered = self._unanswered_before = _NOTHING
         self._lost = False
 
@@ -70,7 +72,7 @@ class TrackingView:
         for feed, key in self._before:
             if (feed, key) not in self._asked:
                 feed.unsubscribe(key, self._wake)
-        self._before, self._unanswered_before = {}, _NOTHING
+        self._before, self._unanswered_before = _NO_INTERESTS, _NOTHING
 
     @property
     def unanswered(self) -> bool:
