@@ -157,6 +157,8 @@ class Recurrence(NamedTuple):
     """The operator's own."""
     last_begun: float | None = None
     kept_by: str = ""
+    unchanged_since: float | None = None
+    """When its spec was last written, if that is known and the owner would have recorded any success since."""
     runs: tuple[ScheduledRun, ...] = ()
     """Newest first, back to the last that succeeded."""
 

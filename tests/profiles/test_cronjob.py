@@ -110,6 +110,20 @@ def test_one_that_has_never_succeeded_is_overdue_though_its_jobs_are_not_kept():
     assert reasons(world.lines) == ["Overdue"]
 
 
+@pytest.mark.parametrize(
+    ("created", "written", "overdue"),
+    [(72, 72, True), (72, 7, False), (7, 72, False), (72, None, False)],
+    ids=["unchanged for days", "changed before its last run", "restored", "undated"],
+)
+def test_a_restart_does_not_forget_that_it_has_failed_every_night(created, written, overdue):
+    writes = [{"time": k.ago(written * HOUR)}] if written else []
+    meta = {"creationTimestamp": k.ago(created * HOUR), "managedFields": writes}
+    never = cronjob(schedule="0 2 * * *", meta=meta) | {"status": {"lastScheduleTime": k.ago(6 * HOUR)}}
+    failure = {"type": "Failed", "status": "True", "lastTransitionTime": k.ago(6 * HOUR - 60)}
+    job = k.job("dump-3", owner=never, age=6 * HOUR, conditions=[failure], active=0)
+    assert reasons(Cluster().put(never, job, wait=10)) == ["Overdue"] * overdue
+
+
 def test_an_interval_counts_from_when_the_last_run_began():
     world = Cluster()
     assert reasons(world.put(cronjob(5 * HOUR, 2 * HOUR, schedule="@every 6h"), wait=HOUR + 610)) == ["Overdue"]

@@ -7,8 +7,8 @@ from datetime import timedelta
 from eventwatch.diagnosis.observation import FollowUp, Recurrence, Related, ScheduledRun
 from eventwatch.diagnosis.observing.reading import Reading
 from eventwatch.model.evidence import Evidence
-from eventwatch.model.objects import LOCAL
-from eventwatch.model.times import parse_duration
+from eventwatch.model.objects import LOCAL, Custom
+from eventwatch.model.times import parse_duration, parse_time
 from eventwatch.model.timetable import timetable
 
 MAX_AGE = "eventwatch/max-age"
@@ -29,6 +29,7 @@ def recurrence(reading: Reading) -> Recurrence:
         variables.test(spec.paused),
         variables.test(spec.requested),
         _max_age(reading),
+        unchanged_since=_unchanged_since(reading),
         runs=runs,
     )
     if not spec.schedule:
@@ -68,6 +69,13 @@ def _runs(reading: Reading) -> Iterator[ScheduledRun]:
             reading.result.related.append(Related("run", obj, profile))
         succeeded, ended = succeeded or run.outcome == "succeeded", ended or bool(run.outcome)
         yield ScheduledRun(obj.ref(LOCAL), obj.metadata.uid, run.began or 0, run.end, run.outcome)
+
+
+def _unchanged_since(reading: Reading) -> float | None:
+    owner = reading.owner
+    written = parse_time(owner.spec_written) if isinstance(owner, Custom) and reading.spec.last_success != "" else None
+    # A restore from a backup brings the old times of its writes, and none of its status.
+    return written and max(written, reading.result.created or 0)
 
 
 def _duration(reading: Reading) -> float | None:

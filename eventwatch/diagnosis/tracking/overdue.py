@@ -72,11 +72,13 @@ def _missed(moment: Moment, recurrence: Recurrence, running: list[Diagnosis]) ->
 
 
 def _oldest_run(moment: Moment, recurrence: Recurrence) -> float | None:
-    """Just before the first run that was seen, while none has succeeded. Runs may be deleted as they end."""
+    """Just before the first run that is known of, while none has succeeded. Runs may be deleted as they end."""
     timer = Timer(TimerKind.SCHEDULED, "no success")
     if recurrence.last_success or not (recurrence.runs or timer in moment.history.timers):
         return None
-    return moment.timers.since(timer, _SOURCES, start=recurrence.runs[-1].start - 60 if recurrence.runs else None)
+    seen = moment.timers.since(timer, _SOURCES, start=recurrence.runs[-1].start - 60 if recurrence.runs else None)
+    # A CronJob keeps only its last failure, which says nothing of how many came before.
+    return min(seen, recurrence.unchanged_since or seen) if recurrence.last_outcome == "failed" else seen
 
 
 def _run_speaks_for_itself(moment: Moment, recurrence: Recurrence, running: list[Diagnosis], in_force: float) -> bool:
