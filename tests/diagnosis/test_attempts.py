@@ -83,6 +83,13 @@ def test_a_deleted_pod_is_the_cause_of_a_failure_only_if_no_pod_shows_another(ot
     assert told(Cluster().put(*objects, wait=10)) == [f"failed {first}", "failed BackoffLimitExceeded"]
 
 
+@pytest.mark.parametrize(("pods", "notes"), [([], ["PodsGone"]), ([pod(k.exited(1))], [])])
+def test_a_job_that_gave_up_has_a_note_if_no_pod_is_left_to_say_why(pods, notes):
+    world = Cluster()
+    world.put(started(), pods, ended("Failed", "BackoffLimitExceeded"))
+    assert [note.evidence.reason for note in world.diagnosis("copy").notes] == notes
+
+
 def test_a_pod_waits_its_turn_for_room_while_others_of_its_job_succeed():
     job = k.job(age=900, spec={"parallelism": 2, "completions": 20}, active=2, succeeded=5)
     world = Cluster()

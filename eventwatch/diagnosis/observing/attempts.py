@@ -84,6 +84,16 @@ def deleted(parent: AwaitedObject) -> list[PlacedEvidence]:
     return placed(node.place, ("deleted", pod.metadata.uid), [evidence])
 
 
+def vanished(parent: AwaitedObject) -> Evidence | None:
+    """What to do about a Job that has given up, when none of the pods that knew why is left."""
+    job = parent.obj
+    if not (isinstance(job, Job) and job.failure.reason == "BackoffLimitExceeded" and job.runs_here):
+        return None
+    command = f"kubectl get events -n {job.metadata.namespace}"
+    message = f"None of its pods is left to say why. For about an hour, `{command}` may still tell"
+    return Evidence("status", "PodsGone", message) if parent.has_attempts and not parent.needs else None
+
+
 def _was_only_deleted(pod: Pod, by: float) -> bool:
     asked = pod.metadata.deletion_asked
     troubled = crashes(pod) or is_disrupted(pod) or pod.status.reason or any(c.restart_count for c in pod.containers)

@@ -31,6 +31,8 @@ def from_tree(reading: Reading, tree: list[AwaitedObject]) -> list[PlacedEvidenc
             else:
                 found.append(_with_volume(item, node))
         found += attempts.deleted(node)
+        if advice := attempts.vanished(node):
+            reading.note(advice, node.place, "a drain deletes pods, and so does a Job with restartPolicy OnFailure")
     crashed = {item.place.uid for item in found if item.evidence.twin == CONTAINER_FAILED}
     explained = {item.place.uid for item in found if item.evidence.rank in (Rank.STOPPED, Rank.TOOL)}
     unread = crashed
