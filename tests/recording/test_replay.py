@@ -1,5 +1,6 @@
 """A replay prints what a live run would have, the same each time, and is plain about files that it cannot read."""
 
+import gc
 import gzip
 import io
 import json
@@ -212,12 +213,14 @@ def test_what_is_held_follows_the_cluster_and_not_the_file():
             lines += [change(n * 10 + 1, pod, "DELETED"), change(n * 10 + 1, event, "DELETED")]
         recording = reader(lines)
         registry._shared.cache_clear()
+        registry._shared_owners.cache_clear()
         tracemalloc.start()
         player = load(recording)
+        gc.collect()  # It also empties Python's free lists, which would count as held.
         size = tracemalloc.get_traced_memory()[0]
         tracemalloc.stop()
         assert player.now == T0 + turns * 10 - 9
         return size
 
-    # Both are long enough to fill the cache of shared strings, which has a fixed size.
+    # Both are long enough to fill the caches of shared metadata, which have a fixed size.
     assert held(4000) < 1.2 * held(1000)
