@@ -39,12 +39,14 @@ def storm(plane: ControlPlane, group: ProcessGroup, count: int = 20_000) -> Figu
     cost = {name: (contender.cpu() - before[name]) / count * 1e6 for name, contender in everyone.items()}
     if (seen := ours.total("events_seen")) < count:
         raise SystemExit(f"eventwatch had seen only {seen:g} events when the peers were done.")
+    until(lambda: ours.lines, "the pod's finding, which waits out its patience", 90)
+    if len(ours.lines) != 1 or not ours.said("FailedAttachVolume") or elsewhere.lines:
+        raise SystemExit(f"Expected one line, about the awaited pod, got {[*ours.lines, *elsewhere.lines][:3]}.")
     return {
         **{f"CPU per event, {name} (µs)": cost[name] for name in (*PEERS, "eventwatch")},
         "eventwatch / kubectl": cost["eventwatch"] / cost["kubectl"],
         "eventwatch / floor": cost["eventwatch"] / cost["floor"],
         **{f"peak RSS, {name} (MiB)": everyone[name].peak_mib() for name in (*PEERS, "eventwatch")},
-        "lines printed": len(ours.lines),
         "awaiting another namespace, share of kubectl's CPU (%)": 100 * cost["elsewhere"] / cost["kubectl"],
     }
 
