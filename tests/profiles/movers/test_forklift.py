@@ -5,17 +5,16 @@ from tests.support.builders.forklift import API, LABELS, MIGRATION, condition, c
 from tests.support.builders.jobs import event, pending
 from tests.support.builders.kubernetes import ago, exited, manifest, running
 from tests.support.lines import only, told
-from tests.support.world import World
+from tests.support.world import World, lines_of
 
 HOUR = 3600
 
 
-def played(*objects, plan=(), provider="host", seconds=0, **act):
-    world = World(remind_every=999_999)
-    return world.act({"objects": [forklift.plan(*plan, provider=provider), *objects], **act}) + world.wait(seconds)
+def played(*objects, plan=(), provider="host", **options):
+    return lines_of(forklift.plan(*plan, provider=provider), *objects, **options)
 
 
-def lines_of(step, *objects, own=(), **options):
+def at_step(step, *objects, own=(), **options):
     return played(migration(*([vm(step)] if step else []), conditions=list(own)), *objects, **options)
 
 
@@ -94,13 +93,13 @@ def test_it_is_partial_if_another_vm_has_arrived(other, outcome):
 def test_the_inspection_pod_is_awaited(namespace, app):
     labels = {"labels": LABELS | {"forklift.app": app}}
     inspection = manifest(f"Pod/{namespace}/look", metadata=labels, status=pending("ImagePullBackOff"))
-    assert only(lines_of("PreflightInspection", inspection))["vm"] == "billing"
+    assert only(at_step("PreflightInspection", inspection))["vm"] == "billing"
 
 
 def test_a_controller_that_is_down_is_the_cause_of_a_stall():
     labels = {"labels": {"app": "forklift", "control-plane": "controller-manager"}}
     controller = manifest("Pod/mtv/controller", metadata=labels, status=pending("ImagePullBackOff"))
-    assert told(lines_of("CreateVM", controller, seconds=610)) == ["open OperatorDown", "open Stalled"]
+    assert told(at_step("CreateVM", controller, seconds=610)) == ["open OperatorDown", "open Stalled"]
 
 
 def test_one_that_has_finished_asks_for_nothing():
@@ -111,33 +110,33 @@ def test_one_that_has_finished_asks_for_nothing():
 
 @pytest.mark.parametrize(("step", "phase"), [("CreateVM", "CreateVM"), ("", "Pending")])
 def test_a_short_step_that_lasts_is_one(step, phase):
-    assert lines_of(step, seconds=590) == []
-    assert only(lines_of(step, seconds=610), evidenceType="stall")["phase"] == phase
+    assert at_step(step, seconds=590) == []
+    assert only(at_step(step, seconds=610), evidenceType="stall")["phase"] == phase
 
 
 def test_the_conversion_pod_is_awaited_only_while_the_vm_is_converted():
     stuck = conversion(pending("ImagePullBackOff"))
-    assert only(lines_of("ConvertGuest", stuck), clusterRole="destination")["pod"] == "guests/v2v"
-    assert lines_of("CreateVM", stuck) == []
+    assert only(at_step("ConvertGuest", stuck), clusterRole="destination")["pod"] == "guests/v2v"
+    assert at_step("CreateVM", stuck) == []
 
 
 @pytest.mark.parametrize(("url", "count"), [("", 1), ("https://far.example.com", 0)])
 def test_another_providers_objects_are_not_looked_for_on_the_local_cluster(url, count):
     provider = manifest("Provider/forklift/far", API, spec={"url": url})
-    assert len(lines_of("ConvertGuest", provider, conversion(pending("ImagePullBackOff")), provider="far")) == count
+    assert len(at_step("ConvertGuest", provider, conversion(pending("ImagePullBackOff")), provider="far")) == count
 
 
 @pytest.mark.parametrize(("step", "expected"), [("PreHook", ["open FailedCreate"]), ("PostHook", [])])
 def test_a_hook_job_is_that_of_the_vms_step(step, expected):
     job, events = refused_job("forklift", step="PreHook")
-    assert told(lines_of(step, job, events=events, seconds=100)) == expected
+    assert told(at_step(step, job, events=events, seconds=100)) == expected
 
 
 def test_the_vddk_validator_is_awaited_while_the_plan_says_so():
     job, events = refused_job("guests", vddk="abc")
-    lines = lines_of("", job, events=events, plan=[condition("ValidatingVDDK")], seconds=100)
+    lines = at_step("", job, events=events, plan=[condition("ValidatingVDDK")], seconds=100)
     assert only(lines)["phase"] == "ValidatingVDDK"
-    assert lines_of("", job, events=events, seconds=100) == []
+    assert at_step("", job, events=events, seconds=100) == []
 
 
 def test_a_claim_that_is_being_populated_is_silent_unless_its_populator_is_stuck():
@@ -147,7 +146,7 @@ def test_a_claim_that_is_being_populated_is_silent_unless_its_populator_is_stuck
     waiting = [event("ExternalProvisioning", about=key, type="Normal")]
     for status, expected in ((running(), []), (pending("ImagePullBackOff"), ["open ImagePullBackOff"])):
         populator = manifest("Pod/guests/x", metadata={"name": f"populate-$uid({key})"}, status=status)
-        assert told(lines_of("CopyDisks", claim, populator, events=waiting, seconds=1700)) == expected
+        assert told(at_step("CopyDisks", claim, populator, events=waiting, seconds=1700)) == expected
 
 
 def test_a_populator_that_runs_and_copies_nothing_is_frozen():
@@ -163,25 +162,25 @@ def test_a_data_volume_reports_for_itself():
     disk = manifest(
         "DataVolume/guests/d", "cdi.kubevirt.io/v1beta1", {"labels": LABELS}, status={"conditions": [bound]}
     )
-    assert only(lines_of("CopyDisks", disk, seconds=5000))["ownerKind"] == "DataVolume"
+    assert only(at_step("CopyDisks", disk, seconds=5000))["ownerKind"] == "DataVolume"
 
 
 def test_plan_not_ready_is_traced_to_the_plan():
     fault = condition("VMStorageNotMapped", "Critical", message="VM has unmapped storage.", items=["vm-1"])
-    line = only(lines_of("", plan=[fault], own=[condition("PlanNotReady", "Critical")]), phase="Blocked")
+    line = only(at_step("", plan=[fault], own=[condition("PlanNotReady", "Critical")]), phase="Blocked")
     assert (line["objectKind"], line["eventMessage"]) == ("Plan", "VM has unmapped storage. (vm-1)")
-    assert told(lines_of("", own=[condition("PlanNotReady", "Critical")])) == ["open PlanNotReady"]
+    assert told(at_step("", own=[condition("PlanNotReady", "Critical")])) == ["open PlanNotReady"]
 
 
 def test_a_plan_that_halts_a_run_is_named():
     fault = condition("SourceProviderNotReady", "Critical", message="The source provider is not ready.")
-    assert only(lines_of("CreateVM", plan=[fault]))["objectKind"] == "Plan"
+    assert only(at_step("CreateVM", plan=[fault]))["objectKind"] == "Plan"
 
 
 def test_warnings_that_mirror_conditions_and_a_canceled_run_are_silent():
     echo = [event("PlanNotReady", about=MIGRATION)]
-    assert lines_of("CopyDisks", plan=[condition("Slow", "Warn")], events=echo, seconds=100) == []
-    assert lines_of("CreateVM", own=[condition("Canceled")], seconds=5000) == []
+    assert at_step("CopyDisks", plan=[condition("Slow", "Warn")], events=echo, seconds=100) == []
+    assert at_step("CreateVM", own=[condition("Canceled")], seconds=5000) == []
 
 
 def test_a_vm_that_has_failed_does_not_hide_that_anothers_copy_is_frozen():
@@ -258,7 +257,7 @@ def test_a_conversion_object_says_why_there_was_no_pod_unless_the_vm_does(said, 
 def test_a_conversion_object_that_is_blocked_is_the_cause():
     status = {"conditions": [condition("DisksNotSet", "Critical", message="There are no disks.")]}
     record = manifest("Conversion/forklift/v2v", API, {"labels": LABELS}, status=status)
-    assert only(lines_of("ConvertGuest", record, seconds=700))["objectKind"] == "Conversion"
+    assert only(at_step("ConvertGuest", record, seconds=700))["objectKind"] == "Conversion"
 
 
 def test_of_several_vms_the_one_whose_pod_is_gone_is_named():
