@@ -67,6 +67,10 @@ def test_a_condition_that_a_policy_denies_is_not_asked_for_again(stage, run_daem
     time.sleep(RETRY + 1)
     assert len(audit.requests(verb="patch", resource="replicationsources/status")) == tries > 0
 
+    # The server enforces a deleted policy for up to a second longer, which would refuse the next test's objects.
+    stage.act(delete=["ValidatingAdmissionPolicyBinding/frozen"])
+    assert poll(lambda: not refuses(stage, "PUT", f"{stage.api.path(source)}/status", stage.read(key)), 20)
+
 
 @pytest.mark.parametrize(
     ("failure", "final"),
