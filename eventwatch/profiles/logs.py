@@ -26,12 +26,14 @@ class TextReader:
     after: int = 0
     fall_back: bool = True
     or_last_lines: bool = True
+    """False if the container's status says why it ended, as when it was killed."""
 
     def __call__(self, text: str) -> list[Json]:
         lines = split_log(text)
         picked = matching_errors(lines, self.errors, self.after) if self.errors else []
         if not picked and self.fall_back:
-            picked = standing_errors(lines) or (last_lines(lines) if self.or_last_lines else [])
+            picked = standing_errors(lines, killed=not self.or_last_lines)
+            picked = picked or (last_lines(lines) if self.or_last_lines else [])
         elif not self.errors:
             # An operator does other work after an error, so a later success says nothing about it.
             picked = latest_errors(lines)
@@ -45,7 +47,8 @@ def quote_status_log(text: str) -> str:
     tells of an error that no other line repeats, it is quoted last and marked.
     """
     lines = split_log(text)
-    errors = standing_errors(lines)
+    # The status has no exit code, and a mover's script that fails by itself ends with an error.
+    errors = standing_errors(lines, killed=True)
     picked = errors or last_lines(lines)
     if len(lines) < 2 or len(text.encode(errors="replace")) < _FULL_EXCERPT:
         return quote(lines, picked)

@@ -1,8 +1,8 @@
 """Picks the lines of a tool's log that say why it failed.
 
-Healthy runs log errors too, so the log is read from its end back to the last sign that the tool got on: a success,
-or a long run of ordinary lines. The errors after that sign are those that it did not get past. Lines are picked by
-their index, and `quote` turns them into a message.
+The exit code has decided that the run failed, so the last error is always quoted, whatever follows it. The words of the
+log only decide how far back the quote starts: healthy runs log errors too, and those before a recovery are left out.
+Lines are picked by their index, and `quote` turns them into a message.
 """
 
 import re
@@ -16,16 +16,18 @@ _MOST_ERRORS = 6
 _MOST_READ = 5_000
 _LONGEST_LINE = 2_000
 _ORDINARY_RUN = 25
-"""After so many ordinary lines, the tool has gone on with its work."""
-_LAST_WORDS = 200
-"""The ordinary lines that may follow the last error, such as a usage text."""
+"""After so many ordinary lines, the tool has resumed its work."""
+_LONGEST_USAGE = 200
+"""The ordinary lines that a tool may print on its way out, such as a usage text."""
+_CLOSING_LINES = 3
 
 
 class _Line(Enum):
     NOISE = auto()
     """A stack frame, a shell's trace or debug output."""
     ORDINARY = auto()
-    SUCCESS = auto()
+    RECOVERY = auto()
+    """It says that what a tool tries again or falls back on has worked."""
     WARNING = auto()
     """It tells of an error, but at a lower level, or as one that is ignored."""
     VERDICT = auto()
@@ -63,16 +65,9 @@ _TROUBLE = re.compile(
     re.VERBOSE,
 )
 _IGNORED = re.compile(r"(?i)\b(?:ignor(?:ed|ing)|continuing|non-fatal|harmless|falling back)\b")
-_SUCCESS = re.compile(
-    r"(?i)\b(?:created|saved|succeeded|success(?:ful(?:ly)?)?|connected|established|initiali[sz]ed|copied|uploaded"
-    r"|downloaded|restored|imported|dumped|processed|wrote|recovered|resumed|reconnected|is (?:ready|up)"
-    r"|accepting connections|new phase)\b"
-)
-# What a tool does on its way out is no sign that it got past an error.
-_NO_SUCCESS = re.compile(
-    r"(?i)\b(?:not|no|never|false|only|clean\w*|remov\w+|delet\w+|u[n]?mount\w*|clos\w+|roll\w+|releas\w+|unlock\w*"
-    r"|notif\w+|report\w*|logs?|summary|metrics?|alert\w*|e?mail|webhook|termination|last|was|will)\b"
-    r"|(?<![\w.:])0 \w|[=:] +0\b"
+_RECOVERY = re.compile(
+    r"(?i)(?!.*\b(?:not?|never|false)\b).*\b(?:created|saved|(?:re)?connected|established|initiali[sz]ed|succeeded"
+    r"|recovered|is (?:ready|up)|accepting connections)\b"
 )
 _VERDICT = re.compile(
     r"(?i)\b(?:see|check) (?:the )?(?:previous|above|logs?)\b|\b(?:errors?|output) above|previous errors"
@@ -82,7 +77,7 @@ _VERDICT = re.compile(
 _VERDICT_WORDS = re.compile(
     r"(?i)\b(?:error|fatal|fail\w*|exit\w*|code|status|with|returned|non-zero|abort\w*|giving|gave|up|after|attempts?"
     r"|retries|the|has|at|on|line|result|info|level|msg|time|command|backup|restore|job|script|operation|run"
-    r"|r?sync\w*|upload|dump|retry\w*|in|seconds?)\b"
+    r"|r?sync\w*|upload|dump|process|terminated|retry\w*|in|seconds?)\b"
 )
 _EXPLAINS = re.compile(
     r"(?i)\s+\S|(?:detail|hint|reason|cause|caused by|because|please|try|is there)\b|.{0,80}\bcan be used\b"
@@ -97,29 +92,37 @@ def split_log(text: str) -> list[str]:
     return [line.rstrip() for line in text.splitlines() if line.strip()]
 
 
-def standing_errors(lines: list[str]) -> list[int]:
-    """The errors that the tool did not get past, each with the lines that explain it."""
+def standing_errors(lines: list[str], *, killed: bool = False) -> list[int]:
+    """The errors that a failed run ended on, each with the lines that explain it.
+
+    A run that was `killed` did not fail by its own account, so an error that it had recovered from is not quoted.
+    """
     found: dict[_Line, list[int]] = {_Line.ERROR: [], _Line.WARNING: [], _Line.VERDICT: []}
-    ordinary, went_on, seeks_cause = 0, False, False
+    ordinary, resumed, seeks_cause, recovered = 0, False, False, False
     for index, kind in _backwards(lines):
         ordinary = ordinary + 1 if kind is _Line.ORDINARY else ordinary if kind is _Line.NOISE else 0
-        # tar and rsync pass over an error, and fail of it at the end. So a verdict sends the search on, if it stands
-        # alone or speaks of earlier errors.
+        # tar and rsync skip an error, and fail because of it at the end. So the search continues past a verdict that
+        # stands alone or refers to earlier errors.
         if kind is _Line.VERDICT:
             seeks_cause |= not found[_Line.ERROR] or bool(_VERDICT.search(lines[index][:_LONGEST_LINE]))
         seeks_cause &= kind is not _Line.ERROR
-        went_on |= ordinary >= _ORDINARY_RUN
+        resumed |= ordinary >= _ORDINARY_RUN
         if kind in found:
-            if not (went_on and kind is _Line.WARNING):
+            if not ((resumed or recovered) and kind is _Line.WARNING):
                 found[kind].append(index)
         elif not seeks_cause and (
-            kind is _Line.SUCCESS or ordinary >= (_ORDINARY_RUN if found[_Line.ERROR] else _LAST_WORDS)
+            kind is _Line.RECOVERY or ordinary >= (_ORDINARY_RUN if found[_Line.ERROR] else _LONGEST_USAGE)
         ):
-            break
+            if killed or any(found.values()):
+                break
+            recovered, ordinary = True, 0
     causes = found[_Line.ERROR] or found[_Line.WARNING] or _last_words(lines, found[_Line.VERDICT])
     first = min(causes, default=-1)
     later = [index for index in (*found[_Line.VERDICT], *found[_Line.WARNING]) if index > first]
-    return _with_explanations(lines, _distinct(lines, sorted({*causes, *later})))
+    picked = _with_explanations(lines, _distinct(lines, sorted({*causes, *later})))
+    # The tool may have recovered, and then failed in words that are not known here: show how the log ends too.
+    closing = last_lines(lines)[-_CLOSING_LINES:] if picked and recovered else []
+    return list(dict.fromkeys(picked + closing))
 
 
 def _last_words(lines: list[str], verdicts: list[int]) -> list[int]:
@@ -134,20 +137,20 @@ def latest_errors(lines: list[str]) -> list[int]:
 
 
 def matching_errors(lines: list[str], pattern: str, after: int) -> list[int]:
-    """The lines that match, back to the last success before one, each with the `after` lines that follow it."""
+    """The lines that match, back to the last recovery before one, each with the `after` lines that follow it."""
     search = re.compile(pattern).search
     matches: list[int] = []
     for index in reversed(range(len(lines))):
         if search(lines[index][:_LONGEST_LINE]):
             matches.append(index)
-        elif matches and matches[-1] - index < _MOST_READ and _kind_of(lines, index) is _Line.SUCCESS:
+        elif matches and matches[-1] - index < _MOST_READ and _kind_of(lines, index) is _Line.RECOVERY:
             break
     picked = _distinct(lines, matches[::-1])
     return list(dict.fromkeys(i for index in picked for i in range(index, min(len(lines), index + 1 + after))))
 
 
 def last_lines(lines: list[str]) -> list[int]:
-    """How the log ends, where no error stands. An error that the tool got past would mislead, and is left out."""
+    """How the log ends, back to its last error."""
     picked: list[int] = []
     for index, kind in _backwards(lines):
         if len(picked) == _MOST_ERRORS or kind is _Line.ERROR:
@@ -188,7 +191,7 @@ def _kind_of(lines: list[str], index: int) -> _Line:
         return _Line.NOISE
     said = _NO_ERROR.sub("", line)
     if not (severe or _TROUBLE.search(said)):
-        return _Line.SUCCESS if _SUCCESS.search(line) and not _NO_SUCCESS.search(said) else _Line.ORDINARY
+        return _Line.RECOVERY if _RECOVERY.match(said) else _Line.ORDINARY
     if _VERDICT.search(line) or not re.search("[^\\W\\d]{2}", _VERDICT_WORDS.sub("", _text_of(line))):
         return _Line.VERDICT
     return _Line.WARNING if (initial and not severe) or _IGNORED.search(line) else _Line.ERROR

@@ -91,10 +91,11 @@ wrote 0 rows
 >level=warning msg="retrying: access denied to bucket b"
 >level=error msg="giving up after 5 attempts"
 """,
-    "killed after getting past its error": """
-Fatal: repository does not exist
->created restic repository 2854b07aaa
->=== Starting backup ===
+    "a count after the error": "starting\n>ERROR: No space left on device\nProcessed 12 of 400 files\n",
+    "a core dump after the error": "\n>FATAL: cannot open /db\n/run.sh: line 4:  7 Aborted (core dumped) tool\n",
+    "a wrapper's exit code": """
+>time="2026-03-02T10:00:04Z" level=info msg="stderr=[ERROR: [050]: unable to acquire lock]"
+>time="2026-03-02T10:00:04Z" level=fatal msg="command terminated with exit code 50"
 """,
     "a script's retries say nothing of why": """
 >rsync: [sender] opendir "/data/db" failed: Permission denied (13)
@@ -149,6 +150,19 @@ def test_a_quote_opens_with_the_first_error_that_the_tool_did_not_get_past(log):
     assert TextReader()(unmarked(log)) == [{"message": quoted(log)}]
     assert TextReader()(unmarked(log).replace("\n", "\r\n")) == [{"message": quoted(log)}]
     assert quote_status_log(unmarked(log)) == quoted(log)
+
+
+@pytest.mark.parametrize("after", ["snapshot 868c6200 saved\n", "connected\n" * 9, "copying a file\n" * 1000])
+def test_after_a_failed_exit_the_error_is_quoted_whatever_follows_and_so_is_the_end(after):
+    [entry] = TextReader()(f"error: past\nconnected\nerror: the bucket is full\n{after}out of luck\n")
+    assert entry["message"].splitlines() == ["error: the bucket is full", after.splitlines()[0], "out of luck"]
+
+
+def test_a_run_that_was_killed_is_not_blamed_on_an_error_that_it_recovered_from():
+    rest = "created restic repository 2854b07aaa\n=== Starting backup ==="
+    log = f"Fatal: repository does not exist\n{rest}"
+    assert TextReader(or_last_lines=False)(log) == []
+    assert quote_status_log(log) == rest
 
 
 def test_whatever_came_before_a_success_does_not_change_the_quote():
