@@ -25,7 +25,7 @@ _CHUNK = 1 << 20
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"\xfd7zXZ\0": lzma.open,
-    b"BZh9": bz2.open,
+    **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
 }
 # zipfile raises RuntimeError for an encrypted file and for a method of compression that it lacks.
 _DAMAGE = (

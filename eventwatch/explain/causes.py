@@ -49,7 +49,7 @@ def summary(causes: list[SharedCause], room: int) -> Iterator[RenderableType]:
         namespaces = {operation.owner.namespace for operation in cause.operations}
         where = _counted(len(namespaces), "namespace") if len(namespaces) > 1 else "".join(namespaces)
         count = f": {_counted(len(cause.operations), 'operation')}{f' in {where}' if where else ''}"
-        yield indented(Text.assemble(one_line(_headline(cause.finding), "bold red"), count))
+        yield indented(Text.assemble(one_line(_headline(cause.finding), "bold red"), one_line(count)))
         if len(cause.operations) > 1:
             yield indented(one_line(shortened(message_of(cause.finding), room)), 4)
     if len(causes) > _MOST_SHOWN:

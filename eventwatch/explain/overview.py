@@ -41,7 +41,7 @@ def overview(survey: Survey, width: int | None, *, bars: bool = False) -> Iterat
             (f"{verdict:{_INDENT - 1}}", VERDICT_STYLES.get(verdict, "")),
             " ",
             one_line(name, "bold"),
-            f" -n {owner.namespace}" if several else "",
+            Text.assemble(" ", one_line(f"-n {owner.namespace}")) if several else "",
         )
         count = len(explanation.causes())
         facts = [

@@ -11,7 +11,7 @@ from eventwatch.explain.answer import Survey
 from eventwatch.explain.overview import overview
 from eventwatch.explain.trace import traces
 from eventwatch.explain.tree import drawing
-from eventwatch.explain.words import indented, text
+from eventwatch.explain.words import Escaped, indented, text
 
 _UNWRAPPED = 10_000
 _NARROWEST = 60
@@ -38,6 +38,10 @@ def rendered(survey: Survey, *, named: bool) -> str:
 
 
 def parts(survey: Survey, named: bool, width: int | None, *, bars: bool = False) -> Iterator[RenderableType]:
+    yield Escaped(Group(*_parts(survey, named, width, bars)))
+
+
+def _parts(survey: Survey, named: bool, width: int | None, bars: bool) -> Iterator[RenderableType]:
     if named:
         if not survey.explanations and not survey.unseen:
             yield Text("It has had no run, or none is left.")

@@ -29,6 +29,17 @@ class Row:
             yield indented(self._second, self._indent)
 
 
+class Escaped:
+    """Spells out the control characters in all that is drawn, in case some text did not go through `text`."""
+
+    def __init__(self, part: RenderableType) -> None:
+        self._part = part
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for segment in console.render(self._part, options):
+            yield segment._replace(text=printable(segment.text))
+
+
 def indented(part: RenderableType, columns: int = 2) -> RenderableType:
     return Padding(part, (0, 0, 0, columns), expand=False)
 

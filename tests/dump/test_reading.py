@@ -1,5 +1,6 @@
 """Files in the forms in which people send them, and those that have to be skipped or refused."""
 
+import bz2
 import gzip
 import json
 import tarfile
@@ -61,6 +62,7 @@ SAVED = {
     "array": as_yaml(stuck_job()),
     "redacted": CLEAN.replace("image: rsync", "image: ***HIDDEN***:5000/rsync"),
     "gzip": gzip.compress(CLEAN.encode()),
+    "bzip2 -1": bz2.compress(CLEAN.encode(), 1),
     "nested": pack({"a/inner.zip": pack({"b.tgz": pack({"objects": CLEAN}, "tar.gz")}, "zip")}, "tar.xz"),
 }
 
