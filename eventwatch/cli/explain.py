@@ -15,6 +15,7 @@ from eventwatch.cli.loop import run_loop
 from eventwatch.cli.options import flag, repeatable
 from eventwatch.cli.output import print_answer
 from eventwatch.model.errors import UserError
+from eventwatch.model.text import printable
 from eventwatch.model.times import parse_time
 
 _FILE_SUFFIXES = (".yaml", ".yml", ".json", ".gz", ".tgz", ".xz", ".tar", ".zip")
@@ -118,7 +119,7 @@ def explain(
     logging.basicConfig(format="eventwatch: %(message)s")
     logging.getLogger("kubernetes_asyncio").setLevel(logging.CRITICAL)
     for message in settings.catalog.displaced:
-        logging.getLogger("eventwatch").warning(message)
+        logging.getLogger("eventwatch").warning(printable(message))
     gc.freeze()
     gc.set_threshold(50_000)
     gc.enable()

@@ -12,6 +12,7 @@ import typer
 from eventwatch.cli import profile
 from eventwatch.cli.demo import demo
 from eventwatch.cli.explain import explain
+from eventwatch.cli.output import prepare_streams, print_answer
 from eventwatch.cli.record import record
 from eventwatch.cli.replay import replay
 from eventwatch.cli.run import run
@@ -33,7 +34,7 @@ app.command(short_help="See stuck operations explained, on a local control plane
 
 def _print_version(asked: bool) -> None:
     if asked:
-        typer.echo(f"eventwatch {version('eventwatch')}")
+        print_answer(f"eventwatch {version('eventwatch')}\n")
         raise typer.Exit
 
 
@@ -50,6 +51,7 @@ def _root(
 
 
 def _invoke(program: typer.Typer, name: str, arguments: list[str] | None = None) -> None:
+    prepare_streams()
     try:
         sys.exit(program(arguments, prog_name=name, standalone_mode=False))
     except (UserError, typer.TyperException) as error:
@@ -76,6 +78,7 @@ def kubectl_plugin() -> None:
 
 def kubectl_completion() -> None:
     """kubectl runs this with the words so far, and reads a candidate a line; the last says to offer no files."""
+    prepare_streams()
     words = ["eventwatch", "explain", *(_plugin_arguments() or [""])]
     os.environ.update(
         _EVENTWATCH_COMPLETE="complete_bash", COMP_WORDS=shlex.join(words), COMP_CWORD=str(len(words) - 1)

@@ -7,7 +7,9 @@ from typing import Annotated
 import typer
 
 from eventwatch.cli import options
+from eventwatch.cli.output import print_answer
 from eventwatch.model.errors import UserError
+from eventwatch.model.text import printable
 
 app = typer.Typer(help="List, show and check profiles.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -19,14 +21,14 @@ def list_(profile: options.Profiles = None) -> None:
     width = max(len(loaded.name) for loaded in profiles)
     for loaded in profiles:
         kinds = ", ".join(kind.name for owner in loaded.owners for kind in owner.kinds)
-        typer.echo(f"{loaded.name:{width}}  {loaded.description or loaded.path}\n{'':{width}}  {kinds}")
+        print_answer(printable(f"{loaded.name:{width}}  {loaded.description or loaded.path}\n{'':{width}}  {kinds}\n"))
 
 
 @app.command()
 def show(name: str, profile: options.Profiles = None) -> None:
     """Print a profile, to start your own from."""
     for loaded in options.catalog(profile, [name]).profiles:
-        typer.echo(loaded.path.read_bytes(), nl=False)
+        print_answer(loaded.path.read_bytes())
 
 
 @app.command()
@@ -45,7 +47,7 @@ def check(files: Annotated[list[Path], typer.Argument(metavar="FILE...")]) -> No
         if misspelt := list(misspelt_kinds(loaded)):
             mistakes.append(loaded.report(misspelt))
         else:
-            typer.echo(f"{file}: profile {loaded.name} is valid")
+            print_answer(printable(f"{file}: profile {loaded.name} is valid\n"))
     if mistakes:
         raise UserError("\n".join(mistakes))
 
@@ -55,4 +57,4 @@ def schema() -> None:
     """Print the format's JSON Schema, for an editor."""
     from eventwatch.profiles.json_schema import json_schema
 
-    typer.echo(json.dumps(json_schema(), indent=2))
+    print_answer(json.dumps(json_schema(), indent=2) + "\n")

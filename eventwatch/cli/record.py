@@ -34,8 +34,8 @@ def record(
     seconds = None if for_ is None else options.duration("for", for_)
     reach = options.reach(kubeconfig, context, remote, discover_clusters)
 
-    from eventwatch.recording.writer import RecordingWriter
     from eventwatch.replay import record as program
+    from eventwatch.replay.pipe import open_writer
 
-    with contextlib.closing(RecordingWriter(file, replace=force)) as writer:
+    with contextlib.closing(open_writer(file, replace=force)) as writer:
         run_loop(program.record(writer, reach, settings, seconds))

@@ -1,13 +1,11 @@
 """`eventwatch replay`."""
 
-import os
-import sys
 from typing import Annotated
 
 import typer
 
 from eventwatch.cli import options
-from eventwatch.model.errors import UserError
+from eventwatch.cli.output import print_answer
 
 
 def replay(
@@ -33,11 +31,11 @@ def replay(
 
     stderr = start_diagnostics(format_)
     try:
-        program.replay(file, settings, format_, progress=progress)
-    except OSError as error:
-        # Python would try to flush stdout again as it ends.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if not isinstance(error, BrokenPipeError):
-            raise UserError(f"cannot write to stdout: {error.strerror}") from None
+        program.replay(file, settings, format_, _print_or_end, progress=progress)
     finally:
         stderr.flush(0.5)
+
+
+def _print_or_end(line: bytes) -> None:
+    if not print_answer(line):
+        raise typer.Exit

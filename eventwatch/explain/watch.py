@@ -2,9 +2,10 @@
 
 import asyncio
 import contextlib
+import signal
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from rich.console import Group
 from rich.live import Live
@@ -34,7 +35,7 @@ async def watch(
         selection = OwnerSelection(answer, question, subject)
         live = None
         if sys.stdout.isatty() and not json:
-            live = stack.enter_context(Live(console=screen.console(), screen=True, auto_refresh=False))
+            live = stack.enter_context(_full_screen())
         printed: object = None
         steady = time.monotonic()
         while True:
@@ -54,6 +55,22 @@ async def watch(
                     ):
                         return
             await answer.changes(_TICK)
+
+
+@contextlib.contextmanager
+def _full_screen() -> Iterator[Live]:
+    """The alternate screen, which is also left while Ctrl-Z has the program suspended."""
+    loop = asyncio.get_running_loop()
+
+    def suspend() -> None:
+        live.stop()
+        signal.raise_signal(signal.SIGSTOP)
+        live.start(refresh=True)
+
+    with Live(console=screen.console(), screen=True, auto_refresh=False) as live:
+        if sys.platform != "win32":
+            loop.add_signal_handler(signal.SIGTSTP, suspend)
+        yield live
 
 
 def _frame(survey: Survey, question: Question, width: int) -> Group:

@@ -2,8 +2,8 @@
 
 import asyncio
 import contextlib
+import os
 import signal
-import sys
 import time
 from typing import Any
 
@@ -15,6 +15,7 @@ from eventwatch.model.text import listing, printable
 from eventwatch.model.times import format_duration
 from eventwatch.recording.writer import RecordingWriter
 from eventwatch.replay.recorder import Recorder
+from eventwatch.report.writer import LineWriter
 
 _LAST_LOGS = 2.0
 """How long the logs that are being read at the end are waited for."""
@@ -24,14 +25,16 @@ class _Status:
     """A terminal gets one line that is kept current, and a pipe a new one now and then."""
 
     def __init__(self) -> None:
-        self._terminal = sys.stderr.isatty()
+        # A terminal that is closed or paused is no reason to lose the recording.
+        self.stderr = LineWriter(2)
+        self._terminal = os.isatty(2)
         self.every = 0.5 if self._terminal else 10
         self._warned: set[str] = set()
 
     def say(self, text: str, *, passing: bool = False) -> None:
         erase, end = ("\r\x1b[K", "" if passing else "\n") if self._terminal else ("", "\n")
-        with contextlib.suppress(OSError):  # A closed terminal is no reason to lose the recording.
-            print(erase + printable(text), end=end, file=sys.stderr, flush=True)
+        if not self.stderr.congested:
+            self.stderr.write(f"{erase}{printable(text)}{end}".encode(errors="backslashreplace"))
 
     def erase(self) -> None:
         if self._terminal:
@@ -72,13 +75,20 @@ async def _run(recorder: Recorder, writer: RecordingWriter, status: _Status, sec
         showing.cancel()
 
 
+def _is_ignored(number: int) -> bool:
+    return signal.getsignal(number) is signal.SIG_IGN
+
+
 async def record(writer: RecordingWriter, reach: ClusterOptions, settings: Settings, seconds: float | None) -> None:
     loop, status = asyncio.get_running_loop(), _Status()
-    async with open_clusters(reach) as clusters:
+    async with contextlib.AsyncExitStack() as stack:
+        stack.callback(status.stderr.flush, 0.5)
+        clusters = await stack.enter_async_context(open_clusters(reach))
         recorder = Recorder(clusters, settings, writer, status.warn)
         work = asyncio.create_task(_run(recorder, writer, status, seconds))
         for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-            if number := getattr(signal, name, None):
+            # Under nohup, SIGHUP stays ignored.
+            if (number := getattr(signal, name, None)) and not (name == "SIGHUP" and _is_ignored(number)):
                 signal.signal(number, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(work.cancel))
         either: list[asyncio.Future[Any]] = [work, clusters.crashed]
         await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)

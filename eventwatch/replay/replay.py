@@ -2,8 +2,7 @@
 
 import math
 import os
-import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from eventwatch.diagnosis.monitor import Monitor, Update
 from eventwatch.diagnosis.settings import Settings
@@ -38,12 +37,12 @@ def updates(player: Player, settings: Settings) -> Iterator[Update]:
             player.play_until(min(upcoming, timer))
 
 
-def replay(path: str, settings: Settings, format_: Format, *, progress: bool) -> None:
+def replay(path: str, settings: Settings, format_: Format, write: Callable[[bytes], None], *, progress: bool) -> None:
     with open_recording(path) as reader:
         player = Player(reader, settings.catalog.ignored_annotations)
         _warn_about_profiles(settings.catalog, reader.start.line)
         colour = os.isatty(1) and not os.environ.get("NO_COLOR")
-        printer = Printer(_write, format_, progress=progress, colour=colour, clock=lambda: player.now)
+        printer = Printer(write, format_, progress=progress, colour=colour, clock=lambda: player.now)
         failing: dict[str, bool] = {}
         with_owners: set[str] = set()
         for update in updates(player, settings):
@@ -86,11 +85,6 @@ def _warn_about_profiles(catalog: Catalog, start: Line) -> None:
                     "A profile watches a kind that the recording lacks",
                     errorMessage=f"profile {profile.name} watches {kind.name} in {kind.api_version}, which {why}",
                 )
-
-
-def _write(line: bytes) -> None:
-    sys.stdout.buffer.write(line)
-    sys.stdout.buffer.flush()
 
 
 def _in_words(asked: Asked) -> str:

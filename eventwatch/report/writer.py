@@ -21,6 +21,10 @@ class LineWriter:
         threading.Thread(target=self._run, daemon=True, name=f"writer-{descriptor}").start()
 
     @property
+    def backlog(self) -> int:
+        return self._size
+
+    @property
     def congested(self) -> bool:
         return self._size > BACKLOG
 

@@ -11,6 +11,8 @@ import subprocess
 import termios
 import time
 
+import pytest
+
 from tests.support.builders import kubernetes as k
 from tests.support.daemon import COMMAND, clean_environment
 
@@ -43,6 +45,25 @@ def last_frame(output):
     """The rows of the last screen that was drawn whole. Each begins by moving the cursor home."""
     frames = output.split("\x1b[H")
     return ESCAPE.sub("", frames[-2]).splitlines() if len(frames) > 2 else []
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_the_screen_is_given_back_while_suspended_and_at_a_signal(stuck_job, tmp_path, monkeypatch, number):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    ours, theirs = pty.openpty()
+    with watching(stuck_job.plane, "job/copy", stdout=theirs, stderr=theirs) as process:
+        read_until(ours, lambda output: "FailedMount" in output)
+        process.send_signal(signal.SIGTSTP)
+        read_until(ours, lambda output: "\x1b[?1049l" in output)
+        assert os.WIFSTOPPED(os.waitpid(process.pid, os.WUNTRACED)[1])
+        process.send_signal(signal.SIGCONT)
+        read_until(ours, lambda output: "\x1b[?1049h" in output and "FailedMount" in output)
+        process.send_signal(number)
+        read_until(ours, lambda output: "\x1b[?1049l" in output and "\x1b[?25h" in output)
+        assert process.wait(30) == 128 + number
+    assert not list(tmp_path.iterdir()), "copies of the kubeconfig's credentials are left"
+    os.close(ours)
+    os.close(theirs)
 
 
 def test_the_screen_follows_the_cluster_and_a_resize_and_is_given_back_at_ctrl_c(stage):
