@@ -206,6 +206,34 @@ class RunOf(Part):
     namespace: Text | None = None
 
 
+class ClaimSelector(Part):
+    """A claim matches if it has all the labels and, where kinds are given, an ownerReference to one of them."""
+
+    labels: dict[str, str] = {}
+    owner_kinds: list[str] = []
+
+
+class Data(Part):
+    """Whose data the owner holds and, if it is a backup, what shows that a run copied a claim."""
+
+    claims: Expr = ""
+    namespaces: Expr = ""
+    except_namespaces: Expr = ""
+    skips: ItemText = ""
+    reads: list[Literal["pods", "volume", "namespace"]] = []
+    backup: Expr = False
+    copies: list[Expr] = []
+    copied: ItemExpr = False
+    copied_count: Expr = ""
+    unverified: ItemText = ""
+    only_copies_failed: Expr = False
+    unknown: Text = ""
+    expires: Expr = ""
+    last_run: Expr = ""
+    temporary_claims: list[ClaimSelector] = []
+    api_groups: list[str] = []
+
+
 class OwnerSpec(Part):
     api_version: str
     kind: str | list[str]
@@ -227,6 +255,7 @@ class OwnerSpec(Part):
     runs: LookupName = ""
     run_of: RunOf | None = None
     parent: LookupName = ""
+    data: Data | None = None
     progress: Progress | None = None
     operator: list[LookupName] = []
     phase: Text = ""

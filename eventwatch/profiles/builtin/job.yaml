@@ -51,6 +51,7 @@ owners:
     fields:
       suspended: owner.spec.suspend or false
       policy: owner.spec.concurrencyPolicy
+      protects: owner.metadata.annotations['eventwatch/protects']
     active: false
     recurring: true
     paused: suspended
@@ -64,6 +65,11 @@ owners:
         : policy == 'Forbid' ? 'With concurrencyPolicy Forbid, no Job starts while another runs.'
         : policy == 'Replace' ? 'With concurrencyPolicy Replace, a Job that runs into the next time is deleted.' : ''}
     runs: jobs
+    data:
+      claims: protects.split(',')
+      backup: protects != ''
+      copied: true
+      lastRun: "has(owner.status.active) ? '' : (owner.status.lastScheduleTime or '')"
     objects:
       jobs: {kind: Job, ownedBy: owner}  # also those of `kubectl create job --from`
     phases:

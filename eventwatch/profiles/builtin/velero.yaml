@@ -37,6 +37,27 @@ owners:
     phase: ${step}
     parent: schedule
     operator: [server, helmServer, deployment]
+    data:
+      namespaces: "backup ? veleroNamespaces(spec) : veleroRestoredNamespaces(spec, restored)"
+      exceptNamespaces: spec.excludedNamespaces or []
+      skips: "${backup ? veleroSkips(spec, item) : ''}"
+      reads: [pods, volume, namespace]
+      backup: backup
+      copies:
+        - veleroCopies(upload)
+        - veleroCopies(volumeBackup)
+        - veleroCopies(labelledUpload)
+        - veleroCopies(labelledVolumeBackup)
+        - veleroCopies(snapshot)
+      # Velero deletes its VolumeSnapshots when the Backup ends, and leaves only a count.
+      copied: veleroTakesCsiSnapshot(spec, item)
+      copiedCount: >-
+        (status.csiVolumeSnapshotsCompleted or 0) < (status.csiVolumeSnapshotsAttempted or 0)
+          ? 0 : (status.csiVolumeSnapshotsCompleted or 0)
+      unverified: ${veleroUnverified(spec, status, item)}
+      onlyCopiesFailed: veleroOnlyMoversFailed(status, movers)
+      expires: veleroExpiry(owner)
+      apiGroups: [oadp.openshift.io]
     progress: {done: itemsDone, total: items, when: "items > 0 && !step.startsWith('WaitingForPluginOperations')"}
     objects:
       schedule: {kind: Schedule, when: backup, name: "${owner.metadata.labels['velero.io/schedule-name'] or ''}"}
@@ -131,6 +152,9 @@ owners:
     end: endTime
     phase: ${step}
     operator: [agent]
+    data:
+      claims: veleroClaims(owner)
+      temporaryClaims: [{ownerKinds: [DataUpload, DataDownload]}]
     progress: {<<: *bytes, when: "step == 'InProgress' && !('Succeeded' in phasesOf(pod))"}
     objects:
       location:
@@ -259,10 +283,19 @@ owners:
 
   - apiVersion: velero.io/v1
     kind: Schedule
+    fields:
+      template: spec.template or {}
     active: false
     recurring: true
     paused: spec.paused or false
     runs: backups
+    data:
+      namespaces: veleroNamespaces(template)
+      exceptNamespaces: template.excludedNamespaces or []
+      skips: ${veleroSkips(template, item)}
+      reads: [pods, volume, namespace]
+      backup: true
+      lastRun: status.lastBackup or ''
     operator: [server, helmServer, deployment]
     schedule:
       cron: "${step == 'FailedValidation' ? '' : (spec.schedule or '')}"

@@ -67,6 +67,16 @@ owners:
       next: trigger.next
       keptBy: "${trigger.overridden ? 'The manual trigger overrides the schedule: remove spec.trigger.manual.' : ''}"
     operator: [operatorPod, operatorDeployment]
+    data:
+      claims: "[source ? sourceName : volumes.data]"
+      backup: source
+      skips: "${syncthing ? 'Syncthing mirrors each change, deletions too, and makes no backup.' : ''}"
+      unknown: "${external ? 'It is left to an external provider, whose work eventwatch cannot read.' : ''}"
+      copies:
+        - "moverFailed ? [{'claim': sourceName, 'result': 'failed', 'message': quoteStatusLog(moverLog)}] : []"
+      copied: "!moverLog.contains('Directory is empty skipping backup')"
+      unverified: The mover found the volume empty, and saved nothing.
+      temporaryClaims: [{labels: {app.kubernetes.io/created-by: volsync}}, {ownerKinds: [ReplicationSource, ReplicationDestination]}]
 
     # Whatever VolSync makes has a controller reference to the owner, so no name has to be hashed.
     objects:
@@ -391,6 +401,9 @@ owners:
       restorer: volsyncMover(destination[0] or {})
       hasImage: (destination[0].status.latestImage.kind or '') == 'VolumeSnapshot'
     active: pending
+    data:
+      claims: "[owner.metadata.name]"
+      temporaryClaims: [{labels: {volsync.backube/populator-pvc-for: "*"}}]
     operator: [operatorPod, operatorDeployment]
     objects:
       destination:

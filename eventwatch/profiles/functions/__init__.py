@@ -24,6 +24,7 @@ from eventwatch.profiles.functions import (
     objects,
     text,
     velero,
+    velero_claims,
     volsync,
 )
 
@@ -68,9 +69,18 @@ def _plain_types(annotation: Any) -> tuple[type, ...]:
     return tuple(typing.get_origin(option) or option for option in options if option is not NoneType)
 
 
-FUNCTIONS = {
-    function.name: function
-    for module in (cassandra, cdi, conditions, forklift, mtc, mtc_transfers, objects, text, velero, volsync)
-    for function in map(Function, module.FUNCTIONS)
-}
+_MODULES = (
+    cassandra,
+    cdi,
+    conditions,
+    forklift,
+    mtc,
+    mtc_transfers,
+    objects,
+    text,
+    velero,
+    velero_claims,
+    volsync,
+)
+FUNCTIONS = {function.name: function for module in _MODULES for function in map(Function, module.FUNCTIONS)}
 DECLARATIONS = [function.declaration() for function in FUNCTIONS.values()]
