@@ -33,6 +33,7 @@ _UNITS = (
         "a:",
         "a-",
     ),
+    *("passphrase: a b ", "password=a ", "a:5432:b:c:", "ab:1234:"),
     *("aB", "a.b/", "image a", "id=", "Error 503: failed to fetch token: Unauthorized. "),
 )
 _SHORT, _LONG = 20_000, 200_000

@@ -95,6 +95,10 @@ Cookie: §
 Args:[]string{--password,§,--db,shop}
 + expdp app/§@db:1521/orders
 echo § | docker login --password-stdin
+{"key":"password","val":"§"}
+db.example.com:5432:orders:app:§
++ echo '*:*:*:postgres:§' > /root/.pgpass
+.pgpass, line 1: 10.0.0.5:26257:*:backup:§
 """.strip().split("\n")
 KEPT = r"""
 MountVolume.SetUp failed for volume "creds" : references non-existent secret key: password
@@ -149,6 +153,38 @@ User: arn:aws:sts::123456789012:assumed-role/velero/ops@example.com is not autho
 + mysql -u root -p shop
 + mkdir -p /backup/shop
 + echo starting-the-nightly-backup
+stderr={"message_type":"error","error":{"Op":"open","Path":".erlang.cookie","Err":13},"during":"archival","item":"/a"}
+{\"Path\":\"/run/token\",\"Err\":13},\"during\":\"archival\",\"item\":\"/a\"}
+{'file': 'db_password', 'errno': 13, 'during': 'archival', 'item': '/a'}
+{Op:open Path:/data/.erlang.cookie Err:0xc000123456789abc}
+open /data/.erlang.cookie: errno=13
+open /mnt/share/password: NT_STATUS_ACCESS_DENIED
+cannot read passphrase: inappropriate ioctl for device
+failed to get passphrase: context deadline exceeded
+failed to get passphrase: vault sealed
+BORG_PASSPHRASE: unbound variable
+passphrase: no such file or directory
+password: authentication token manipulation error
+flag --passphrase is required here
+dial tcp [fd00:5432:ab:cd:ef::1]:443: i/o timeout
+backup.log:1234:ERROR:root:ConnectionRefusedError(111)
+echo "db:5432:orders:app:${PGPASSWORD}" > .pgpass
+""".strip().split("\n")
+PHRASES = r"""
+passphrase: §
+repo:⏎  password: §⏎  user: app
+HOME=/root⏎RESTIC_PASSWORD=§⏎TERM=xterm
+BORG_PASSPHRASE=§
+export GPG_PASSPHRASE=§
+encryption passphrase = §
+cannot unlock: passphrase=§ was rejected by the server
+cannot unlock with passphrase=§: bad checksum
+login with password=§ failed
+level=error passphrase=§ repo=/backup
+invalid passphrase: §
+gpg --batch --passphrase § --decrypt dump.gpg
+{"log":"PASSPHRASE=§\nTERM=xterm"}
+[{Name:PASSPHRASE Value:§ ValueFrom:nil}]
 """.strip().split("\n")
 
 
@@ -164,6 +200,29 @@ def test_a_credential_of_any_alphabet_and_length_is_hidden_and_the_rest_stays(te
                 assert masked in (template.replace("§", "***").strip(), template.replace("pass:§", "***"))
             else:
                 assert masked.endswith(template.partition("§")[2][1:]), masked
+
+
+@pytest.mark.parametrize("template", PHRASES)
+@pytest.mark.parametrize("phrase", ["correct horse battery staple", "Blue Whales sing 42 songs!"])
+def test_all_the_words_of_an_unquoted_passphrase_are_hidden_and_the_rest_stays(template, phrase):
+    template = template.replace("⏎", "\n")
+    masked = template.replace("§", "***")
+    assert mask(template.replace("§", phrase)) == mask(masked) == masked
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "login with password=§ was refused by the server",
+        "password=§ for user app at db",
+        "PGPASSWORD=§ pg_dump orders",
+        "PGPASSWORD=§ psql -h db",
+        "MYSQL_PWD=§ mysqldump shop: exit status 2",
+        "password=§ connection refused",
+    ],
+)
+def test_the_words_after_a_password_of_one_word_stay(template):
+    assert mask(template.replace("§", "swordfish")) == template.replace("§", "***")
 
 
 @pytest.mark.parametrize("levels", [1, 2, 3])

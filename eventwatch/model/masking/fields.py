@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from enum import IntEnum
 from functools import lru_cache
 
+from eventwatch.model.masking.phrases import whole_phrase
 from eventwatch.model.masking.values import Span, Values, excerpt, is_opaque, is_readable
 
 
@@ -25,7 +26,7 @@ _QUOTE = r"""\\{0,7}["']"""
 _NAMED = re.compile(
     rf"""
     (?<![\w.-])(?P<name>[\w.-]++)
-    (?: (?P<pair>(?:{_QUOTE})?,?(?:\s|\\+n){{0,40}}+(?:{_QUOTE})?[Vv]alue(?:{_QUOTE})?[:=]\ ?)   # name: X, value: Y
+    (?: (?P<pair>(?:{_QUOTE})?,?(?:\s|\\+n){{0,40}}+(?:{_QUOTE})?[Vv]al(?:ue)?(?:{_QUOTE})?[:=]\ ?)  # name: X, value: Y
       | (?P<field>(?:{_QUOTE}\]?)?[\ \t]{{0,40}}+(?:=>(?=[\ "'])|:?=)
                  (?:(?<=\ =)[\ \t]{{1,40}}+|[\ \t]{{1,40}}+(?!\w+=))?
                  |{_QUOTE}\ ?:\ ?|>(?=\S)(?!</?\w{3, 40}[>\ ])|:\ [|>][-+]?\r?\n\ ++
@@ -66,6 +67,10 @@ _LETTERS_AND_DIGITS = re.compile(r"(?=.*\d)(?=.*[a-z])[A-Za-z\d]{6,}")
 _OBJECT_KEY = re.compile(r"[a-z][a-z.-]{2,}(?:/[a-z\d][a-z\d._-]+/|/[a-z\d._-]+\Z|-[\da-f]{8}-[\da-f]{4}-)[^+]*\Z")
 _OPENS_A_FIELD = re.compile(r"(?:\A|[\n{\[,]|\\n)[ \t-]*\Z")
 _ENDS_A_FIELD = re.compile(r"""["']|[ \t\r]{0,40}(?:\n|\\n|\Z)|[,}\]]| [A-Za-z]{1,40}:\S""")
+_NEXT_KEY = re.compile(rf"{_QUOTE}[\w.$@/ -]{{1,80}}+{_QUOTE} ?:")
+_ERROR_CODE = re.compile(
+    r"(?:\[?[A-Za-z]{3,12}[=: ](?:-?\d{1,5}|0x[\da-f]+)|E[A-Z\d]{2,14}|0x[\dA-Fa-f]{1,8}|[A-Z]+_[A-Z_]+)\b"
+)
 _SURE_KEY = re.compile(r"(?i)(?:api|access|secret|account|private|encryption) \Z")
 
 
@@ -103,6 +108,11 @@ def _credential(text: str, values: Values, named: re.Match[str], kind: _Name) ->
     before = text[max(0, named.start() - 40) : named.start()]
     if before.endswith("</") or (join == "colon" and before.endswith("://")):
         return None  # A closing tag, or a URL's user such as oauth2accesstoken.
+    if join == "space" and not name.startswith("-") and _NEXT_KEY.match(text, start):
+        return None  # The word ends a value, and the next field follows: {"Path":".erlang.cookie","Err":13}
+    is_file = before.endswith("/") or name.startswith(".")
+    if is_file and (named["colon"] == ": " or named["space"] == " ") and _ERROR_CODE.match(text, start):
+        return None  # open /data/.erlang.cookie: errno=13
     if opening := _LIST.match(text, start):
         start = opening.end()
     if join != "space" and name.lower().endswith("authorization") and (scheme := _SCHEME.match(text, start)):
@@ -116,6 +126,11 @@ def _credential(text: str, values: Values, named: re.Match[str], kind: _Name) ->
     value = excerpt(text, span)
     if not value or _NO_VALUE.match(value) or (value[0] == "/" and is_readable(value)):
         return None
+    may_be_phrase = kind is _Name.PASSWORD and span[0] == start and not whole
+    if may_be_phrase and (join != "space" or name.endswith("-passphrase")) and not _is_prose_after(name, value):
+        phrase = whole_phrase(text, span, name, before, after_colon=join == "colon")
+        if phrase:
+            return phrase
     if kind is _Name.DOUBTFUL and name.lower() == "key" and _SURE_KEY.search(before) and is_opaque(value):
         return None if _OBJECT_KEY.match(value) else span
     if join == "space" and not name.startswith("-"):
@@ -128,7 +143,7 @@ def _credential(text: str, values: Values, named: re.Match[str], kind: _Name) ->
         )
         return span if (short or is_opaque(value)) and not _OBJECT_KEY.match(value) else None
     if join == "space":
-        return None if _AFTER_A_FLAG_IN_PROSE.fullmatch(value) else span
+        return None if _is_prose_after(name, value) else span
     if join != "colon":
         return span
     if text[span[1] : span[1] + 2] == ": " and not is_opaque(value):
@@ -140,8 +155,12 @@ def _credential(text: str, values: Values, named: re.Match[str], kind: _Name) ->
     )
     if as_field and _ENDS_A_FIELD.match(text, span[1]):
         return span
-    phrase = kind is _Name.PASSWORD and len(value) >= 16 and value.islower() and not {" ", "/"} & set(value)
-    return span if phrase or _is_unusual(value) else None
+    joined = kind is _Name.PASSWORD and len(value) >= 16 and value.islower() and not {" ", "/"} & set(value)
+    return span if joined or _is_unusual(value) else None
+
+
+def _is_prose_after(name: str, value: str) -> bool:
+    return name.startswith("-") and bool(_AFTER_A_FLAG_IN_PROSE.fullmatch(value))
 
 
 def _is_unusual(value: str) -> bool:

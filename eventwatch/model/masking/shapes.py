@@ -25,6 +25,13 @@ _ORACLE_USER = re.compile(r"(?:jdbc:oracle:\w+:|userid=)?\w{1,30}/")
 _PLAIN_USER = re.compile(r"[a-z]{2,12}\d[a-z]{2,12}|\w{1,15}(?:%40|@|\+)[\w.-]{1,40}")
 _PORT_AND_PATH = re.compile(r"\d{2,5}(?:/[a-z\d._/-]*+(?:[?:][\w=&%.:/-]*+)?|\?[\w=&%.-]*+)")
 
+# host:port:database:user:password
+_PGPASS = re.compile(
+    r"(?<![\w.:*/-])(?:[\w./-]{1,253}+|\*):(?P<port>\d{4,5}|\*):(?P<names>(?:(?:[A-Za-z_][\w.@$-]{0,62}+|\*):){2})(?=\S)"
+)
+_PGPASS_HINT = re.compile(r":(?:\d{4,5}|\*):")
+_POSTGRES_PORT = re.compile(r"\*|\d?[56]43\d")
+
 _SHORT_FLAGS = {
     r"mysql\w*|mariadb[\w-]*|mydumper|xtrabackup|7za?": ("-p",),
     r"mongo\w*|sshpass|cqlsh|kopia|login|clickhouse-client": ("-p", "-p "),
@@ -61,10 +68,25 @@ def find(text: str) -> Iterator[Span]:
             for end in (*(found.end() for found in _JSON_BREAK.finditer(text, start, word.end())), word.end()):
                 yield from _in_address(text, start, end)
                 start = end
+    if _PGPASS_HINT.search(text):
+        yield from _in_pgpass(text)
     if _FLAG.search(text):
         yield from _in_commands(text)
     if any(hint in text for hint in ("+ ", "rclone ", "mc ", "htpasswd ", "vault ", "-stdin")):
         yield from _in_traces(text)
+
+
+def _in_pgpass(text: str) -> Iterator[Span]:
+    """IPv6 addresses and `file:line:LEVEL:logger:text` have this form too, so an unusual port needs another sign."""
+    values, named, position = Values(text), "pgpass" in text.lower(), 0
+    while line := _PGPASS.search(text, position):
+        start, position = values.bare(line.end())
+        value = excerpt(text, (start, position))
+        if re.fullmatch(r"(?:[\da-f]{0,4}:){2,}[\da-f]{0,4}(?:[]/].*)?", line["names"] + value):
+            continue
+        likely = named or _POSTGRES_PORT.fullmatch(line["port"]) or (line["names"].islower() and is_opaque(value))
+        if value and likely and not re.fullmatch(r"\$\{?[A-Z_]+", value):
+            yield start, position
 
 
 def _in_traces(text: str) -> Iterator[Span]:
@@ -72,7 +94,7 @@ def _in_traces(text: str) -> Iterator[Span]:
     values = Values(text)
     for traced in _TRACED.finditer(text):
         value = excerpt(text, span := values.at(traced.end()))
-        if is_opaque(value) and " " not in value:
+        if is_opaque(value) and " " not in value and not any(_in_pgpass(value)):
             yield span
 
 
