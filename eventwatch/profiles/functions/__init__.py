@@ -39,6 +39,7 @@ class BadArgument(Exception):
 class Function:
     def __init__(self, call: Callable[..., Any]) -> None:
         self.name = re.sub("_(.)", lambda match: match[1].upper(), call.__name__)
+        self.module = call.__module__
         self._call = call
         signature = inspect.signature(call)
         parameters = signature.parameters.values()
