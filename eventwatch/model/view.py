@@ -5,6 +5,7 @@ from enum import Enum
 from typing import NamedTuple, Protocol, Self, TypeVar, cast
 
 from eventwatch.model.events import EventSummary
+from eventwatch.model.logs import FollowQuery, LogSummary
 from eventwatch.model.objects import Cluster, Json, Kind, Obj, Ref
 
 ObjT = TypeVar("ObjT", bound=Obj)
@@ -85,6 +86,9 @@ class View(Protocol):
 
     def log(self, query: LogQuery) -> Sequence[Json] | Unknown:
         """Empty if the container has no log to give."""
+
+    def follow(self, query: FollowQuery) -> LogSummary | Unknown:
+        """What the containers have logged about an operation so far. A new error wakes the asker."""
 
 
 class WatchedView(View, Protocol):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from eventwatch.cluster.api.client import Failure, Refused
 from eventwatch.cluster.api.link import Link
-from eventwatch.cluster.caches.logs import AT_ONCE, read_log
+from eventwatch.cluster.api.logs import AT_ONCE, read_log
 from eventwatch.model.text import cut
 from eventwatch.model.times import format_time
 from eventwatch.model.view import LogQuery

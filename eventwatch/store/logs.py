@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from eventwatch.kinds.pod import Pod
+from eventwatch.model.logs import LogSource
 from eventwatch.model.objects import Obj
 from eventwatch.model.times import parse_time
 from eventwatch.model.view import LogQuery
@@ -39,6 +40,15 @@ def split_log(text: str, *, stamped: bool) -> list[LogLine]:
         LogLine(parse_time(stamp[1]), line[stamp.end() :]) if stamp else LogLine(None, line)
         for line, stamp in zip(lines, stamps, strict=True)
     ]
+
+
+def query_for(source: LogSource, since: float, optional: bool) -> LogQuery:
+    """The request for the lines of a followed container."""
+    return LogQuery(source.pod, source.container, _nothing, source.uid, source.previous, since, optional)
+
+
+def _nothing(text: str) -> tuple[()]:
+    return ()
 
 
 def served(lines: Iterable[LogLine], query: LogQuery) -> str:

@@ -10,10 +10,9 @@
 It answers through the same View and feeds as a live cluster, so the same changes wake the same owners.
 """
 
-import itertools
 import math
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -22,11 +21,12 @@ from eventwatch.diagnosis.monitor import Monitor
 from eventwatch.kinds.registry import decoder
 from eventwatch.kinds.rules import POD
 from eventwatch.model.events import EVENT, Event, subjects
-from eventwatch.model.objects import LOCAL, Cluster, Json, Kind, Obj
-from eventwatch.model.view import Clock, LogQuery, Query, Unknown, Waker
+from eventwatch.model.objects import LOCAL, Cluster, Json, Kind, Obj, Ref
+from eventwatch.model.view import Clock, Query, Unknown, Waker
 from eventwatch.store.events import EventStore
-from eventwatch.store.feeds import TOMBSTONE_SECONDS, EventFeed, EventSubject, ObjectFeed, Subscriptions
-from eventwatch.store.logs import ContainerRun, LogLine, PodLogs, served, split_log
+from eventwatch.store.feeds import EventFeed, EventSubject, ObjectFeed, Subscriptions
+from eventwatch.store.logs import ContainerRun, split_log
+from eventwatch.store.memory_logs import MemoryLogs as MemoryLogs
 from eventwatch.store.objects import Cache, Listener
 from eventwatch.store.view import TrackingView
 
@@ -104,6 +104,7 @@ class MemorySource:
 class MemoryCluster:
     def __init__(self, source: MemorySource, described: Cluster) -> None:
         self.source = source
+        self.clock = source.clock
         self.described = described
         self.name = described.name
         self.given = False
@@ -143,8 +144,15 @@ class MemoryCluster:
         stamped: bool = False,
     ) -> None:
         """Appends whole lines. With no container or restart, they serve for any. They go when the pod is deleted."""
-        logs = self.logs.by_pod.setdefault((namespace, pod), PodLogs())
-        logs.add(ContainerRun(container, restart), split_log(text, stamped=stamped))
+        self.logs.add(namespace, pod, ContainerRun(container, restart), split_log(text, stamped=stamped))
+
+    def pod(self, ref: Ref) -> Obj | None:
+        return self.objects(POD).cache.get(ref.namespace, ref.name)
+
+    def logs_unknown(self, pod: Ref, optional: bool) -> Unknown | None:
+        if unknown := self.state_of(LOGS, pod.namespace):
+            self.note(LOGS, pod.namespace, unknown, pod.name, optional)
+        return unknown
 
     def set_state(self, kind: Kind | str | None, state: Unknown | None, namespace: str = "") -> None:
         """Makes a kind unreadable, loading, or with None readable; the most specific statement counts.
@@ -162,6 +170,7 @@ class MemoryCluster:
             self.events.wake_in(namespace)
         if kind in (None, LOGS, LOGS.name):
             self.logs.wake_where(lambda query: namespace in ("", query.pod.namespace))
+            self.logs.followed.wake_where(lambda _: True)
 
     def set_readable_by_labels(self, kind: Kind, labels: Labels) -> None:
         """All the objects with these labels are here, though the kind as a whole is not."""
@@ -183,7 +192,10 @@ class MemoryCluster:
     def in_demand(self) -> list[Kind]:
         """The kinds that somebody is asking about now."""
         asked = [(kind, bool(feed.askers)) for kind, feed in self._objects.items()]
-        asked += (EVENT, bool(self.events.store.awaited)), (LOGS, bool(self.logs.askers))
+        asked += (
+            (EVENT, bool(self.events.store.awaited)),
+            (LOGS, bool(self.logs.askers or self.logs.followed.askers)),
+        )
         return [kind for kind, wanted in asked if wanted]
 
     def note(
@@ -252,50 +264,3 @@ class MemoryEvents(EventFeed):
         for subject in subjects(*awaited):
             if subject not in self._present:
                 self.store.forget(subject)
-
-
-class MemoryLogs(Subscriptions[LogQuery]):
-    """As on a live cluster, a log is read once for each query, and later lines do not change that answer."""
-
-    def __init__(self, cluster: MemoryCluster) -> None:
-        super().__init__()
-        self._cluster = cluster
-        self.by_pod: dict[tuple[str, str], PodLogs] = {}
-        self.unwritten: Callable[[LogQuery, ContainerRun, bool], Iterable[LogLine]] = lambda *_: ()
-        """Gives the lines that a run, ended or not, has logged by now and that have not been added yet."""
-        self._answers: dict[LogQuery, Sequence[Json]] = {}
-        self._unasked_since: dict[LogQuery, float] = {}
-
-    def find(self, query: LogQuery) -> Sequence[Json] | Unknown:
-        if query not in self._answers:
-            pod = query.pod
-            if unknown := self._cluster.state_of(LOGS, pod.namespace):
-                self._cluster.note(LOGS, pod.namespace, unknown, pod.name, query.optional)
-                return unknown
-            self._answers[query] = query.reader(text) if (text := self._text(query)) else ()
-        return self._answers[query]
-
-    def run_for(self, query: LogQuery) -> tuple[ContainerRun, bool]:
-        """The run that the query means, and whether it is known to have ended."""
-        return self._logs(query).run_for(query, self._pod(query))
-
-    def _logs(self, query: LogQuery) -> PodLogs:
-        return self.by_pod.get((query.pod.namespace, query.pod.name)) or PodLogs()
-
-    def _pod(self, query: LogQuery) -> Obj | None:
-        return self._cluster.objects(POD).cache.get(query.pod.namespace, query.pod.name)
-
-    def _text(self, query: LogQuery) -> str:
-        run, ended = self.run_for(query)
-        unwritten = self.unwritten(query, run, ended) if self._pod(query) else ()
-        return served(itertools.chain(self._logs(query).lines(run), unwritten), query)
-
-    def _first_asked(self, query: LogQuery) -> None:
-        oldest = self._cluster.source.clock() - TOMBSTONE_SECONDS
-        for expired in list(itertools.takewhile(lambda old: self._unasked_since[old] < oldest, self._unasked_since)):
-            del self._unasked_since[expired]
-            self._answers.pop(expired, None)
-        self._unasked_since.pop(query, None)
-
-    def _last_left(self, query: LogQuery) -> None:
-        self._unasked_since[query] = self._cluster.source.clock()

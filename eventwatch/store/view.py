@@ -4,9 +4,11 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, Protocol, Self
 
 from eventwatch.model.events import EventSummary, subjects
+from eventwatch.model.logs import FollowQuery, LogSummary
 from eventwatch.model.objects import Cluster, Json, Kind, Obj, Ref
 from eventwatch.model.view import LogQuery, Query, Unknown, Waker
 from eventwatch.store.feeds import EventFeed, EventSubject, ObjectFeed, Repeat
+from eventwatch.store.following import FollowedLogs
 
 
 class Feed(Protocol):
@@ -17,6 +19,9 @@ class Feed(Protocol):
 
 class LogFeed(Feed, Protocol):
     def find(self, query: LogQuery) -> Sequence[Json] | Unknown: ...
+
+    @property
+    def followed(self) -> FollowedLogs: ...
 
 
 class ClusterFeeds(Protocol):
@@ -128,3 +133,9 @@ class TrackingView:
             return Unknown.UNREADABLE
         self._ask(connection.logs, query)
         return connection.logs.find(query)
+
+    def follow(self, query: FollowQuery) -> LogSummary | Unknown:
+        if not (connection := self._connection(query.cluster, query.optional)):
+            return Unknown.UNREADABLE
+        self._ask(connection.logs.followed, query)
+        return connection.logs.followed.find(query)

@@ -35,7 +35,7 @@ class Connection:
             yield from scopes.needed()
 
     def troubles(self) -> list[Trouble]:
-        troubles = [watch.trouble for watch in self.needed()] + [r.trouble for r in self.logs.readings.values()]
+        troubles = [watch.trouble for watch in self.needed()] + [*self.logs.troubles()]
         present = [*filter(None, troubles), *self.events.troubles.values()]
         return present + [hidden for trouble in present for hidden in trouble.hidden]
 
@@ -46,7 +46,7 @@ class Connection:
 
     @property
     def idle(self) -> bool:
-        return not self.held and not self.logs.readings and not any(scopes.watches for scopes in self._scopes())
+        return not self.held and self.logs.idle and not any(scopes.watches for scopes in self._scopes())
 
     def sweep(self) -> None:
         for scopes in self._scopes():

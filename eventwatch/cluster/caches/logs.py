@@ -5,18 +5,14 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from eventwatch.cluster.api.client import Failure, Refused, Unreachable, segment
+from eventwatch.cluster.api.client import Failure, Refused, Unreachable
 from eventwatch.cluster.api.link import Link, Trouble
+from eventwatch.cluster.api.logs import AT_ONCE, read_log
+from eventwatch.cluster.caches.followed_logs import LiveFollowedLogs
 from eventwatch.model.objects import Json
-from eventwatch.model.times import format_time
 from eventwatch.model.view import LogQuery, Unknown, Waker
-from eventwatch.store.logs import TAIL_BYTES, TAIL_LINES
 
-SINCE_BYTES = 16 << 20
-"""More than the 10 MiB at which a kubelet rotates: it cuts at the limit, and would lose the newest lines."""
-AT_ONCE = 4
 _TRIES = 3
-_COLLECTED = b"unable to retrieve container logs for "
 
 
 @dataclass
@@ -33,6 +29,14 @@ class LiveLogs:
         self._link = link
         self._turns = asyncio.Semaphore(AT_ONCE)
         self.readings: dict[LogQuery, _Reading] = {}
+        self.followed = LiveFollowedLogs(link)
+
+    def troubles(self) -> list[Trouble]:
+        return [reading.trouble for reading in self.readings.values() if reading.trouble] + self.followed.troubles()
+
+    @property
+    def idle(self) -> bool:
+        return not self.readings and not self.followed.containers and not self.followed.askers
 
     def find(self, query: LogQuery) -> Sequence[Json] | Unknown:
         return self.readings[query].answer
@@ -49,6 +53,7 @@ class LiveLogs:
         reading.expires = time.monotonic() + self._link.timing.tombstone
 
     def sweep(self) -> None:
+        self.followed.sweep()
         now = time.monotonic()
         for query in [query for query, r in self.readings.items() if not r.askers and r.expires < now]:
             if task := self.readings.pop(query).task:
@@ -97,21 +102,3 @@ class LiveLogs:
             # An error or a silence looks the same from the node and from the API server, so ask the latter alone.
             await self._link.client.call("GET", "/version")
         return text
-
-
-async def read_log(link: Link, query: LogQuery, *, timestamps: bool = False) -> str:
-    limit = TAIL_BYTES if query.since is None else SINCE_BYTES
-    options: dict[str, object] = {"container": query.container, "limitBytes": limit}
-    options |= {"tailLines": TAIL_LINES} if query.since is None else {"sinceTime": format_time(query.since)}
-    options |= {"previous": "true"} if query.previous else {}
-    options |= {"timestamps": "true"} if timestamps else {}
-    path = f"/api/v1/namespaces/{segment(query.pod.namespace)}/pods/{segment(query.pod.name)}/log"
-    body = bytearray()
-    try:
-        # The API server enforces no limit of its own.
-        async with asyncio.timeout(link.timing.log), link.client.stream(path, options) as response:
-            while len(body) < limit and (chunk := await response.content.read(limit - len(body))):
-                body += chunk
-    except TimeoutError:
-        pass  # The part that has arrived is used.
-    return "" if body.startswith(_COLLECTED) else body.decode(errors="replace")
