@@ -43,6 +43,8 @@ def patience(text: str) -> Wait | float:
 def _marked(value: Any, type_: Any, where: Where) -> Iterator[tuple[Where, str, Syntax]]:
     """Every piece of text that the schema marks with a Syntax."""
     type_ = required_part(type_)
+    if typing.get_origin(type_) is typing.Union:  # One, or a list of them.
+        type_ = typing.get_args(type_)[isinstance(value, list)]
     arguments = typing.get_args(type_)
     if isinstance(value, msgspec.Struct):
         for key, field in fields_of(type(value)).items():
@@ -122,6 +124,7 @@ class OwnerProfile:
             name
             for where, names in self._compiled.uses.items()
             if where[: len(prefix)] == prefix and not (where[0] == "objects" and where[2] in later)
+            if not (where[0] == "logs" and where[2] in ("where", "about", "reason", "message", "bypassed", "tags"))
             for name in names
         }
 
@@ -201,6 +204,11 @@ class OwnerProfile:
             yield from _refused(kind, ("kind",))
         for name, lookup in spec.objects.items():
             yield from self._lookup(lookup, ("objects", name))
+        for name, log in spec.logs.items():
+            if log.for_each == "" and "each" in self._needs("logs", name):
+                yield Mistake(("logs", name), "each has no value without forEach")
+            if not log.format and (log.revision or log.repeat):
+                yield Mistake(("logs", name), "a log with no format is followed, and needs no revision or repeat")
         for index, phase in enumerate(spec.phases):
             if not (phase.name or spec.phase):
                 yield Mistake(("phases", index), "it needs a name, since the owner has no phase of its own")

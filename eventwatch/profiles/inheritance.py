@@ -48,7 +48,7 @@ def fill_in(profile: dict[str, Any]) -> tuple[dict[str, Any], list[Mistake]]:
 
 
 def _fill_sections(owner: dict[str, Any], where: Where, mistakes: list[Mistake]) -> None:
-    for section in ("clusters", "objects"):
+    for section in ("clusters", "objects", "logs"):
         filled: dict[str, Any] = {}
         for name, entry in _mapping(owner.get(section)).items():
             filled[name] = _like(entry, filled, (*where, section, str(name)), mistakes)

@@ -27,9 +27,10 @@ class TextReader:
     fall_back: bool = True
     or_last_lines: bool = True
     """False if the container's status says why it ended, as when it was killed."""
+    ignore: str = ""
 
     def __call__(self, text: str) -> list[Json]:
-        lines = split_log(text)
+        lines = [line for line in split_log(text) if not (self.ignore and re.search(self.ignore, line[:2000]))]
         picked = matching_errors(lines, self.errors, self.after) if self.errors else []
         if not picked and self.fall_back:
             picked = standing_errors(lines, killed=not self.or_last_lines)

@@ -61,6 +61,8 @@ class ReasonRule(Part):
 class ContainerLog(Part):
     errors: Pattern = ""
     after: Annotated[int, msgspec.Meta(ge=0, le=20)] = 0
+    ignore: Pattern = ""
+    sidecars: dict[str, str] = {}
 
 
 class Progress(Part):
@@ -101,14 +103,37 @@ class Lookup(Part):
 
 
 class OperatorLog(Part):
-    pods: LookupName
-    container: ItemText
-    format: Literal["zap", "text"]
+    """A log that is followed. With a `format` it is only a variable, and is read once for each `revision`."""
+
+    pods: LookupName | list[LookupName]
+    container: ItemText = ""
     when: Expr = True
-    match: dict[str, Text] = {}
+    idle: bool = False
+    since: Expr = ""
+    for_each: Expr = ""
+    match: dict[str, EachText] = {}
+    part: list[str] = []
+    errors: Pattern = ""
+    ignore: Pattern = ""
+    superseded_by: Pattern = ""
+    final: bool = False
+    quote: list[str] = []
     fields: dict[str, list[str]] = {}
+    where: ItemExpr = True
+    about: list[LookupName] = []
+    reason: ItemText = "ErrorInLog"
+    message: ItemText = "${item.message}"
+    patience: Patience = "default"
+    bypassed: Expr = False
+    tags: dict[str, ItemText] = {}
+    format: Literal["zap", "text"] | None = None
     revision: Text = ""
     repeat: Expr = False
+    like: str = ""
+
+    @property
+    def pod_lookups(self) -> list[str]:
+        return [self.pods] if isinstance(self.pods, str) else self.pods
 
 
 class PhaseSpec(Part):

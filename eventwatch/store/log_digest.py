@@ -56,10 +56,8 @@ class LogDigest:
         self._last_line: _Line | None = None
         self._unfinished: _Error | None = None
         """An error in plain text, which the next line may explain."""
-        self._is_error, self._is_ignored, self._supersedes = (
-            re.compile(pattern).search if pattern else None
-            for pattern in (rule.errors, rule.ignore, rule.superseded_by)
-        )
+        patterns = rule.errors, rule.ignore, rule.superseded_by
+        self._is_error, self._is_ignored, self._supersedes = (re.compile(p).search if p else None for p in patterns)
 
     def add(self, record: Record, text: str, time: float, source: LogSource) -> bool:
         """True if a diagnosis should look again."""
@@ -157,8 +155,9 @@ class LogDigest:
 
     def _note_line(self, record: Record, time: float, attempt: str, source: LogSource) -> None:
         last, keys = self._last_line, self._keys(record, self._rule.part)
-        # Of the lines of one step, that which names what it is done to says most.
-        if last and (time < last.time or (last.keys and not keys and time - last.time < _SAME_BREATH)):
+        # Of the last lines of a try, that which names what it is done to says most.
+        follows = last and attempt and attempt == last.attempt and time - last.time < _SAME_BREATH
+        if last and (time < last.time or (follows and len(keys) < len(last.keys))):
             return
         self._last_line = _Line(time, attempt, source, record.message[:_LONGEST_READ], keys)
 
@@ -175,7 +174,9 @@ class LogDigest:
 
 @lru_cache(256)
 def _shown(text: str) -> str:
-    return cut(clean(text), _LONGEST_QUOTE) if text else ""
+    text = clean(text) if text else ""
+    # Go's wrapped errors often hold the same chain of causes twice.
+    return cut(": ".join(dict.fromkeys(text.split(": "))) if len(text) > 400 else text, _LONGEST_QUOTE)
 
 
 _substance = lru_cache(256)(substance)

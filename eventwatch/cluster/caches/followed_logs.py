@@ -29,6 +29,7 @@ class _Container:
         """Those that have yet to be given the lines from before they asked."""
         self.reading: set[FollowQuery] = set()
         """Those for which the stream has been started again."""
+        self.unreadable = False
         self.starts = 0
         self.start: asyncio.TimerHandle | None = None
 
@@ -46,7 +47,7 @@ class LiveFollowedLogs(FollowedLogs):
     def unknown(self, query: FollowQuery) -> Unknown | None:
         for container in map(self.containers.__getitem__, query.sources):
             # What was read before an outage still holds.
-            if container.stream.unknown is Unknown.UNREADABLE:
+            if container.unreadable:
                 return Unknown.UNREADABLE
             if query in container.behind or query in container.reading:
                 return Unknown.LOADING
@@ -129,7 +130,9 @@ class LiveFollowedLogs(FollowedLogs):
         container = self.containers[source]
         if container.stream.unknown is Unknown.LOADING:
             return
-        for query in self.audiences[source].queries if source in self.audiences else ():
+        was_unreadable, container.unreadable = container.unreadable, container.stream.unknown is Unknown.UNREADABLE
+        everybody = was_unreadable != container.unreadable and source in self.audiences
+        for query in self.audiences[source].queries if everybody else container.reading:
             self.wake(query)
         if not container.stream.unknown:
             container.reading = set()

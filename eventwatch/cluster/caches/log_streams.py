@@ -73,8 +73,8 @@ class LogStream:
             try:
                 if not await self._read_on() and self.unknown and (tries := tries + 1) < _TRIES:
                     unknown, pause = Unknown.LOADING, 0.5
-                elif self.unknown:
-                    pause = 0
+                else:
+                    pause = 0 if self.unknown else pause - (time.monotonic() - began)
                 self.trouble = link.note(self.trouble, None)
             except Failure as failure:
                 right = f"get pods/log in namespace {self._source.pod.namespace}"
