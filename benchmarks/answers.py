@@ -28,7 +28,7 @@ def answers(plane: ControlPlane, group: ProcessGroup) -> Figures:
     # The two take turns. The first pair fills kubectl's discovery cache, and is not counted.
     describe = plane.kubectl, f"--cache-dir={plane.folder / 'cache'}", "describe", *one
     pairs = [(Command(group, plane, "SyncInProgress", *describe), explain(*one)) for _ in range(6)][1:]
-    imports = [Command(group, plane, "", sys.executable, "-c", "import aiohttp, typer") for _ in range(5)]
+    imports = [Command(group, plane, "", sys.executable, "-c", "import aiohttp, click") for _ in range(5)]
     before = _nodes_and_volumes_listed(plane)
     explain(*one)
     listed = _nodes_and_volumes_listed(plane) - before
@@ -40,7 +40,7 @@ def answers(plane: ControlPlane, group: ProcessGroup) -> Figures:
         "explain, one operation (s)": statistics.median(ours.seconds for _, ours in pairs),
         "explain, one operation: CPU (s)": statistics.median(ours.cpu for _, ours in pairs),
         "explain / kubectl describe": statistics.median(ours.seconds / kubectl.seconds for kubectl, ours in pairs),
-        "Python's start, with aiohttp and typer alone (s)": statistics.median(each.seconds for each in imports),
+        "Python's start, with aiohttp and click alone (s)": statistics.median(each.seconds for each in imports),
         "explain, one operation: Nodes and volumes listed, of 1,001": listed,
         "explain, a namespace of five (s)": five.seconds,
         "explain, all 1,000 (s)": everything.seconds,

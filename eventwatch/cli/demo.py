@@ -1,22 +1,25 @@
 """`eventwatch demo`. It reads no EVENTWATCH_ variable: only the command line may point it at a cluster."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
+from eventwatch.cli.command import option
 from eventwatch.model.errors import UserError
 
 
 def demo(
     context: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="Play on this existing cluster, such as kind, and clean up afterwards."),
+        option(
+            "--context", metavar="NAME", help="Play on this existing cluster, such as kind, and clean up afterwards."
+        ),
     ] = None,
     kubeconfig: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="The file that has --context. Default: where kubectl looks.")
+        Path | None,
+        option("--kubeconfig", metavar="PATH", help="The file that has --context. Default: where kubectl looks."),
     ] = None,
-    keep: Annotated[bool, typer.Option("--keep", help="Leave everything up at the end, until Ctrl-C.")] = False,
+    keep: Annotated[bool, option("--keep", help="Leave everything up at the end, until Ctrl-C.")] = False,
 ) -> None:
     """Stage stuck operations on a local control plane, and watch eventwatch explain them."""
     if context == "" or (kubeconfig and context is None):
@@ -32,7 +35,5 @@ def demo(
         else:
             run.play_on(context, kubeconfig, keep=keep)
     except (DemoError, ApiError) as error:
-        typer.echo(f"The demo failed: {error}", err=True)
-        raise typer.Exit(1) from None
-    except KeyboardInterrupt:
-        raise typer.Exit(130) from None
+        print(f"The demo failed: {error}", file=sys.stderr)
+        sys.exit(1)

@@ -8,9 +8,10 @@ import os
 import sys
 from typing import Annotated, Literal
 
-import typer
+import click
 
 from eventwatch.cli import options
+from eventwatch.cli.command import argument
 from eventwatch.cli.loop import run_loop
 from eventwatch.cli.options import flag, repeatable
 from eventwatch.cli.output import print_answer
@@ -21,7 +22,7 @@ from eventwatch.model.times import parse_time
 _FILE_SUFFIXES = (".yaml", ".yml", ".json", ".gz", ".tgz", ".xz", ".tar", ".zip")
 
 
-def _complete_target(context: typer.Context, incomplete: str) -> list[str]:
+def _complete_target(context: click.Context, _: click.Parameter, incomplete: str) -> list[str]:
     from eventwatch.diagnosis.settings import Settings
     from eventwatch.explain import completion
 
@@ -31,29 +32,32 @@ def _complete_target(context: typer.Context, incomplete: str) -> list[str]:
         settings = Settings(options.catalog(given["profile"], given["only"]))
         namespaces = _namespaces(given["namespace"], given["all_namespaces"])
         reach = options.reach(given["kubeconfig"], given["context"])
-        return run_loop(completion.targets(incomplete, namespaces, reach, settings))
+        found = run_loop(completion.targets(incomplete, namespaces, reach, settings))
+        return [target for target in found if target.startswith(incomplete)]
     return []
 
 
-def _complete_namespace(context: typer.Context) -> list[str]:
+def _complete_namespace(context: click.Context, _: click.Parameter, incomplete: str) -> list[str]:
     from eventwatch.explain import completion
 
     with contextlib.suppress(Exception):
-        return run_loop(completion.namespaces(options.reach(context.params["kubeconfig"], context.params["context"])))
+        found = run_loop(completion.namespaces(options.reach(context.params["kubeconfig"], context.params["context"])))
+        return [name for name in found if name.startswith(incomplete)]
     return []
 
 
-_NAMESPACE = repeatable("namespace", "Where to look; default: where kubectl does.", "-n", metavar="NAME")
-_NAMESPACE.autocompletion = _complete_namespace
+_NAMESPACE = repeatable(
+    "namespace", "Where to look; default: where kubectl does.", "-n", metavar="NAME", shell_complete=_complete_namespace
+)
 
 
 def explain(
     target: Annotated[
         list[str] | None,
-        typer.Argument(
+        argument(
             metavar="[KIND/NAME]",
             help="As kubectl spells it. Without a name, operations are listed.",
-            autocompletion=_complete_target,
+            shell_complete=_complete_target,
         ),
     ] = None,
     namespace: Annotated[list[str] | None, _NAMESPACE] = None,
@@ -151,7 +155,7 @@ def explain(
         print_answer(rendered(found, named=bool(name)))
     # Otherwise Python searches all that was loaded for garbage before it exits.
     gc.freeze()
-    raise typer.Exit(found.exit_code)
+    sys.exit(found.exit_code)
 
 
 def _namespaces(given: list[str] | None, everywhere: bool) -> tuple[str, ...] | None:

@@ -1,68 +1,98 @@
 """The entry points. Every mistake of the user's ends here, as one plain message and exit code 2."""
 
-import contextlib
+import importlib
 import os
-import shlex
 import sys
-from importlib.metadata import version
-from typing import Annotated
+from collections.abc import Callable
 
-import typer
+import click
 
-from eventwatch.cli import profile
-from eventwatch.cli.demo import demo
-from eventwatch.cli.explain import explain
+from eventwatch.cli.command import command
 from eventwatch.cli.output import prepare_streams, print_answer
-from eventwatch.cli.record import record
-from eventwatch.cli.replay import replay
-from eventwatch.cli.run import run
-from eventwatch.cli.wait import wait
-from eventwatch.cli.webhook import webhook
 from eventwatch.model.errors import UserError
-from eventwatch.model.text import printable
 
-app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
-app.command(short_help="Keep watching, and print a line for each cause.")(run)
-app.command()(explain)
-app.command(short_help="Wait for operations to end, and exit with their outcome.")(wait)
-app.command(short_help="Record a cluster, for `replay` or a bug report.")(record)
-app.command()(replay)
-app.add_typer(profile.app, name="profile")
-app.command(short_help="Warn of a mistaken configuration as it is applied.")(webhook)
-app.command(short_help="See stuck operations explained, on a local control plane.")(demo)
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        print_answer(f"eventwatch {version('eventwatch')}\n")
-        raise typer.Exit
+COMMANDS = {
+    "run": "Keep watching, and print a line for each cause.",
+    "explain": "Say why one operation is stuck, or list all that are going on.",
+    "wait": "Wait for operations to end, and exit with their outcome.",
+    "record": "Record a cluster, for `replay` or a bug report.",
+    "replay": "Print what `run` would have printed during a recording.",
+    "webhook": "Warn of a mistaken configuration as it is applied.",
+    "demo": "See stuck operations explained, on a local control plane.",
+    "profile": "List, show and check profiles.",
+}
+"""The command NAME is the function or group NAME in eventwatch/cli/NAME.py, which is imported only if it is used."""
 
 
-@app.callback()
-def _root(
-    _: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
-    """Tells you why a Kubernetes migration, replication or backup is stuck.
-
-    Each flag is also a variable: --stall-after is EVENTWATCH_STALL_AFTER. Lists are comma-separated there.
-    """
+def load_command(name: str) -> click.Command:
+    found = getattr(importlib.import_module(f"eventwatch.cli.{name}"), name)
+    return found if isinstance(found, click.Command) else command(found, name, COMMANDS[name])
 
 
-def _invoke(program: typer.Typer, name: str, arguments: list[str] | None = None) -> None:
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            # click suggests the nearest of these.
+            self.commands = {name: click.Command(name) for name in COMMANDS}
+            return None
+        return load_command(cmd_name)
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return f"eventwatch {version('eventwatch')}\n"
+
+
+def _completion(action: str) -> Callable[[], str]:
+    return lambda: str(getattr(importlib.import_module("eventwatch.cli.completion"), action)())
+
+
+def _action(flag: str, help_: str, act: Callable[[], str]) -> click.Option:
+    def callback(context: click.Context, _: object, asked: bool) -> None:
+        if asked and not context.resilient_parsing:
+            print_answer(act())
+            context.exit()
+
+    return click.Option([flag], is_flag=True, is_eager=True, expose_value=False, callback=callback, help=help_)
+
+
+app = _Commands(
+    "eventwatch",
+    help="Tells you why a Kubernetes migration, replication or backup is stuck.\n\n"
+    "Each flag is also a variable: --stall-after is EVENTWATCH_STALL_AFTER. Lists are comma-separated there.",
+    params=[
+        _action("--version", "Print the version.", _version),
+        _action("--install-completion", "Install completion for the current shell.", _completion("install")),
+        _action("--show-completion", "Print the completion script for the current shell.", _completion("script")),
+    ],
+)
+
+
+def _exit_with(program: Callable[[], int | None]) -> None:
     prepare_streams()
     try:
-        sys.exit(program(arguments, prog_name=name, standalone_mode=False))
-    except (UserError, typer.TyperException) as error:
-        message = error.format_message() if isinstance(error, typer.TyperException) else str(error)
+        sys.exit(program())
+    except (UserError, click.ClickException) as error:
+        from eventwatch.model.text import printable
+
+        message = error.format_message() if isinstance(error, click.ClickException) else str(error)
         plain = message.startswith("Usage:") or "\n" in message
-        typer.echo(printable(message if plain else f"eventwatch: {message.removeprefix('eventwatch ')}"), err=True)
+        print(printable(message if plain else f"eventwatch: {message.removeprefix('eventwatch ')}"), file=sys.stderr)
         sys.exit(2)
+    except (click.Abort, KeyboardInterrupt):
+        sys.exit(130)
 
 
 def main() -> None:
-    _invoke(app, "eventwatch")
+    if request := os.environ.get("_EVENTWATCH_COMPLETE"):
+        from eventwatch.cli.completion import answer_shell
+
+        _exit_with(lambda: answer_shell(app, request))
+    _exit_with(lambda: app.main(prog_name="eventwatch", standalone_mode=False))
 
 
 def _plugin_arguments() -> list[str]:
@@ -71,18 +101,13 @@ def _plugin_arguments() -> list[str]:
 
 
 def kubectl_plugin() -> None:
-    plugin = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-    plugin.command()(explain)
-    _invoke(plugin, "kubectl eventwatch", _plugin_arguments())
+    _exit_with(lambda: load_command("explain").main(_plugin_arguments(), "kubectl eventwatch", standalone_mode=False))
 
 
 def kubectl_completion() -> None:
     """kubectl runs this with the words so far, and reads a candidate a line; the last says to offer no files."""
+    from eventwatch.cli.completion import candidates
+
     prepare_streams()
-    words = ["eventwatch", "explain", *(_plugin_arguments() or [""])]
-    os.environ.update(
-        _EVENTWATCH_COMPLETE="complete_bash", COMP_WORDS=shlex.join(words), COMP_CWORD=str(len(words) - 1)
-    )
-    with contextlib.suppress(SystemExit):
-        app(prog_name="eventwatch")
-    typer.echo(":4")
+    *words, typed = _plugin_arguments() or [""]
+    print_answer("".join(f"{item.value}\n" for item in candidates(app, ["explain", *words], typed)) + ":4\n")

@@ -1,12 +1,10 @@
 """The flags that several commands share. Each is also a variable, EVENTWATCH_<FLAG>."""
 
-import os
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-import typer
-
+from eventwatch.cli.command import Declaration, option
 from eventwatch.model.errors import UserError
 from eventwatch.model.times import parse_duration
 
@@ -18,20 +16,12 @@ if TYPE_CHECKING:
 _LABEL = "[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
 
 
-def flag(name: str, help_: str, *short: str, **options: Any) -> Any:
-    variable = "EVENTWATCH_" + name.upper().replace("-", "_")
-    return typer.Option(f"--{name}", *short, help=help_, envvar=variable, show_envvar=False, **options)
+def flag(name: str, help_: str, *short: str, **settings: Any) -> Declaration:
+    return option(f"--{name}", *short, help=help_, envvar="EVENTWATCH_" + name.upper().replace("-", "_"), **settings)
 
 
-def repeatable(name: str, help_: str, *short: str, metavar: str) -> Any:
-    def split(context: typer.Context, parameter: typer.CallbackParam, values: list[str] | None) -> list[str]:
-        source = context.get_parameter_source(parameter.name or "")
-        if source and source.name == "ENVIRONMENT":
-            # It has been split at spaces, which paths and context names may hold.
-            return [value.strip() for value in os.environ[str(parameter.envvar)].split(",") if value.strip()]
-        return values or []
-
-    return flag(name, f"{help_} Repeatable.", *short, metavar=metavar, callback=split)
+def repeatable(name: str, help_: str, *short: str, metavar: str, **settings: Any) -> Declaration:
+    return flag(name, f"{help_} Repeatable.", *short, metavar=metavar, **settings)
 
 
 Kubeconfig = Annotated[
@@ -50,12 +40,10 @@ Only = Annotated[list[str] | None, repeatable("only", "Use only the profile of t
 ReadLogs = Annotated[bool, flag("read-logs", "Read the logs of failed containers, and the operator's.")]
 LogsIfAllowed = Annotated[
     bool | None,
-    typer.Option(
+    option(
         "--read-logs/--no-read-logs",
         help="Read the logs of failed containers, and the operator's. Default: if you may.",
         envvar="EVENTWATCH_READ_LOGS",
-        show_envvar=False,
-        show_default=False,
     ),
 ]
 Patience = Annotated[str, flag("patience", "How long to wait out what healthy runs also have.", metavar="DURATION")]

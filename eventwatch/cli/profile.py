@@ -4,17 +4,15 @@ import json
 from pathlib import Path
 from typing import Annotated
 
-import typer
+import click
 
 from eventwatch.cli import options
+from eventwatch.cli.command import argument, command
 from eventwatch.cli.output import print_answer
 from eventwatch.model.errors import UserError
 from eventwatch.model.text import printable
 
-app = typer.Typer(help="List, show and check profiles.", no_args_is_help=True, rich_markup_mode=None)
 
-
-@app.command("list")
 def list_(profile: options.Profiles = None) -> None:
     """Name each profile and its owner kinds."""
     profiles = sorted(options.catalog(profile).profiles, key=lambda loaded: loaded.name)
@@ -24,15 +22,13 @@ def list_(profile: options.Profiles = None) -> None:
         print_answer(printable(f"{loaded.name:{width}}  {loaded.description or loaded.path}\n{'':{width}}  {kinds}\n"))
 
 
-@app.command()
-def show(name: str, profile: options.Profiles = None) -> None:
+def show(name: Annotated[str, argument()], profile: options.Profiles = None) -> None:
     """Print a profile, to start your own from."""
     for loaded in options.catalog(profile, [name]).profiles:
         print_answer(loaded.path.read_bytes())
 
 
-@app.command()
-def check(files: Annotated[list[Path], typer.Argument(metavar="FILE...")]) -> None:
+def check(files: Annotated[list[Path], argument(metavar="FILE...")]) -> None:
     """Name the file, place and cause of each mistake."""
     from eventwatch.profiles.catalog import files_in, load
     from eventwatch.profiles.spelling import misspelt_kinds
@@ -52,9 +48,15 @@ def check(files: Annotated[list[Path], typer.Argument(metavar="FILE...")]) -> No
         raise UserError("\n".join(mistakes))
 
 
-@app.command()
 def schema() -> None:
     """Print the format's JSON Schema, for an editor."""
     from eventwatch.profiles.json_schema import json_schema
 
     print_answer(json.dumps(json_schema(), indent=2) + "\n")
+
+
+profile = click.Group(
+    "profile",
+    [command(list_, "list"), command(show), command(check), command(schema)],
+    help="List, show and check profiles.",
+)

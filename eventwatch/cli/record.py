@@ -3,15 +3,14 @@
 import contextlib
 from typing import Annotated
 
-import typer
-
 from eventwatch.cli import options
+from eventwatch.cli.command import argument
 from eventwatch.cli.loop import run_loop
 from eventwatch.cli.options import flag, repeatable
 
 
 def record(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="Gzipped if it ends in .gz; - for stdout.")],
+    file: Annotated[str, argument(metavar="FILE", help="Gzipped if it ends in .gz; - for stdout.")],
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
     namespace: Annotated[

@@ -1,16 +1,18 @@
 """`eventwatch replay`."""
 
+import sys
 from typing import Annotated
 
-import typer
+import click
 
 from eventwatch.cli import options
+from eventwatch.cli.command import argument
 from eventwatch.cli.output import print_answer
 
 
 def replay(
-    command: typer.Context,
-    file: Annotated[str, typer.Argument(metavar="FILE", help="A recording, gzipped or not; - for stdin.")],
+    command: click.Context,
+    file: Annotated[str, argument(metavar="FILE", help="A recording, gzipped or not; - for stdin.")],
     namespace: options.OwnerNamespaces = None,
     format_: options.LineFormat = "json",
     profile: options.Profiles = None,
@@ -38,4 +40,4 @@ def replay(
 
 def _print_or_end(line: bytes) -> None:
     if not print_answer(line):
-        raise typer.Exit
+        sys.exit(0)

@@ -2,10 +2,11 @@
 
 import os
 import signal
+import sys
 from pathlib import Path
 from typing import Annotated
 
-import typer
+import click
 
 from eventwatch.cli import options
 from eventwatch.cli.loop import run_loop
@@ -14,7 +15,7 @@ from eventwatch.model.errors import UserError
 
 
 def run(
-    command: typer.Context,
+    command: click.Context,
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
     namespace: options.OwnerNamespaces = None,
@@ -72,4 +73,4 @@ def run(
         code = run_loop(daemon.run(daemon.Options(reach, settings, address, format_, progress, reports, lease, alerts)))
     finally:
         stderr.flush(0.5)
-    raise typer.Exit(code)
+    sys.exit(code)

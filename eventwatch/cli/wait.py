@@ -2,11 +2,11 @@
 
 import math
 import os
+import sys
 from typing import Annotated
 
-import typer
-
 from eventwatch.cli import options
+from eventwatch.cli.command import argument
 from eventwatch.cli.loop import run_loop
 from eventwatch.cli.options import flag
 from eventwatch.cli.output import print_answer
@@ -14,7 +14,7 @@ from eventwatch.model.errors import UserError
 
 
 def wait(
-    targets: Annotated[list[str], typer.Argument(metavar="KIND/NAME...", help="As kubectl spells them.")],
+    targets: Annotated[list[str], argument(metavar="KIND/NAME...", help="As kubectl spells them.")],
     namespace: Annotated[
         str | None, flag("namespace", "Where they are; default: where kubectl looks.", "-n", metavar="NAME")
     ] = None,
@@ -70,7 +70,7 @@ def wait(
         stderr.flush(2)
     if code:
         print_answer(rendered(survey, named=True))
-    raise typer.Exit(code)
+    sys.exit(code)
 
 
 def _kinds_and_names(words: list[str]) -> list[tuple[str, str]]:

@@ -2,10 +2,9 @@
 
 import os
 import signal
+import sys
 from pathlib import Path
 from typing import Annotated
-
-import typer
 
 from eventwatch.cli import options
 from eventwatch.cli.loop import run_loop
@@ -39,4 +38,4 @@ def webhook(
         code = run_loop(serve(options.reach(kubeconfig, None), settings, address, certificate, deny=deny))
     finally:
         stderr.flush(0.5)
-    raise typer.Exit(code)
+    sys.exit(code)

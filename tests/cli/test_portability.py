@@ -11,7 +11,7 @@ from tests.support.daemon import clean_environment
 
 WITHOUT_UNIX = """
 import asyncio, os, select, signal, socket, sys, uuid
-import aiohttp, rich.console, structlog, typer, zoneinfo  # Libraries choose their own platform's code as they load.
+import aiohttp, click, rich.console, structlog, zoneinfo  # Libraries choose their own platform's code as they load.
 
 loop = asyncio.new_event_loop()
 asyncio.events.new_event_loop = lambda: loop

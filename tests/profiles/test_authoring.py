@@ -6,9 +6,9 @@ from pathlib import Path
 import jsonschema
 import pytest
 import yaml
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
-from eventwatch.cli.profile import app
+from eventwatch.cli.profile import profile as app
 from eventwatch.profiles.catalog import BUILTIN, Catalog
 
 HERE = Path(__file__).parent

@@ -2,10 +2,8 @@
 
 from pathlib import Path
 
-import typer
-
 from eventwatch.cli import options
-from eventwatch.cli.main import app
+from eventwatch.cli.main import load_command
 from eventwatch.recording.player import Player
 from eventwatch.recording.reader import open_recording
 from eventwatch.replay.replay import updates
@@ -16,7 +14,7 @@ from tests.support.matching import Json
 
 def replay(recording: Path, flags: list[str]) -> list[Json]:
     """The lines of `eventwatch replay RECORDING FLAGS`. A bug or a failing expression in a profile fails the test."""
-    given = typer.main.get_command(app).commands["replay"].make_context("replay", [str(recording), *flags]).params
+    given = load_command("replay").make_context("replay", [str(recording), *flags]).params
     settings = options.line_settings(given)
     output: list[bytes] = []
     with open_recording(str(recording)) as reader:

@@ -6,7 +6,7 @@ import importlib
 
 from eventwatch.profiles import catalog
 
-for name in ("cli.main", "daemon.run", "replay.record", "replay.replay"):
+for name in ("cli.main", "cli.explain", "cli.run", "daemon.run", "replay.record", "replay.replay"):
     importlib.import_module(f"eventwatch.{name}")
 catalog.load_builtin = functools.cache(catalog.load_builtin)
 LANGUAGES = [owner.language for owner in catalog.Catalog().owners]
