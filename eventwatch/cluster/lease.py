@@ -37,6 +37,10 @@ class Election:
         self.identity = f"{socket.gethostname()}_{uuid.uuid4().hex[:12]}"
         self.refusal: Refusal | None = None
         """The server does not let this replica have the Lease."""
+        self.has_read = False
+        """It has had an answer about who holds the Lease."""
+        self._failure: tuple[str, float] | None = None
+        """Why the attempts fail, and since when."""
         self.led_last = False
         """This replica leads, or did and has seen no other lead since."""
         self.other_spoke_until: float | None = None
@@ -55,6 +59,14 @@ class Election:
         """Decided by the clock alone, so that a request that hangs cannot prolong the lead."""
         return time.monotonic() < self._until
 
+    @property
+    def failing_for(self) -> float:
+        return time.monotonic() - self._failure[1] if self._failure else 0
+
+    def outage(self, seconds: float) -> str:
+        """Why the server has given no answer about the Lease for that long; empty if it has, or has refused."""
+        return self._failure[0] if self._failure and not self.refusal and self.failing_for >= seconds else ""
+
     async def run(self, on_lead: Callable[[], None]) -> None:
         """`on_lead` is called on taking over, not on merely resuming after an outage."""
         while True:
@@ -63,10 +75,12 @@ class Election:
                 async with asyncio.timeout(self._terms.deadline / 3):
                     held = await self._try()
                 self._until, self.refusal = (began + self._terms.deadline if held else 0), None
+                self.has_read, self._failure = True, None
                 led_last, self.led_last = self.led_last, held
                 if held and not led_last:
                     on_lead()
             except (Failure, TimeoutError, msgspec.DecodeError) as error:
+                self._failure = str(error) or "it does not answer", self._failure[1] if self._failure else began
                 if isinstance(error, Refused) and error.status in (401, 403, 404, 422):
                     now = time.monotonic()
                     self.refusal = Refusal(str(error), self.refusal.since if self.refusal else now, now)

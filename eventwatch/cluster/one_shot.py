@@ -1,13 +1,14 @@
 """Live clusters for programs that answer one question: it is asked again as answers arrive, until all have loaded."""
 
 import asyncio
-import contextlib
 import math
 import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from eventwatch.cluster import clock
 from eventwatch.cluster.clusters import Clusters
+from eventwatch.cluster.loop import Wakeup
 from eventwatch.diagnosis.monitor import Monitor
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.model.events import EventSummary
@@ -33,7 +34,7 @@ class OneShotSource:
         self.given_up = False
         self.waiting: set[_TimedView] = set()
         self._views: list[_TimedView] = []
-        self._changed = asyncio.Event()
+        self._changed = Wakeup()
 
     def view(self, wake: Waker) -> "_TimedView":
         self._views.append(_TimedView(self, wake))
@@ -63,7 +64,7 @@ class OneShotSource:
         heard = time.monotonic()
         while True:
             self._changed.clear()
-            for count, _ in enumerate(monitor.step(time.time()), 1):
+            for count, _ in enumerate(monitor.step(clock.now()), 1):
                 heard = time.monotonic()
                 if count >= _CROWD:
                     break
@@ -91,12 +92,7 @@ class OneShotSource:
 
     async def changes_within(self, seconds: float) -> bool:
         """Whether something that the last question read has changed since, or does in that time."""
-        if seconds <= 0:
-            return False
-        with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._changed.wait(), seconds if seconds < math.inf else None)
-            await asyncio.sleep(_GATHER)
-        return self._changed.is_set()
+        return seconds > 0 and await self._changed.gathered(seconds, _GATHER)
 
 
 class _TimedView(TrackingView):

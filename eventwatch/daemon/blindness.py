@@ -1,50 +1,59 @@
 """Reports what eventwatch cannot read, so that nobody takes a missing right or cluster for healthy operations."""
 
 import asyncio
-import time
-from collections.abc import Callable
 
+from eventwatch.cluster import clock
 from eventwatch.cluster.blindness import blindness, lease_blindness
-from eventwatch.cluster.clusters import Clusters
 from eventwatch.cluster.lease import Election
+from eventwatch.daemon.engine import Engine
 from eventwatch.daemon.leadership import LeaderGate
 from eventwatch.diagnosis.ledger import Ledger
-from eventwatch.model.evidence import Resolution
-from eventwatch.report.active_alerts import ActiveAlerts
+from eventwatch.model.evidence import Finding, Resolution
 from eventwatch.report.diagnostics import log
+from eventwatch.report.reporter import Blindness
 
 _CHECK_EVERY = 0.5
 
 
-class BlindnessReporter:
-    def __init__(self, clusters: Clusters, gate: LeaderGate, election: Election | None, remind_every: float) -> None:
-        self.alerts: ActiveAlerts | None = None
-        self._clusters = clusters
+class BlindnessCheck:
+    def __init__(self, engine: Engine, gate: LeaderGate, election: Election | None) -> None:
+        self._engine = engine
+        self._clusters = engine.clusters
         self._gate = gate
         self._election = election
-        self._remind_every = remind_every
-        self._cluster_ledger = Ledger(remind_every)
-        self._lease_ledger = Ledger(remind_every)
+        self._cluster_ledger = Ledger(engine.settings.remind_every)
+        self._leaderless_ledger = Ledger(engine.settings.remind_every)
+        """What a replica prints without holding the Lease."""
         self._recoveries: dict[str, int] = {}
-        self._was_leading = False
+        self._was_leading = self._warned = self._has_looked = False
 
     def announce(self) -> None:
         """Reports the clusters' open findings once more."""
-        self._cluster_ledger = Ledger(self._remind_every)
+        self._cluster_ledger = Ledger(self._engine.settings.remind_every)
 
-    async def run(self, congested: Callable[[], bool]) -> None:
+    async def run(self) -> None:
         while True:
             await asyncio.sleep(_CHECK_EVERY)
-            if congested():
-                continue
-            now = time.time()
-            self._check_clusters(now)
+            now, findings = clock.now(), blindness(self._clusters)
             if self._election:
-                self._check_lease(self._election, now)
-            if self.alerts:
-                self._update_alerts(self.alerts, now)
+                self._warn_about_lease(self._election)
+                self._check_leaderless(self._election, findings, now)
+            leaderless = self._leaderless_ledger.open
+            printed = {finding.id for finding in leaderless}
+            findings = [finding for finding in findings if finding.id not in printed]
+            self._check_clusters(findings, now)
+            # While the API server is down nobody can hold the Lease, so the last leader raises that alert.
+            outages = _outages(findings) if self._gate.led_last else []
+            self._gate.checked_access(Blindness(findings + leaderless, leaderless + outages, self._suspected()))
 
-    def _check_clusters(self, now: float) -> None:
+    def _suspected(self) -> set[str] | None:
+        engine = self._engine
+        if not self._has_looked:
+            loading = any(connection.loading for connection in self._clusters.connections.values())
+            self._has_looked = engine.ready and not engine.monitor.backlog and not loading
+        return {finding.id for finding in blindness(self._clusters, at_once=True)} if self._has_looked else None
+
+    def _check_clusters(self, findings: list[Finding], now: float) -> None:
         recoveries = {name: tally.recoveries for name, tally in self._clusters.tallies.items()}
         # A finding has recovered only if a request now succeeds. It also ends when no operation needs the read.
         ended: dict[str, Resolution] = {
@@ -53,19 +62,24 @@ class BlindnessReporter:
             if recoveries.get(name := finding.place.ref.cluster.name, 0) > self._recoveries.get(name, 0)
         }
         self._recoveries = recoveries
-        self._gate.report(self._cluster_ledger.diff(None, blindness(self._clusters), ended, now))
+        self._gate.report(self._cluster_ledger.diff(None, findings, ended, now))
 
-    def _check_lease(self, election: Election, now: float) -> None:
+    def _warn_about_lease(self, election: Election) -> None:
+        outage = election.outage(self._clusters.reach.timing.forbidden)
         if self._was_leading and not election.leading:
             log.warning("Cannot renew the Lease; silent until it is held again", lease=election.where)
-        self._was_leading = election.leading
-        # If every replica is refused the Lease there is no leader, so a standby has to report the refusal.
-        ended: dict[str, Resolution] = {finding.id: "recovered" for finding in self._lease_ledger.open}
-        for change in self._lease_ledger.diff(None, lease_blindness(self._clusters, election), ended, now):
+        elif outage and not (self._warned or election.led_last):
+            log.warning("Cannot read the Lease; standing by until it can", lease=election.where, errorMessage=outage)
+        self._was_leading, self._warned = election.leading, bool(outage)
+
+    def _check_leaderless(self, election: Election, findings: list[Finding], now: float) -> None:
+        """A replica that is refused the Lease, or has never read it, cannot count on a leader to report why."""
+        ended: dict[str, Resolution] = {finding.id: "recovered" for finding in self._leaderless_ledger.open}
+        outages = [finding for finding in _outages(findings) if not election.has_read or finding.id in ended]
+        refusals = lease_blindness(self._clusters, election)
+        for change in self._leaderless_ledger.diff(None, refusals + outages, ended, now):
             self._gate.report_without_lease(change)
 
-    def _update_alerts(self, alerts: ActiveAlerts, now: float) -> None:
-        clusters, lease = self._cluster_ledger.open, self._lease_ledger.open
-        # While the API server is down nobody can hold the Lease, so the last leader raises that alert.
-        outages = [f for f in clusters if f.place.ref.cluster.local and f.evidence.reason != "Forbidden"]
-        alerts.set_blindness(clusters + lease, lease + (outages if self._gate.led_last else []), now)
+
+def _outages(findings: list[Finding]) -> list[Finding]:
+    return [each for each in findings if each.place.ref.cluster.local and each.evidence.reason != "Forbidden"]

@@ -6,10 +6,12 @@ how a finding ended while nobody led. So it buffers endings, and reports those t
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from eventwatch.cluster.lease import Election
 from eventwatch.diagnosis.ledger import Change
+from eventwatch.diagnosis.monitor import Update
+from eventwatch.report.reporter import Blindness, Reporter
 
 _MOST_BUFFERED = 5000
 _ENDINGS = ("resolved", "failed")
@@ -17,7 +19,7 @@ _ENDINGS = ("resolved", "failed")
 
 class LeaderGate:
     def __init__(self, election: Election | None) -> None:
-        self.listeners: list[Callable[[Change], None]] = []
+        self.reporters: list[Reporter] = []
         self._election = election
         self._buffered: deque[tuple[float, Change]] = deque(maxlen=_MOST_BUFFERED)
 
@@ -29,6 +31,22 @@ class LeaderGate:
     def led_last(self) -> bool:
         """This replica leads, or has lost the Lease and seen no other take it."""
         return not self._election or self._election.led_last
+
+    def is_cut_off(self, seconds: float) -> bool:
+        """It has failed to read the Lease for that long, and knows of no other leader."""
+        election = self._election
+        if not election or election.leading:
+            return False
+        return election.failing_for >= seconds and (election.led_last or not election.has_read)
+
+    def diagnosed(self, update: Update) -> None:
+        self.report(update.changes)
+        for reporter in self.reporters:
+            reporter.diagnosed(update)
+
+    def checked_access(self, blindness: Blindness) -> None:
+        for reporter in self.reporters:
+            reporter.checked_access(blindness)
 
     def report(self, changes: Iterable[Change]) -> None:
         # A leader that gets its Lease back, with no other leader in between, first reports all that it held back.
@@ -42,8 +60,8 @@ class LeaderGate:
                 self._buffered.append((time.monotonic(), change))
 
     def report_without_lease(self, change: Change) -> None:
-        for listener in self.listeners:
-            listener(change)
+        for reporter in self.reporters:
+            reporter.changed(change)
 
     def take_over(self) -> None:
         """Reports the endings that came while nobody led."""

@@ -1,6 +1,5 @@
 """The Prometheus metrics. Each scrape reads the present state, so no series outlives its finding, owner or watch."""
 
-import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from importlib.metadata import version
@@ -10,10 +9,13 @@ from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from eventwatch.cluster import clock
 from eventwatch.daemon.engine import Engine
 from eventwatch.daemon.leadership import LeaderGate
+from eventwatch.diagnosis.monitor import Update
 from eventwatch.diagnosis.state import OperationState
 from eventwatch.model.evidence import Outcome
+from eventwatch.report.reporter import Reporter
 from eventwatch.report.writer import LineWriter
 
 _OWNER = "owner_kind owner_namespace owner_name"
@@ -35,13 +37,26 @@ def _counter(name: str, text: str, labels: str, series: Series) -> Metric:
     return _family(True, name, text, labels, series)
 
 
-class _DaemonCollector(Collector):
+class Metrics(Collector, Reporter):
     def __init__(self, engine: Engine, gate: LeaderGate, stdout: LineWriter, alertmanagers: Mapping[str, bool]) -> None:
+        """`alertmanagers` says by URL whether the last attempt to send succeeded."""
         self._alertmanagers = alertmanagers
         self._engine = engine
         self._gate = gate
         self._stdout = stdout
         self._version = version("eventwatch")
+        self._ended: Counter[tuple[str, Outcome]] = Counter()
+        """Operations that have ended, by the owner's kind."""
+
+    def diagnosed(self, update: Update) -> None:
+        if update.outcome:
+            self._ended[update.owner.kind, update.outcome] += 1
+
+    def registry(self) -> CollectorRegistry:
+        registry = CollectorRegistry()
+        registry.register(self)
+        ProcessCollector(registry=registry)
+        return registry
 
     def collect(self) -> Iterator[Metric]:
         engine = self._engine
@@ -58,7 +73,7 @@ class _DaemonCollector(Collector):
         yield _gauge("build_info", "The version of eventwatch.", "version", {(self._version,): 1})
 
     def _outcomes(self) -> Iterator[Metric]:
-        counts = self._engine.outcomes
+        counts = self._ended
         # Every series is there from the start, as increase() misses the first step of one that is not.
         kinds = sorted({kind.name for kind in self._engine.settings.catalog.by_kind})
         ended: Series = {(kind, outcome): counts[kind, outcome] for kind in kinds for outcome in get_args(Outcome)}
@@ -71,7 +86,7 @@ class _DaemonCollector(Collector):
         operations: Counter[tuple[str, ...]] = Counter()
         seconds: dict[tuple[str, ...], float] = {}
         successes: dict[tuple[str, ...], float] = {}
-        now = time.time()
+        now = clock.now()
         # A standby has the same findings, and a sum over the replicas must count each once.
         for tracked in self._engine.monitor.owners.values() if self._gate.leading else ():
             diagnosis, meta = tracked.diagnosis, tracked.obj.metadata
@@ -107,13 +122,3 @@ class _DaemonCollector(Collector):
         yield _counter("events_seen", "Events received.", "cluster", seen)
         relists: Series = {(name, r): n for name, tally in clusters.tallies.items() for r, n in tally.relists.items()}
         yield _counter("relists", "Lists after a watch's first.", "cluster resource", relists)
-
-
-def registry(
-    engine: Engine, gate: LeaderGate, stdout: LineWriter, alertmanagers: Mapping[str, bool]
-) -> CollectorRegistry:
-    """`alertmanagers` says by URL whether the last attempt to send succeeded."""
-    metrics = CollectorRegistry()
-    metrics.register(_DaemonCollector(engine, gate, stdout, alertmanagers))
-    ProcessCollector(registry=metrics)
-    return metrics

@@ -12,18 +12,19 @@ from typing import Any
 from eventwatch.cluster.clusters import ClusterOptions, open_clusters
 from eventwatch.cluster.lease import Election
 from eventwatch.daemon.alerting import Alerting, AlertOptions
-from eventwatch.daemon.blindness import BlindnessReporter
+from eventwatch.daemon.blindness import BlindnessCheck
 from eventwatch.daemon.engine import Engine
 from eventwatch.daemon.leadership import LeaderGate
-from eventwatch.daemon.metrics import registry
+from eventwatch.daemon.metrics import Metrics
 from eventwatch.daemon.probes import probes
-from eventwatch.diagnosis.monitor import Update
 from eventwatch.diagnosis.settings import Settings
+from eventwatch.model.errors import UserError
 from eventwatch.report.conditions import ConditionReporter
 from eventwatch.report.diagnostics import log
 from eventwatch.report.events import EventReporter
 from eventwatch.report.lines import Format, Printer
 from eventwatch.report.serving import Address, serving
+from eventwatch.report.stdout import LineReporter
 from eventwatch.report.writer import LineWriter
 
 
@@ -97,42 +98,35 @@ async def serve(options: Options, stdout: LineWriter) -> None:
         election = Election(clusters.local.link.client, *options.lease) if options.lease else None
         gate = LeaderGate(election)
         colour = os.isatty(1) and not os.environ.get("NO_COLOR")
-        gate.listeners.append(Printer(stdout.write, options.format, progress=options.progress, colour=colour))
-        engine = Engine(clusters, settings, gate, lambda: stdout.congested)
-        blindness_reporter = BlindnessReporter(clusters, gate, election, settings.remind_every)
-        alerting = Alerting(options.alerts, engine, lambda: gate.leading) if options.alerts else None
+        printer = Printer(stdout.write, options.format, progress=options.progress, colour=colour)
+        gate.reporters.append(LineReporter(printer, lambda: stdout.congested))
+        engine = Engine(clusters, settings, gate)
+        blindness_check = BlindnessCheck(engine, gate, election)
+        alerting = Alerting(options.alerts, engine, gate) if options.alerts else None
         if alerting:
-            engine.observers.append(alerting.observe)
-            blindness_reporter.alerts = alerting.alerts
-            clusters.spawn(alerting.run())
+            gate.reporters.append(alerting)
+        if "events" in options.reports:
+            gate.reporters.append(EventReporter(clusters.local.link.client, lambda: gate.leading))
+        if "conditions" in options.reports:
+            gate.reporters.append(ConditionReporter(clusters.local.link, lambda: gate.leading))
         if options.listen:
-            metrics = registry(engine, gate, stdout, alerting.up if alerting else {})
-            await stack.enter_async_context(serving(probes(engine, metrics), options.listen))
+            gate.reporters.append(metrics := Metrics(engine, gate, stdout, alerting.up if alerting else {}))
+            await stack.enter_async_context(serving(probes(engine, metrics.registry()), options.listen))
 
         def lead() -> None:
             log.info("Leading")
             gate.take_over()
             engine.monitor.announce()
-            blindness_reporter.announce()
+            blindness_check.announce()
 
-        if "events" in options.reports:
-            gate.listeners.append(events := EventReporter(clusters.local.link.client, lambda: gate.leading))
-            clusters.spawn(events.run())
-        if "conditions" in options.reports:
-            conditions = ConditionReporter(clusters.local.link, lambda: gate.leading)
-
-            def write_conditions(update: Update) -> None:
-                if update.diagnosis:
-                    conditions(update.owner, update.profile, update.diagnosis)
-
-            engine.observers.append(write_conditions)
-            clusters.spawn(conditions.run())
+        for reporter in gate.reporters:
+            clusters.spawn(reporter.run())
         clusters.spawn(engine.run())
         if election:
             stack.push_async_callback(election.resign)
             stack.callback(clusters.spawn(election.run(lead)).cancel)
         # Cancelled first, or it would take the resignation for a Lease that cannot be renewed.
-        stack.callback(clusters.spawn(blindness_reporter.run(lambda: stdout.congested)).cancel)
+        stack.callback(clusters.spawn(blindness_check.run()).cancel)
         log.info(
             "Started",
             version=version("eventwatch"),
@@ -142,4 +136,6 @@ async def serve(options: Options, stdout: LineWriter) -> None:
         )
         for message in settings.catalog.displaced:
             log.warning(message)
-        log.error("A task has crashed; ending, so as not to look healthy", exc_info=await clusters.crashed)
+        if isinstance(error := await clusters.crashed, UserError):
+            raise error
+        log.error("A task has crashed; ending, so as not to look healthy", exc_info=error)

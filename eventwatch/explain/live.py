@@ -1,13 +1,12 @@
 """Keeps the answers to some questions current on live clusters, for `explain --watch` and `wait`."""
 
-import asyncio
-import contextlib
-import time
+import math
 
+from eventwatch.cluster import clock
 from eventwatch.cluster.blindness import blindness
 from eventwatch.cluster.clusters import Clusters
-from eventwatch.cluster.view import LiveSource
-from eventwatch.diagnosis.monitor import Monitor, MonitoredOwner, Update
+from eventwatch.cluster.loop import MonitorLoop
+from eventwatch.diagnosis.monitor import MonitoredOwner, Update
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.explain import owners
 from eventwatch.explain.answer import Question, Survey, fill
@@ -16,43 +15,32 @@ from eventwatch.model.objects import LOCAL, Obj
 from eventwatch.model.view import Query, Unknown, View, Waker
 from eventwatch.store.view import TrackingView
 
-_GATHER = 0.05
 
-
-class LiveAnswer:
+class LiveAnswer(MonitorLoop):
     def __init__(self, clusters: Clusters, settings: Settings) -> None:
-        self.clusters = clusters
-        self._changed = asyncio.Event()
-        self.monitor = Monitor(LiveSource(clusters), settings, self._changed.set, frugal=False)
+        super().__init__(clusters, settings, frugal=False)
 
     def view(self, wake: Waker) -> TrackingView:
         def wake_both() -> None:
             wake()
-            self._changed.set()
+            self.wakeup.set()
 
         return TrackingView(self.clusters, wake_both)
 
-    def step(self) -> list[Update]:
+    def step(self, at_most: float = math.inf) -> list[Update]:
         """Raises the error of a task that has crashed, so that no program goes on looking healthy."""
         if self.clusters.crashed.done():
             raise self.clusters.crashed.result()
-        self._changed.clear()
-        return list(self.monitor.step(time.time()))
+        return super().step(at_most)
 
     @property
     def loading(self) -> bool:
         owners = self.monitor.owners.values()
         return self.clusters.local.loading or any(owner.diagnosis and owner.diagnosis.loading for owner in owners)
 
-    async def changes(self, at_most: float) -> None:
-        due = self.monitor.next_wake
-        with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._changed.wait(), max(0, min(at_most, due - time.time() if due else at_most)))
-            await asyncio.sleep(_GATHER)
-
     def survey(self, question: Question, subject: Subject, shown: list[MonitoredOwner], *, at_once: bool) -> Survey:
         """`at_once`: name what cannot be read now, and not only what has been unreadable for a while."""
-        result = Survey(subject.namespaces, list(self.monitor.settings.catalog.by_kind), time.time())
+        result = Survey(subject.namespaces, list(self.monitor.settings.catalog.by_kind), clock.now())
         unseen = [finding.evidence.message for finding in blindness(self.clusters, at_once=at_once)]
         fill(result, self.monitor, question, shown, unseen)
         return result

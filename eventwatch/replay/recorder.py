@@ -5,7 +5,6 @@ namespace, or a cluster that an operator's objects describe. That is then record
 """
 
 import asyncio
-import contextlib
 import dataclasses
 import math
 import time
@@ -14,8 +13,10 @@ from functools import partial
 
 import msgspec
 
+from eventwatch.cluster import clock
 from eventwatch.cluster.clusters import Clusters
-from eventwatch.diagnosis.monitor import Monitor, Update
+from eventwatch.cluster.loop import MonitorLoop
+from eventwatch.diagnosis.monitor import Update
 from eventwatch.diagnosis.observation import FollowUp
 from eventwatch.diagnosis.observe import observe
 from eventwatch.diagnosis.settings import Settings
@@ -33,7 +34,7 @@ from eventwatch.replay.watches import PartWatch
 from eventwatch.store.logs import ContainerRun
 from eventwatch.store.memory import LOGS, MemorySource
 
-_GATHER = 0.02
+_TIME_SLICE = 0.01
 _TICK = 0.5
 _LOG_POLL = 2.0
 
@@ -51,29 +52,27 @@ class Recorder:
         self._kinds = recorded_kinds(settings.catalog)
         self._writer = writer
         self._warn = warn
-        self._copy = MemorySource(time.time, settings.catalog.ignored_annotations)
-        self._work = asyncio.Event()
-        self._monitor = Monitor(self._copy, self._settings, self._work.set)
+        self._copy = MemorySource(clock.now, settings.catalog.ignored_annotations)
+        self._loop = MonitorLoop(clusters, self._settings, self._copy)
+        self._monitor = self._loop.monitor
         self._copiers: dict[str, LogCopier] = {}
         self._growing_logs: dict[tuple[str, LogQuery], ContainerRun] = {}
         self._logs_polled = 0.0
         self._start_logs: list[Line] = []
         self._covers: list[Coverage] = []
-        self._latest = 0.0
         for cluster in (LOCAL, *map(Cluster, clusters.reach.remotes)):
             self._add_cluster(cluster)
 
     def now(self) -> float:
-        """A recording's times never go back, though the machine's clock may."""
-        self._latest = max(self._latest, time.time())
-        return self._latest
+        return clock.now()
 
     async def start(self) -> None:
         """Lists everything, and writes START and the state at the start."""
         extended = True
         while extended or self._loading():
             while self._loading():
-                await self._wait(_TICK)
+                await self._loop.wakeup.gathered(_TICK)
+                self._loop.wakeup.clear()
             self._take_in_parts()
             # Afresh, because an operation that has failed is diagnosed only once.
             for owner in list(self._monitor.owners.values()):
@@ -99,7 +98,7 @@ class Recorder:
         """Records changes until it is cancelled, or cannot write."""
         flushed = time.monotonic()
         while True:
-            await self._wait(_TICK)
+            await self._loop.changes(_TICK)
             self._take_in_parts()
             await self._diagnose()
             self._poll_logs()
@@ -109,15 +108,8 @@ class Recorder:
 
     async def finish_logs(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
-        while any(copier.under_way for copier in self._copiers.values()) and time.monotonic() < deadline:
-            await self._wait(_GATHER)
-
-    async def _wait(self, seconds: float) -> None:
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await self._work.wait()
-        await asyncio.sleep(_GATHER)
-        self._work.clear()
+        while any(copier.under_way for copier in self._copiers.values()) and time.monotonic() < deadline:  # noqa: ASYNC110
+            await asyncio.sleep(_TIME_SLICE)
 
     def _watches(self) -> list[PartWatch]:
         return [each for parts in self.parts.values() for each in parts.watches]
@@ -131,7 +123,9 @@ class Recorder:
             self._warn(f"an operation waits on cluster {name}, which is not recorded: give --remote {name}=CONTEXT")
             return
         connection.held = True
-        parts = self.parts[name] = ClusterParts(name, connection.link, self._kinds, self._changed, self._work.set)
+        parts = self.parts[name] = ClusterParts(
+            name, connection.link, self._kinds, self._changed, self._loop.wakeup.set
+        )
         parts.begin(self._settings.namespaces)
         copy = self._copy.cluster(name)
         copy.set_state(None, Unknown.UNREADABLE)
@@ -192,9 +186,10 @@ class Recorder:
     async def _diagnose(self) -> bool:
         """True if that has added parts."""
         before = len(self._watches())
-        for update in self._monitor.step(time.time()):
-            if self._settings.namespaces and update.diagnosis and update.profile.spec.operator:
-                self._ask_for_operator(update)
+        while updates := self._loop.step(_TIME_SLICE):
+            for update in updates:
+                if self._settings.namespaces and update.diagnosis and update.profile.spec.operator:
+                    self._ask_for_operator(update)
             await asyncio.sleep(0)
         asked, self._copy.asked = self._copy.asked, {}
         for name, remote in list(self._copy.remotes.items()):

@@ -4,7 +4,7 @@ Every replica keeps this up from the Monitor's updates. It does no I/O and reads
 the alerts that an Alertmanager still has, because a diagnosis made later may lack what the earlier one had seen.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -12,9 +12,9 @@ from msgspec.structs import replace
 from eventwatch.diagnosis.monitor import Update
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.diagnosis.state import Diagnosis, Operation, OperationState
-from eventwatch.model.evidence import Finding
 from eventwatch.model.objects import LOCAL, Ref
-from eventwatch.report.alerts import FAILED, STUCK, Alert, AlertBuilder, Fingerprint, summary
+from eventwatch.report.alerts import BLIND, FAILED, STUCK, Alert, AlertBuilder, Fingerprint, summary
+from eventwatch.report.reporter import Blindness
 
 LIFETIME = 600.0
 """How long Alertmanager keeps an alert that is not sent again. A restart or failover has this long."""
@@ -43,6 +43,8 @@ class _OwnerAlerts:
     """Inherited alerts whose finding this process has not seen yet, and until when it may take."""
     failure: _Failure | None = None
     deleted: bool = False
+    blind: bool = False
+    """Something that its diagnosis needs cannot be read, so the absence of a finding proves nothing."""
 
 
 def _continued(alert: Alert, earlier: Alert | None) -> Alert:
@@ -52,15 +54,22 @@ def _continued(alert: Alert, earlier: Alert | None) -> Alert:
 
 class ActiveAlerts:
     def __init__(
-        self, builder: AlertBuilder, settings: Settings, diagnosis_of: Callable[[str], Diagnosis | None]
+        self,
+        builder: AlertBuilder,
+        settings: Settings,
+        diagnosis_of: Callable[[str], Diagnosis | None],
+        owner_is_unreadable: Callable[[Alert], bool] = lambda _: False,
     ) -> None:
         """`diagnosis_of` takes an owner's uid."""
+        self._owner_is_unreadable = owner_is_unreadable
         self.builder = builder
         self._settings = settings
         self._diagnosis_of = diagnosis_of
         self._owners: dict[str, _OwnerAlerts] = {}
         self._last_success: dict[Ref, float] = {}
         self._blind: dict[str, Alert] = {}
+        self._inherited_blind: dict[Fingerprint, tuple[Alert, float]] = {}
+        """With the earliest time at which each may end."""
         self._inherited: dict[str, tuple[dict[Fingerprint, Alert], float]] = {}
         self._firing: dict[Fingerprint, Alert] = {}
         self._ended: dict[Fingerprint, Alert] = {}
@@ -74,6 +83,8 @@ class ActiveAlerts:
                 self._last_success[operation.owner] = operation.last_success
             if diagnosis.findings or uid in self._owners:
                 self._diagnosed(self._owners.setdefault(uid, _OwnerAlerts(operation)), update, diagnosis, now)
+        if owner := self._owners.get(uid):
+            owner.blind = _is_blind(diagnosis)
         if not monitored:
             self._last_success.pop(update.owner.ref(LOCAL), None)
             if owner := self._owners.get(uid):
@@ -93,7 +104,8 @@ class ActiveAlerts:
         earlier = {cause: alert for cause, (alert, _) in owner.unconfirmed.items()} | owner.stuck
         stuck = [] if failed else self.builder.for_operation(STUCK, operation, findings, now)
         owner.stuck = {(cause := alert.labels["cause_id"]): _continued(alert, earlier.get(cause)) for alert in stuck}
-        progressed = operation.progress_percent != owner.operation.progress_percent
+        percents = {operation.progress_percent, owner.operation.progress_percent}
+        progressed = len(percents) > 1 and not (None in percents and (owner.blind or _is_blind(diagnosis)))
         owner.operation = operation
         owner.unconfirmed = {
             cause: (alert, until)
@@ -101,28 +113,46 @@ class ActiveAlerts:
             if cause not in owner.stuck and not progressed and _may_still_hold(alert, diagnosis)
         }
 
-    def set_blindness(self, findings: Iterable[Finding], without_lease: Collection[Finding], now: float) -> None:
-        """All that is open. The alerts of those in `without_lease` are sent even by a replica that does not lead."""
+    def set_blindness(self, blindness: Blindness, now: float) -> None:
         self._blind = {
             finding.id: _continued(
-                self.builder.for_blindness(finding, now, needs_lease=finding not in without_lease),
+                self.builder.for_blindness(finding, now, needs_lease=finding not in blindness.without_lease),
                 self._blind.get(finding.id),
             )
-            for finding in findings
+            for finding in blindness.findings
         }
+        suspected = blindness.suspected
+        for key, (alert, until) in list(self._inherited_blind.items()):
+            cause = alert.labels["cause_id"]
+            if cause in self._blind:
+                del self._inherited_blind[key]
+            elif suspected is None or cause in suspected:
+                self._inherited_blind[key] = alert, now + _MARGIN
+            elif now >= until:
+                del self._inherited_blind[key]
 
     def inherit(self, alerts: Iterable[Alert], now: float) -> None:
         """Takes what an Alertmanager has. Only those about an owner that is watched here are taken over."""
         for alert in alerts:
-            uid = alert.annotations.get("owner_uid")
-            if uid and {"cause_id", "reason"} <= alert.labels.keys() and len(self._inherited) < _MOST_KEPT:
+            if not {"cause_id", "reason"} <= alert.labels.keys():
+                continue
+            if alert.labels.get("alertname") == BLIND:
+                if self.builder.is_own_blindness(alert) and alert.fingerprint not in self._ended:
+                    self._inherited_blind[alert.fingerprint] = alert, now + _MARGIN
+            elif (uid := alert.annotations.get("owner_uid")) and len(self._inherited) < _MOST_KEPT:
                 self._inherited.setdefault(uid, ({}, now + LIFETIME))[0][alert.fingerprint] = alert
 
     def current(self, now: float) -> dict[Fingerprint, Alert]:
         """What is to be sent: the alerts that are firing, and those that ended in the last few minutes."""
+        renewed: dict[Fingerprint, Alert] = {}
         for uid, (alerts, until) in list(self._inherited.items()):
             if (diagnosis := self._diagnosis_of(uid)) and not diagnosis.loading:
                 self._take_over([alert for key, alert in alerts.items() if key not in self._ended], diagnosis, now)
+            elif diagnosis or any(map(self._owner_is_unreadable, alerts.values())):
+                # Renewed but not taken over: if the owner never shows up, they may be another eventwatch's, and lapse.
+                renewed |= alerts
+                self._inherited[uid] = alerts, now + LIFETIME
+                continue
             elif now < until:
                 continue
             del self._inherited[uid]
@@ -133,11 +163,12 @@ class ActiveAlerts:
         self._firing = firing
         recent = [(key, alert) for key, alert in self._ended.items() if now < (alert.ends_at or 0) + _RESEND_ENDED]
         self._ended = {key: alert for key, alert in recent[-_MOST_KEPT:] if key not in firing}
-        return firing | self._ended
+        return renewed | firing | self._ended
 
     def _take_over(self, alerts: list[Alert], diagnosis: Diagnosis, now: float) -> None:
         settings = self._settings
         owner = self._owners.setdefault(diagnosis.operation.uid, _OwnerAlerts(diagnosis.operation))
+        owner.blind = _is_blind(diagnosis)
         # Those that are not kept below are then ended, like any other that stops firing.
         self._firing |= {alert.fingerprint: alert for alert in alerts}
         if failed := [alert for alert in alerts if alert.labels.get("alertname") == FAILED]:
@@ -153,16 +184,23 @@ class ActiveAlerts:
             if cause in owner.stuck:
                 owner.stuck[cause] = _continued(owner.stuck[cause], alert)
             elif _may_still_hold(alert, diagnosis):
-                # Timers that the cluster has no timestamp for have started again.
-                limits = {"ProgressFrozen": settings.limits.long, "Stalled": settings.limits.short}
-                wait = limits.get(alert.labels["reason"], 0) + settings.patience + _MARGIN
-                owner.unconfirmed[cause] = alert, now + wait
+                owner.unconfirmed[cause] = alert, now + self._time_to_confirm(alert)
+
+    def _time_to_confirm(self, alert: Alert) -> float:
+        """Timers that the cluster has no timestamp for start again after a restart."""
+        settings = self._settings
+        limits = {"ProgressFrozen": settings.limits.long, "Stalled": settings.limits.short}
+        return limits.get(alert.labels["reason"], 0) + settings.patience + _MARGIN
 
     def _expire(self, now: float) -> None:
         parents = {owner.operation.owner: owner.operation.parent for owner in self._owners.values() if owner.failure}
         for uid, owner in list(self._owners.items()):
             if owner.unconfirmed:
-                owner.unconfirmed = {cause: kept for cause, kept in owner.unconfirmed.items() if now < kept[1]}
+                owner.unconfirmed = {
+                    cause: (alert, now + self._time_to_confirm(alert) if owner.blind else until)
+                    for cause, (alert, until) in owner.unconfirmed.items()
+                    if owner.blind or now < until
+                }
             if failure := owner.failure:
                 # A DataUpload works for a Backup, which works for the Schedule that has the last success.
                 parent = owner.operation.parent
@@ -177,6 +215,7 @@ class ActiveAlerts:
                 del self._owners[uid]
 
     def _standing(self) -> Iterator[Alert]:
+        yield from (alert for alert, _ in self._inherited_blind.values())
         yield from self._blind.values()
         for owner in self._owners.values():
             yield from owner.stuck.values()
@@ -184,6 +223,12 @@ class ActiveAlerts:
             yield from owner.failure.alerts if owner.failure else ()
 
 
+def _is_blind(diagnosis: Diagnosis | None) -> bool:
+    return not diagnosis or diagnosis.loading or not diagnosis.complete
+
+
 def _may_still_hold(alert: Alert, diagnosis: Diagnosis) -> bool:
-    """The operation is still running, in the phase that the alert names."""
+    """The operation is still running in the phase that the alert names, or there is no telling."""
+    if _is_blind(diagnosis) and diagnosis.state not in (OperationState.FAILED, OperationState.DELETED):
+        return True
     return diagnosis.state in _RUNNING and alert.annotations.get("summary") == summary(STUCK, diagnosis.operation)

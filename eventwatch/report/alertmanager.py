@@ -1,6 +1,7 @@
 """A client of Alertmanager's API v2. Credentials in its URL are split off at once, so that nothing can print them."""
 
 import base64
+import re
 import ssl
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,11 +11,12 @@ from urllib.parse import unquote_to_bytes, urlsplit
 import aiohttp
 import msgspec
 
+from eventwatch.cluster.auth.session import trusting
 from eventwatch.model.errors import UserError
 from eventwatch.model.text import clean, cut
 from eventwatch.model.times import format_time, parse_time
 from eventwatch.report.active_alerts import LIFETIME
-from eventwatch.report.alerts import FAILED, STUCK, Alert
+from eventwatch.report.alerts import BLIND, FAILED, STUCK, Alert
 
 _PATH = "/api/v2/alerts"
 _TIMEOUT = 10
@@ -32,21 +34,44 @@ class Endpoint:
     basic_auth: str = field(default="", repr=False)
     ca_file: Path | None = None
     token_file: Path | None = None
+    server_name: str | None = None
+    """The name in its certificate, if that is not the URL's."""
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
 
 
-def endpoints(urls: Sequence[str], ca_file: Path | None, token_file: Path | None) -> list[Endpoint]:
+def endpoints(
+    urls: Sequence[str],
+    ca_file: Path | None,
+    token_file: Path | None,
+    server_name: str | None = None,
+    headers: Sequence[str] = (),
+) -> list[Endpoint]:
     """From the flags. Raises a UserError for one that cannot work."""
     if ca_file:
         _tls(ca_file)
     if token_file:
         _token(token_file)
+    if server_name and not re.fullmatch(r"[A-Za-z0-9_-]{1,63}(\.[A-Za-z0-9_-]{1,63})*", server_name):
+        raise UserError(f"--alertmanager-server-name: {server_name!r} is not a host name; give no scheme or port")
+    named = dict(map(_header, headers))
     found = {}
     for text in urls:
         url, basic_auth = _split(text)
         if basic_auth and token_file:
             raise UserError(f"--alertmanager: {url} has a user in its URL and a token file too: give only one")
-        found[url] = Endpoint(url, basic_auth, ca_file, token_file)
+        if server_name and not url.startswith("https:"):
+            raise UserError(f"--alertmanager-server-name is the name in a certificate, and {url} is not https")
+        if (basic_auth or token_file) and "authorization" in map(str.lower, named):
+            raise UserError(f"--alertmanager-header: {url} has credentials already; give only one Authorization")
+        found[url] = Endpoint(url, basic_auth, ca_file, token_file, server_name or None, named)
     return list(found.values())
+
+
+def _header(text: str) -> tuple[str, str]:
+    if not (match := re.fullmatch(r"([A-Za-z0-9_-]+)(?:=|: *)([ -~]+)", text.strip())):
+        # The value is not quoted, as it may be a key.
+        raise UserError("--alertmanager-header: give NAME=VALUE in printable ASCII, such as X-Scope-OrgID=platform")
+    return match[1], match[2]
 
 
 def _split(text: str) -> tuple[str, str]:
@@ -77,7 +102,7 @@ def _read(path: Path) -> bytes:
 
 def _tls(ca_file: Path) -> ssl.SSLContext:
     try:
-        return ssl.create_default_context(cafile=ca_file)
+        return trusting(cafile=str(ca_file))
     except OSError as error:
         why = "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
         raise UserError(f"cannot use {ca_file} as Alertmanager's CA: {why}") from None
@@ -115,8 +140,8 @@ class Alertmanager:
         await self._request("POST", body=msgspec.json.encode(body))
 
     async def firing(self, labels: Mapping[str, str]) -> list[Alert]:
-        """The alerts about operations that have these labels, silenced ones too."""
-        answer = await self._request("GET", query={"filter": f'alertname=~"{STUCK}|{FAILED}"'})
+        """eventwatch's alerts that have these labels, silenced ones too."""
+        answer = await self._request("GET", query={"filter": f'alertname=~"{STUCK}|{FAILED}|{BLIND}"'})
         try:
             stored = msgspec.json.decode(answer, type=list[_Stored])
         except (msgspec.DecodeError, UnicodeDecodeError):
@@ -134,7 +159,8 @@ class Alertmanager:
                 self.endpoint.url + _PATH,
                 params=query,
                 data=body or None,
-                headers={"Content-Type": "application/json"} | self._authorization(),
+                headers={**self.endpoint.headers, "Content-Type": "application/json", **self._authorization()},
+                server_hostname=self.endpoint.server_name,
                 ssl=self._context(),
                 # A redirect turns a POST into a GET, and a proxy's sign-in page would then look like success.
                 allow_redirects=False,

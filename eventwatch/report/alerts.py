@@ -1,9 +1,10 @@
 """What an alert says: its labels, which identify it to Alertmanager, and its annotations, which people read."""
 
+import hashlib
 import re
 import shlex
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import msgspec
@@ -17,7 +18,9 @@ from eventwatch.report.writes import cause_in_words
 
 STUCK, FAILED, BLIND = "OperationStuck", "OperationFailed", "EventwatchBlind"
 _OWN_LABELS = ("alertname", "cause_id", "reason", "owner_kind", "namespace", "owner_name")
+_SHARD = "namespaces_hash"
 _MOST_CAUSES = 10
+_MOST_NAMESPACES = 20
 _LONGEST_DESCRIPTION = 1500
 
 Fingerprint = frozenset[tuple[str, str]]
@@ -43,7 +46,7 @@ def extra_labels(pairs: Iterable[str]) -> dict[str, str]:
     for pair in pairs:
         if not (match := re.fullmatch(r"([A-Za-z_][A-Za-z0-9_]*)=(.+)", pair)) or not pair.isprintable():
             raise UserError(f"--alert-label: {pair!r} is not of the form NAME=VALUE, such as cluster=prod")
-        if match[1] in _OWN_LABELS:
+        if match[1] in (*_OWN_LABELS, _SHARD):
             raise UserError(f"--alert-label: eventwatch sets the label {match[1]} itself")
         labels[match[1]] = match[2]
     return labels
@@ -56,10 +59,31 @@ def summary(name: str, operation: Operation) -> str:
 
 
 @dataclass(frozen=True)
+class ExplainFlags:
+    """The daemon's flags that `explain` needs to come to the same finding."""
+
+    always: Sequence[str] = ()
+    profiles: Sequence[str] = ()
+    """The values of --profile."""
+    remotes: Mapping[str, str] = field(default_factory=dict)
+    discover: bool = False
+
+    def to_reach(self, finding: Finding) -> list[str]:
+        cluster = finding.place.ref.cluster
+        if cluster.name in self.remotes and not cluster.local:
+            return ["--remote", f"{cluster.name}={self.remotes[cluster.name]}"]
+        return ["--discover-clusters"] if self.discover and not cluster.local else []
+
+
+@dataclass(frozen=True)
 class AlertBuilder:
     extra_labels: Mapping[str, str]
     spell: Callable[[Kind], str]
     """A kind as `explain` takes it."""
+    flags: ExplainFlags = ExplainFlags()
+    own_profiles: Collection[str] = ()
+    """The names of the profiles that are not built in."""
+    namespaces: Sequence[str] = ()
 
     def for_operation(self, name: str, operation: Operation, findings: Sequence[Finding], now: float) -> list[Alert]:
         """One alert for each cause. `findings` are ordered cause first."""
@@ -69,27 +93,47 @@ class AlertBuilder:
         owner = operation.owner
         scope = ["-n", owner.namespace] if owner.namespace else []
         labels = {"owner_kind": owner.kind.name, "namespace": owner.namespace, "owner_name": owner.name}
-        annotations = {
-            "summary": summary(name, operation),
-            "command": shlex.join(["eventwatch", "explain", *scope, f"{self.spell(owner.kind)}/{owner.name}"]),
-            "owner_uid": operation.uid,
-        }
+        command = ["eventwatch", "explain", *scope, f"{self.spell(owner.kind)}/{owner.name}", *self.flags.always]
+        annotations = {"summary": summary(name, operation), "owner_uid": operation.uid}
+        if operation.parent:
+            annotations["parent_kind"] = operation.parent.kind.name
+        if operation.profile in self.own_profiles:
+            command += [word for path in self.flags.profiles for word in ("--profile", path)]
+            annotations["command_note"] = (
+                f"It needs the profile {operation.profile}, which is not built in: give --profile your copy of it."
+            )
         return [
             Alert(
                 self._labels(name, finding, labels),
-                annotations | {"description": cut(cause_in_words(finding, owner), _LONGEST_DESCRIPTION)},
+                annotations
+                | {
+                    "description": cut(cause_in_words(finding, owner), _LONGEST_DESCRIPTION),
+                    "command": shlex.join([*command, *self.flags.to_reach(finding)]),
+                },
                 now,
             )
             for finding in list(causes.values())[:_MOST_CAUSES]
         ]
 
     def for_blindness(self, finding: Finding, now: float, *, needs_lease: bool) -> Alert:
+        scope = ["-n", ",".join(self.namespaces)] if 0 < len(self.namespaces) <= _MOST_NAMESPACES else ["-A"]
         annotations = {
             "summary": printable(f"eventwatch is blind to {finding.place.what}"),
             "description": cut(printable(finding.evidence.message), _LONGEST_DESCRIPTION),
-            "command": "eventwatch explain -A",
+            "command": shlex.join(["eventwatch", "explain", *scope, *self.flags.to_reach(finding)]),
         }
-        return Alert(self._labels(BLIND, finding, {}), annotations, now, needs_lease=needs_lease)
+        return Alert(self._labels(BLIND, finding, {_SHARD: self._shard}), annotations, now, needs_lease=needs_lease)
+
+    def is_own_blindness(self, alert: Alert) -> bool:
+        """It has the labels that this daemon would give it, so it is neither another shard's nor another cluster's."""
+        own = {"severity": "warning", **self.extra_labels, _SHARD: self._shard}
+        others = {key: value for key, value in alert.labels.items() if key not in _OWN_LABELS}
+        return others == {key: value for key, value in own.items() if value}
+
+    @cached_property
+    def _shard(self) -> str:
+        """Without it, one shard's recovery would end the alert of another that is still blind."""
+        return hashlib.sha256(",".join(sorted(self.namespaces)).encode()).hexdigest()[:8] if self.namespaces else ""
 
     def _labels(self, name: str, finding: Finding, owner: Mapping[str, str]) -> dict[str, str]:
         reason = cut(printable(finding.evidence.reason), 128)

@@ -9,11 +9,12 @@ import msgspec
 
 from eventwatch.cluster.api.client import Refused
 from eventwatch.cluster.api.link import Link
+from eventwatch.diagnosis.monitor import Update
 from eventwatch.diagnosis.state import Diagnosis, OperationState
-from eventwatch.model.objects import Json, Obj, Ref
+from eventwatch.model.objects import Json, Ref
 from eventwatch.model.text import cut, printable, substance
 from eventwatch.model.times import format_time
-from eventwatch.profiles.compiler import OwnerProfile
+from eventwatch.report.reporter import Reporter
 from eventwatch.report.writes import Writes, cause_in_words
 
 FILLED = "eventwatch: "
@@ -107,7 +108,7 @@ def edited(present: list[Json], wanted: list[Own | Fill], now: str) -> list[Json
     return result
 
 
-class ConditionReporter:
+class ConditionReporter(Reporter):
     def __init__(self, link: Link, leading: Callable[[], bool]) -> None:
         self._link = link
         self._writes = Writes("a condition", self._write, leading)
@@ -115,8 +116,10 @@ class ConditionReporter:
     async def run(self) -> None:
         await self._writes.run(SPACING)
 
-    def __call__(self, owner: Obj, _: OwnerProfile, diagnosis: Diagnosis) -> None:
-        uid = owner.metadata.uid
+    def diagnosed(self, update: Update) -> None:
+        owner, uid = update.owner, update.owner.metadata.uid
+        if not (diagnosis := update.diagnosis):
+            return
         if diagnosis.state is OperationState.DELETED or not diagnosis.conditions:
             self._writes.waiting.pop(uid, None)
             return

@@ -13,6 +13,7 @@ from eventwatch.model.events import COMPONENT, Event
 from eventwatch.model.evidence import Finding
 from eventwatch.model.text import cut, printable
 from eventwatch.model.times import format_time
+from eventwatch.report.reporter import Reporter
 from eventwatch.report.writes import Writes, cause_in_words
 
 SPACING = 5.0
@@ -38,7 +39,7 @@ def _message(opening: str, finding: Finding, operation: Operation) -> str:
         limit = limit * 7 // 8
 
 
-class EventReporter:
+class EventReporter(Reporter):
     def __init__(self, client: Client, leading: Callable[[], bool]) -> None:
         self._client = client
         self._writes = Writes("an Event", self._post, leading)
@@ -46,7 +47,7 @@ class EventReporter:
     async def run(self) -> None:
         await self._writes.run(SPACING)
 
-    def __call__(self, change: Change) -> None:
+    def changed(self, change: Change) -> None:
         operation, finding = change.operation, change.finding
         if not (operation and finding):
             return

@@ -43,7 +43,7 @@ def unread(plane, stage, cleanup):
         yield daemon
 
 
-def test_a_full_pipe_stops_the_diagnoses_but_not_the_probes_and_loses_nothing(stage, unread):
+def test_a_full_pipe_stops_neither_metrics_nor_probes_and_loses_nothing(stage, unread):
     names, reasons = [f"copy-{number}" for number in range(16)], [f"Reason{letter}" for letter in "ABCDEFGHIJKLMNOP"]
     for name in names:
         stick(stage, name)
@@ -51,13 +51,13 @@ def test_a_full_pipe_stops_the_diagnoses_but_not_the_probes_and_loses_nothing(st
             warn(stage, name, reason=reason, message=f"a long complaint of {reason} " * 250)
     expected = {(name, reason) for name in names for reason in ["FailedMount", *reasons]}
     eventually(lambda: unread.total("events_seen_total") >= len(expected))
-    eventually(lambda: unread.total("open_findings") > BACKLOG / MAX_LINE_BYTES)
+    eventually(lambda: unread.total("open_findings") == len(expected))
     assert unread.get("/healthz") and unread.get("/readyz")
-    # What waits for the reader is bounded, since the rest has not been worked out yet.
-    assert unread.total("open_findings") < len(expected) * 0.8
+    assert len(expected) > 1.5 * BACKLOG / MAX_LINE_BYTES > unread.total("lines_printed_total")
     heal(stage, names[0])
     stage.act(delete=[f"Job/shop/{names[-1]}"])
     expected = {(name, reason) for name, reason in expected if name not in (names[0], names[-1])}
+    eventually(lambda: unread.total("open_findings") == len(expected))
 
     lines = []
     reader = threading.Thread(target=lambda: lines.extend(map(json.loads, unread.process.stdout)), daemon=True)

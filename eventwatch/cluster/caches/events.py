@@ -5,6 +5,7 @@ import time
 
 import msgspec
 
+from eventwatch.cluster import clock
 from eventwatch.cluster.api.client import Failure, segment
 from eventwatch.cluster.api.link import Link, Trouble
 from eventwatch.cluster.watching.scopes import WIDE, Scopes
@@ -23,7 +24,7 @@ class LiveEvents(EventFeed):
     """Also the Sink of all its watches. An event that expires, or is absent from a list, is not forgotten."""
 
     def __init__(self, link: Link) -> None:
-        super().__init__(time.time, EventStore(link.timing.spare_events))
+        super().__init__(clock.now, EventStore(link.timing.spare_events))
         self._link = link
         self.scopes = Scopes(link, EVENT, lambda _: self, self._state_changed)
         self._refilling: asyncio.Task[None] | None = None
