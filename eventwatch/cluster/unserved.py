@@ -9,26 +9,11 @@ import contextlib
 import difflib
 from collections.abc import Iterable
 
-import msgspec
-
 from eventwatch.cluster.api.client import Failure
 from eventwatch.cluster.api.link import Link
+from eventwatch.cluster.api.served import served_kinds
 from eventwatch.model.objects import Kind
 from eventwatch.profiles.catalog import BUILTIN, Catalog
-
-_HINT_TIMEOUT = 5
-
-
-class _Version(msgspec.Struct, rename="camel"):
-    group_version: str
-
-
-class _Group(msgspec.Struct):
-    versions: list[_Version] = []
-
-
-class _Groups(msgspec.Struct):
-    groups: list[_Group] = []
 
 
 async def unserved_kinds(catalog: Catalog, link: Link) -> list[str]:
@@ -64,22 +49,10 @@ def nearest_kind(kind: Kind, served: Iterable[Kind]) -> Kind | None:
 
 
 async def _served_kinds(link: Link) -> list[Kind]:
-    """As many as can be had: they only serve for a hint."""
-    versions = ["v1"]
-    with contextlib.suppress(Failure, msgspec.DecodeError):
-        groups = msgspec.json.decode(await link.client.call("GET", "/apis"), type=_Groups).groups
-        versions += [version.group_version for group in groups for version in group.versions]
-    served: list[Kind] = []
-
-    async def add(version: str) -> None:
-        with contextlib.suppress(Failure):
-            async with link.list_turns:
-                served.extend(Kind(version, name) for name in await link.discovery.resources(version))
-
-    with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(_HINT_TIMEOUT):
-            await asyncio.gather(*map(add, versions))
-    return sorted(served)
+    """They only serve for a hint."""
+    with contextlib.suppress(Failure):
+        return sorted(each.kind for each in await served_kinds(link))
+    return []
 
 
 def _named_kinds(catalog: Catalog) -> dict[Kind, str]:

@@ -129,6 +129,7 @@ class Client:
         method: str = "GET",
         body: object = None,
         content_type: str = "application/json",
+        accept: str = "application/json",
         silence: float | None = None,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """A successful response. `silence` is how long its body may pause before the connection counts as dead."""
@@ -143,7 +144,7 @@ class Client:
                         path,
                         method,
                         query_params=list((query or {}).items()),
-                        header_params={"Accept": "application/json", "Content-Type": content_type},
+                        header_params={"Accept": accept, "Content-Type": content_type},
                         body=body,
                         auth_settings=["BearerToken"],
                         _preload_content=False,

@@ -18,6 +18,7 @@ class Resource(msgspec.Struct, rename="camel"):
     namespaced: bool
     singular_name: str = ""
     short_names: list[str] = []
+    verbs: list[str] = []
     api_version: str = ""
 
     @property

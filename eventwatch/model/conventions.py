@@ -1,0 +1,298 @@
+"""What a custom resource says of itself, read by the conventions that most operators follow.
+
+The order is that of kstatus: deletion, observedGeneration, conditions, a phase or state word, an error field. Any sign
+of failure wins over any sign of success, and success needs the object's own word with nothing in it that disagrees.
+"""
+
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
+
+from eventwatch.model import vocabulary as known
+from eventwatch.model.objects import Json
+from eventwatch.model.times import parse_time
+from eventwatch.model.vocabulary import moves_data, words_of
+
+State = Literal[
+    "failed", "partial", "error", "canceled", "succeeded", "ready", "paused", "running", "waiting", "unknown"
+]
+"""`error` may still pass, and `failed` will not. `running` may take hours, and `waiting` should not."""
+
+_STATE_KEYS = ("phase", "state", "status", "result")
+_START_KEYS = ("start", "started")
+_END_KEYS = ("completion", "completed", "end", "ended", "finish", "finished", "stop", "stopped")
+_FUTURE_KEYS = frozenset(["next", "expiration", "expires", "expiry", "deadline", "until", "after", "renewal"])
+_OUTCOME_KEYS = ("pass", "passed", "success", "successful", "succeeded")
+_READINESS = frozenset(["Ready", "Available", "Healthy", "Synced"])
+_ENDINGS = frozenset(["Complete", "Completed", "Succeeded", "Success", "Successful", "Finished", "Done"])
+_UNDER_WAY = frozenset([("progressing",), ("reconciling",), ("running",), ("processing",), ("in", "progress")])
+
+
+class Field(NamedTuple):
+    path: tuple[str, ...] = ()
+    """Below `status`."""
+    text: str = ""
+
+
+class Verdict(NamedTuple):
+    state: State
+    reason: str
+    """The object's own word for it, where it has one."""
+    message: str = ""
+    since: str = ""
+
+
+class _Condition(NamedTuple):
+    type: str
+    status: str
+    reason: str
+    message: str
+    since: str
+
+    def says(self, state: State) -> Verdict:
+        own = self.type if self.status == "True" else f"Not{self.type}"
+        return Verdict(state, self.reason or own, self.message, self.since)
+
+
+def verdict_of(obj: Json) -> Verdict:
+    status, meta = _mapping(obj.get("status")), _mapping(obj.get("metadata"))
+    is_run, conditions = moves_data(str(obj.get("kind"))), list(_conditions(status))
+    signs: dict[State, Verdict] = {}
+    for sign in (*_of_phase(status), *_of_conditions(conditions, is_run), *_of_fields(status)):
+        signs.setdefault(sign.state, sign)
+    if "unknown" in signs and not any(each.type in _READINESS for each in conditions):
+        # Beside a phase that is not understood, `Progressing` may be left over from an earlier one.
+        signs.pop("waiting", None)
+    if "ready" in signs and is_run and signs.keys() & {"running", "unknown"}:
+        # On a run, Ready may only mean that it has been accepted.
+        del signs["ready"]
+    verdict = _weighed(signs, status, conditions)
+    if verdict.state in ("failed", "partial", "error"):
+        return verdict
+    if deleted := meta.get("deletionTimestamp"):
+        return Verdict("waiting", "Terminating", since=str(deleted))
+    if verdict.state not in ("succeeded", "canceled") and _is_suspended(obj):
+        return Verdict("paused", "Suspended")
+    if verdict.state in ("ready", "succeeded") and _is_outdated(meta, status):
+        message = "Its status is about an earlier spec: observedGeneration is behind metadata.generation."
+        # Many operators never look at a run again once it has ended.
+        return Verdict("waiting" if verdict.state == "ready" else "unknown", "Outdated", message)
+    if not conditions and not status and is_run and "snapshot" not in words_of(str(obj.get("kind"))):
+        # Snapshots that only mirror a repository never get a status.
+        return Verdict("waiting", "New", "No controller has written a status to it. Is its operator running?")
+    return verdict
+
+
+def _weighed(signs: dict[State, Verdict], status: Json, conditions: list[_Condition]) -> Verdict:
+    error, note = error_field(status).text, _message(status)
+    ended = signs.get("succeeded")
+    for state in ("partial", "failed", "error"):
+        if sign := signs.get(state):
+            # A phase is only a word. The cause is in an error field, or in the condition that failed.
+            told = (each.message for each in _of_conditions(conditions, False) if each.state in ("failed", "error"))
+            message = error or sign.message or next(filter(None, told), note) or f"Its status says {sign.reason}."
+            return sign._replace(state="partial" if ended and state == "error" else state, message=message)
+    if canceled := signs.get("canceled"):
+        return canceled
+    if error and not (ended or "ready" in signs):
+        return Verdict("error", "Error", error)
+    doubt = error or _error_count(status)
+    if ended:
+        against = signs.get("running") or signs.get("waiting") or signs.get("paused")
+        if doubt or against:
+            return Verdict("unknown", ended.reason, f"It says {ended.reason}, but also: {doubt or _said(against)}")
+        return ended
+    if (ready := signs.get("ready")) and doubt:
+        return Verdict("unknown", ready.reason, f"It says {ready.reason}, but also: {doubt}")
+    running, is_ready = signs.get("running"), any(c.type == "Ready" and c.status == "True" for c in conditions)
+    if ready and running and is_ready and running.reason.lower() in ("running", "active") and "waiting" not in signs:
+        return ready
+    order: tuple[State, ...] = ("paused", "running", "waiting", "ready", "unknown")
+    found = next((signs[state] for state in order if state in signs), Verdict("unknown", "Unknown"))
+    return found._replace(message=found.message or (signs["waiting"].message if "waiting" in signs else "") or note)
+
+
+def _said(verdict: Verdict | None) -> str:
+    return ": ".join(filter(None, [verdict.reason, verdict.message])) if verdict else ""
+
+
+def state_of_word(text: str) -> State:
+    """What a phase or state word means."""
+    words = set(words_of(text))
+    if not known.NEGATION.isdisjoint(words):
+        return "waiting" if words & (known.READY | known.RUNNING) else "unknown"
+    if words & (known.FAILED | known.TROUBLED | {"warnings"}) and words & known.SUCCEEDED:
+        return "unknown" if "warnings" in words else "partial"
+    if words & known.FAILED:
+        if words & (known.WAITING | {"retrying", "retry", "finalizing"}):
+            return "error"
+        return "partial" if words & {"partial", "partially"} else "failed"
+    if words & known.SUCCEEDED and words & {"partial", "partially"}:
+        return "partial"
+    meanings: list[tuple[frozenset[str], State]] = [
+        (known.TROUBLED, "error"),
+        (known.CANCELED, "canceled"),
+        (known.PAUSED, "paused"),
+        (known.WAITING, "waiting"),
+        (known.RUNNING, "running"),
+    ]
+    if state := next((state for vocabulary, state in meanings if words & vocabulary), None):
+        return state
+    if any(word.endswith("ing") for word in words):
+        return "running"
+    # `SnapshotCompleted` may be one step of many.
+    if words and words <= known.SUCCEEDED | known.MOVES_DATA | known.RUN_SUFFIXES and words & known.SUCCEEDED:
+        return "succeeded" if "snapshot" not in words else "unknown"
+    return "ready" if words & known.READY else "unknown"
+
+
+def _of_phase(status: Json) -> Iterator[Verdict]:
+    if phase := phase_field(status).text:
+        yield Verdict(state_of_word(phase), phase)
+
+
+def _of_conditions(conditions: list[_Condition], is_run: bool) -> Iterator[Verdict]:
+    for each in conditions:
+        if state := _state_of_condition(each, is_run):
+            yield each.says(state)
+
+
+def _state_of_condition(condition: _Condition, is_run: bool) -> State | None:
+    type_, reason = words_of(condition.type), words_of(condition.reason)
+    if not type_:
+        return None
+    holds, bad = condition.status == "True", known.FAILED | known.TROUBLED
+    if type_[0] not in known.NEGATION and (type_[-1] in bad or type_[0] in bad):
+        return ("failed" if condition.type in ("Failed", "Failure") else "error") if holds else None
+    fails = not known.FAILED.isdisjoint(reason) and known.NEGATION.isdisjoint(reason)
+    if holds:
+        if fails and (condition.type in _ENDINGS or reason == ("failed",)):
+            return "failed"
+        if not known.CANCELED.isdisjoint((*type_, *reason)):
+            return "canceled"
+        if condition.type in _ENDINGS:
+            return "succeeded"
+        if type_ in _UNDER_WAY:
+            # A Deployment, and whatever imitates it, stays Progressing once it has rolled out.
+            over = not (known.SUCCEEDED | known.READY).isdisjoint(reason)
+            return None if over else "running" if is_run or type_ == ("running",) else "waiting"
+        if type_ in (("paused",), ("suspended",)):
+            return "paused"
+        return "ready" if condition.type in _READINESS else None
+    if condition.status == "False" and condition.type in _ENDINGS and not known.CANCELED.isdisjoint(reason):
+        return "canceled"
+    if fails and condition.status == "False" and condition.type in _ENDINGS:
+        return "failed"
+    is_summary = condition.type in _READINESS | _ENDINGS
+    if fails or not known.TROUBLED.isdisjoint(reason):
+        return "error" if is_summary or condition.status == "False" else None
+    if is_summary and (_is_obstacle(reason) or known.ERROR_IN_TEXT.search(condition.message)):
+        return "error"
+    if condition.type in _READINESS and known.SUCCEEDED.isdisjoint(reason):
+        return "paused" if not known.PAUSED.isdisjoint(reason) else "waiting"
+    return "running" if is_summary and not known.RUNNING.isdisjoint(reason) else None
+
+
+def _is_obstacle(reason: tuple[str, ...]) -> bool:
+    return not known.OBSTACLE.isdisjoint(reason) or reason[-2:] == ("not", "found")
+
+
+def _of_fields(status: Json) -> Iterator[Verdict]:
+    ended = state_of_word(phase_field(status).text) == "succeeded"
+    if status.get("failed") is True:
+        yield Verdict("failed", "Failed")
+    for key in _OUTCOME_KEYS:
+        if status.get(key) is False and ended:
+            yield Verdict("failed", "Failed", f"It has ended, and status.{key} is false.")
+    for key in ("readyToUse", "ready"):
+        if isinstance(ready := status.get(key), bool):
+            yield Verdict("ready", "Ready") if ready else Verdict("waiting", "NotReady")
+
+
+def _fields(status: Json) -> Iterator[tuple[tuple[str, ...], tuple[str, ...], Any]]:
+    """The path, the words of the key, and the value: the top level first, then one level down."""
+    for key, value in status.items():
+        yield (key,), words_of(key), value
+    for key, inner in status.items():
+        # `lastUpdate` and the like are about an earlier run.
+        if isinstance(inner, dict) and words_of(key)[:1] not in (("last",), ("previous",)):
+            yield from (((key, name), words_of(name), value) for name, value in inner.items())
+
+
+def phase_field(status: Json) -> Field:
+    """`phase`, `state` or `status`; else a key that ends in one of those, or such a key one level down."""
+    found = [
+        ((len(path), len(words), _STATE_KEYS.index(words[-1])), Field(path, value))
+        for path, words, value in _fields(status)
+        if isinstance(value, str) and value and words and words[-1] in _STATE_KEYS
+        if len(words) == 1 or (len(path) == 1 and words[0] not in ("last", "previous", "desired", "target"))
+    ]
+    return min(found)[1] if found else Field()
+
+
+def error_field(status: Json) -> Field:
+    for path, words, value in _fields(status):
+        named = words[-1:] in (("error",), ("errors",), ("failure",)) or words[:1] in (("error",), ("failure",))
+        if named and words[0] not in ("last", "previous") and words[-1] not in ("time", "code", "count", "policy"):
+            first = value[0] if isinstance(value, list) and value else value
+            text = first.get("message") if isinstance(first, dict) else first
+            if isinstance(text, str) and text.strip():
+                inner = ("message",) if isinstance(value, dict) else ()
+                return Field((*path, *inner), text)
+    return Field()
+
+
+def _error_count(status: Json) -> str:
+    counts = (
+        f"status.{'.'.join(path)} is {value}"
+        for path, words, value in _fields(status)
+        # A plain `failed` counts attempts, which a later one may have made good.
+        if type(value) is int and value > 0 and ("errors" in words or (len(words) > 1 and "failed" in words))
+    )
+    return next(counts, "")
+
+
+def _message(status: Json) -> str:
+    keys = ("message", "reason", "lastError", "comments")
+    return next((text for key in keys if isinstance(text := status.get(key), str) and text), "")
+
+
+def _times(status: Json) -> Iterator[tuple[tuple[str, ...], Field]]:
+    for path, words, value in _fields(status):
+        if isinstance(value, str) and value[10:11] == "T" and _FUTURE_KEYS.isdisjoint(words) and parse_time(value):
+            yield words, Field(path, value)
+
+
+def start_field(status: Json) -> Field:
+    return next((field for words, field in _times(status) if words[:1] and words[0] in _START_KEYS), Field())
+
+
+def end_field(status: Json) -> Field:
+    return next((field for words, field in _times(status) if words[:1] and words[0] in _END_KEYS), Field())
+
+
+def last_change(status: Json) -> str:
+    """The newest time in a status, or ''."""
+    times = [*(field.text for _, field in _times(status)), *(each.since for each in _conditions(status))]
+    return max(times, key=lambda text: parse_time(text) or 0, default="")
+
+
+def _conditions(status: Json) -> Iterator[_Condition]:
+    listed = status.get("conditions")
+    for each in listed if isinstance(listed, list) else ():
+        if isinstance(each, dict) and not str(each.get("type")).startswith("eventwatch/"):
+            keys = ("type", "status", "reason", "message", "lastTransitionTime")
+            yield _Condition(*(str(each.get(key, "")) for key in keys))
+
+
+def _is_suspended(obj: Json) -> bool:
+    spec = _mapping(obj.get("spec"))
+    return any(spec.get(key) is True for key in ("suspend", "suspended", "paused"))
+
+
+def _is_outdated(meta: Json, status: Json) -> bool:
+    wanted, observed = meta.get("generation"), status.get("observedGeneration")
+    return isinstance(wanted, int) and isinstance(observed, int) and observed < wanted
+
+
+def _mapping(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
