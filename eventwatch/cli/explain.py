@@ -2,24 +2,17 @@
 
 import contextlib
 import gc
-import itertools
-import logging
-import os
 import sys
 from typing import Annotated, Literal
 
 import click
 
-from eventwatch.cli import options
+from eventwatch.cli import asking, options
 from eventwatch.cli.command import argument
 from eventwatch.cli.loop import run_loop
-from eventwatch.cli.options import flag, repeatable
+from eventwatch.cli.options import flag
 from eventwatch.cli.output import print_answer
 from eventwatch.model.errors import UserError
-from eventwatch.model.text import printable
-from eventwatch.model.times import parse_time
-
-_FILE_SUFFIXES = (".yaml", ".yml", ".json", ".gz", ".tgz", ".xz", ".tar", ".zip")
 
 
 def _complete_target(context: click.Context, _: click.Parameter, incomplete: str) -> list[str]:
@@ -30,25 +23,11 @@ def _complete_target(context: click.Context, _: click.Parameter, incomplete: str
     # Whatever is amiss, the command itself will say so: a message here would land in the middle of the line.
     with contextlib.suppress(Exception):
         settings = Settings(options.catalog(given["profile"], given["only"]))
-        namespaces = _namespaces(given["namespace"], given["all_namespaces"])
+        namespaces = asking.namespaces(given["namespace"], given["all_namespaces"])
         reach = options.reach(given["kubeconfig"], given["context"])
         found = run_loop(completion.targets(incomplete, namespaces, reach, settings))
         return [target for target in found if target.startswith(incomplete)]
     return []
-
-
-def _complete_namespace(context: click.Context, _: click.Parameter, incomplete: str) -> list[str]:
-    from eventwatch.explain import completion
-
-    with contextlib.suppress(Exception):
-        found = run_loop(completion.namespaces(options.reach(context.params["kubeconfig"], context.params["context"])))
-        return [name for name in found if name.startswith(incomplete)]
-    return []
-
-
-_NAMESPACE = repeatable(
-    "namespace", "Where to look; default: where kubectl does.", "-n", metavar="NAME", shell_complete=_complete_namespace
-)
 
 
 def explain(
@@ -60,18 +39,11 @@ def explain(
             shell_complete=_complete_target,
         ),
     ] = None,
-    namespace: Annotated[list[str] | None, _NAMESPACE] = None,
-    all_namespaces: Annotated[bool, flag("all-namespaces", "Look in every namespace.", "-A")] = False,
+    namespace: asking.Namespaces = None,
+    all_namespaces: asking.AllNamespaces = False,
     output: Annotated[Literal["tree", "json"], flag("output", "The form of the answer.", "-o")] = "tree",
-    from_: Annotated[
-        list[str] | None,
-        repeatable(
-            "from", "Look at kubectl's output, a dump or a recording, not a cluster; - is stdin.", metavar="PATH"
-        ),
-    ] = None,
-    at: Annotated[
-        str | None, flag("at", "With --from: when now is. Default: the newest time in the files.", metavar="TIME")
-    ] = None,
+    from_: asking.From = None,
+    at: asking.At = None,
     watch: Annotated[bool, flag("watch", "Keep the answer current, until Ctrl-C.", "-w")] = False,
     trace: Annotated[bool, flag("trace", "For a profile's author: show how each diagnosis came about.")] = False,
     kubeconfig: options.Kubeconfig = None,
@@ -90,12 +62,12 @@ def explain(
 
     Exits with 0 if there is no finding, 1 if there are findings, and 2 if it could not look.
     """
-    words, paths = _words_and_paths(target or [], from_ or [])
+    words, paths = asking.words_and_paths(target or [], from_ or [])
     kind, name = _kind_and_name(words)
-    now = _time(at, paths)
+    now = asking.time_of(at, paths)
     if watch and paths:
         raise UserError("--watch needs a cluster: files do not change")
-    namespaces = _namespaces(namespace, all_namespaces)
+    namespaces = asking.namespaces(namespace, all_namespaces)
 
     # Most of the wait for an answer is imports, and what they make is never garbage.
     gc.disable()
@@ -120,14 +92,7 @@ def explain(
 
         reach = options.reach(kubeconfig, context, remote, discover_clusters)
     question = Question(kind, name, namespaces)
-    logging.basicConfig(format="eventwatch: %(message)s")
-    logging.getLogger("kubernetes_asyncio").setLevel(logging.CRITICAL)
-    for message in settings.catalog.displaced:
-        logging.getLogger("eventwatch").warning(printable(message))
-    gc.freeze()
-    gc.set_threshold(50_000)
-    gc.enable()
-    try:
+    with asking.looking(settings):
         if paths:
             found = survey_files(question, read(paths, now, settings.catalog), settings)
         elif watch:
@@ -138,11 +103,6 @@ def explain(
             return
         else:
             found = run_loop(survey(question, reach, settings))
-    except UserError:
-        raise
-    except Exception as error:
-        # Python's own exit code for a crash would read as "there are findings".
-        raise UserError(f"cannot look; this is a bug in eventwatch: {error!r}") from None
     if found.unseen and not found.explanations:
         raise UserError("\n".join(found.unseen))
     if output == "json":
@@ -156,31 +116,6 @@ def explain(
     # Otherwise Python searches all that was loaded for garbage before it exits.
     gc.freeze()
     sys.exit(found.exit_code)
-
-
-def _namespaces(given: list[str] | None, everywhere: bool) -> tuple[str, ...] | None:
-    return ("",) if everywhere else tuple(map(options.namespace, options.names(given))) or None
-
-
-def _words_and_paths(words: list[str], paths: list[str]) -> tuple[list[str], list[str]]:
-    """`--from a.yaml b.yaml`, as a shell's glob gives it, leaves all paths but the first among the words."""
-    after_flag = list(itertools.dropwhile(lambda word: word.partition("=")[0] != "--from", sys.argv))
-    more = [
-        word
-        for word in words
-        if word in after_flag and (word == "-" or word.endswith(_FILE_SUFFIXES) or os.path.lexists(word))
-    ]
-    return [word for word in words if word not in more], [*paths, *more]
-
-
-def _time(text: str | None, paths: list[str]) -> float | None:
-    if text is None:
-        return None
-    if not paths:
-        raise UserError("--at needs --from: a live cluster can be seen only as it is now")
-    if (time := parse_time(text)) is None:
-        raise UserError(f"--at: {text!r} is not a time: write it as in 2026-03-01T10:20:00Z")
-    return time
 
 
 def _kind_and_name(words: list[str]) -> tuple[str, str]:
