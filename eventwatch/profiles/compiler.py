@@ -3,7 +3,7 @@
 import re
 import typing
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import msgspec
@@ -40,23 +40,27 @@ def patience(text: str) -> Wait | float:
     return {"default": Wait.PATIENCE, "stall": Wait.STALL}.get(text) or parse_duration(text or "0")
 
 
-def _marked(value: Any, type_: Any, where: Where) -> Iterator[tuple[Where, str, Syntax]]:
-    """Every piece of text that the schema marks with a Syntax."""
+@cache
+def _type_arguments(type_: Any, *, many: bool = False) -> tuple[Any, ...]:
     type_ = required_part(type_)
     if typing.get_origin(type_) is typing.Union:  # One, or a list of them.
-        type_ = typing.get_args(type_)[isinstance(value, list)]
-    arguments = typing.get_args(type_)
+        type_ = typing.get_args(type_)[many]
+    return typing.get_args(type_)
+
+
+def _marked(value: Any, type_: Any, where: Where) -> Iterator[tuple[Where, str, Syntax]]:
+    """Every piece of text that the schema marks with a Syntax."""
     if isinstance(value, msgspec.Struct):
         for key, field in fields_of(type(value)).items():
-            if field.required or getattr(value, field.name) != field.default:
-                yield from _marked(getattr(value, field.name), field.type, (*where, key))
+            if (item := getattr(value, field.name)) != field.default:
+                yield from _marked(item, field.type, (*where, key))
     elif isinstance(value, dict):
         for key, item in value.items():
-            yield from _marked(item, arguments[1], (*where, key))
+            yield from _marked(item, _type_arguments(type_)[1], (*where, key))
     elif isinstance(value, list):
         for index, item in enumerate(value):
-            yield from _marked(item, arguments[0], (*where, index))
-    elif isinstance(value, str) and arguments and isinstance(arguments[-1], Syntax):
+            yield from _marked(item, _type_arguments(type_, many=True)[0], (*where, index))
+    elif isinstance(value, str) and (arguments := _type_arguments(type_)) and isinstance(arguments[-1], Syntax):
         yield where, value, arguments[-1]
 
 
@@ -96,6 +100,7 @@ class OwnerProfile:
 
     @cached_property
     def mistakes(self) -> list[Mistake]:
+        self._compiled = self._compile(check=True)
         found = [*self._expansion.mistakes, *self._names(), *self._compiled.mistakes, *self._meaning(), *self._order()]
         return [Mistake(self.written_at(at), cause) for at, cause in found]
 
@@ -166,8 +171,15 @@ class OwnerProfile:
 
     @cached_property
     def _compiled(self) -> _Compiled:
-        language, uses, mistakes = compiled = _Compiled(Language([*GLOBALS, *LOCALS, *self._valid]), {}, [])
+        """A user's profile is checked as it is loaded, and a built-in one by the tests."""
+        return self._compile(check=False)
+
+    def _compile(self, *, check: bool) -> _Compiled:
+        language = Language([*GLOBALS, *LOCALS, *self._valid], check=check)
+        _, uses, mistakes = compiled = _Compiled(language, {}, [])
         for where, text, syntax in _marked(self.spec, OwnerSpec, ()):
+            if not check and syntax.kind == "pattern":
+                continue
             try:
                 names = uses[where] = self._compile_one(language, text, syntax, spell(self.written_at(where)))
             except (ExpressionError, ValueError, re.error) as error:

@@ -34,7 +34,7 @@ def _runtime() -> cel.Env:
 
 
 class Program:
-    def __init__(self, source: str, place: str, variables: frozenset[str], env: cel.Env) -> None:
+    def __init__(self, source: str, place: str, variables: frozenset[str], env: cel.Env | None) -> None:
         self.reads, to_check, self._to_run = parse(source, variables)
         self.place = place
         self.names = frozenset(name for read in self.reads for name in read.names)
@@ -44,6 +44,8 @@ class Program:
         self.path = Paths(((root, tuple(steps)),), None).value if is_path else None
         """For `a.b.c`: the same, but None where CEL would fail. Names differ with each owner, so no outcome helps."""
         self.is_local = not self.names.isdisjoint(LOCALS)
+        if env is None:
+            return
         try:
             env.compile(to_check)
         except RuntimeError as error:
@@ -84,15 +86,15 @@ class Outcome(msgspec.Struct, eq=False):
 
 
 class Language:
-    """The expressions of one owner entry."""
+    """The expressions of one owner entry. Without `check`, CEL sees each only when it is first evaluated."""
 
-    def __init__(self, variables: Iterable[str]) -> None:
+    def __init__(self, variables: Iterable[str], *, check: bool = True) -> None:
         self.variables = frozenset(variables)
         self.programs: dict[str, Program] = {}
         self.templates: dict[str, list[str]] = {}
         self.outcomes: dict[object, Outcome] = {}
         """By program for its first step, and for a later one by the step before and the value that was read there."""
-        self._env = _environment(self.variables)
+        self._env = _environment(self.variables) if check else None
 
     def compile(self, source: str, place: str) -> Program:
         if source not in self.programs:
