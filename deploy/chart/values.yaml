@@ -44,6 +44,9 @@ alertmanager:
 # More than one elect a leader, and the others stand by.
 replicas: 1
 
+# Kinds with no profile to follow, as PLURAL.GROUP, such as backups.example.com. `jobs` takes every Job.
+follow: []
+
 # Your own profiles, as name: text. For example --set-file profiles.backup=backup.yaml
 profiles: {}
 # RBAC rules for the kinds that they read.

@@ -41,7 +41,7 @@ class Verdict(NamedTuple):
     since: str = ""
 
 
-class _Condition(NamedTuple):
+class StatedCondition(NamedTuple):
     type: str
     status: str
     reason: str
@@ -55,7 +55,7 @@ class _Condition(NamedTuple):
 
 def verdict_of(obj: Json) -> Verdict:
     status, meta = _mapping(obj.get("status")), _mapping(obj.get("metadata"))
-    is_run, conditions = moves_data(str(obj.get("kind"))), list(_conditions(status))
+    is_run, conditions = moves_data(str(obj.get("kind"))), list(conditions_in(status))
     signs: dict[State, Verdict] = {}
     for sign in (*_of_phase(status), *_of_conditions(conditions, is_run), *_of_fields(status)):
         signs.setdefault(sign.state, sign)
@@ -82,7 +82,7 @@ def verdict_of(obj: Json) -> Verdict:
     return verdict
 
 
-def _weighed(signs: dict[State, Verdict], status: Json, conditions: list[_Condition]) -> Verdict:
+def _weighed(signs: dict[State, Verdict], status: Json, conditions: list[StatedCondition]) -> Verdict:
     error, note = error_field(status).text, _message(status)
     ended = signs.get("succeeded")
     for state in ("partial", "failed", "error"):
@@ -150,13 +150,13 @@ def _of_phase(status: Json) -> Iterator[Verdict]:
         yield Verdict(state_of_word(phase), phase)
 
 
-def _of_conditions(conditions: list[_Condition], is_run: bool) -> Iterator[Verdict]:
+def _of_conditions(conditions: list[StatedCondition], is_run: bool) -> Iterator[Verdict]:
     for each in conditions:
         if state := _state_of_condition(each, is_run):
             yield each.says(state)
 
 
-def _state_of_condition(condition: _Condition, is_run: bool) -> State | None:
+def _state_of_condition(condition: StatedCondition, is_run: bool) -> State | None:
     type_, reason = words_of(condition.type), words_of(condition.reason)
     if not type_:
         return None
@@ -272,16 +272,16 @@ def end_field(status: Json) -> Field:
 
 def last_change(status: Json) -> str:
     """The newest time in a status, or ''."""
-    times = [*(field.text for _, field in _times(status)), *(each.since for each in _conditions(status))]
+    times = [*(field.text for _, field in _times(status)), *(each.since for each in conditions_in(status))]
     return max(times, key=lambda text: parse_time(text) or 0, default="")
 
 
-def _conditions(status: Json) -> Iterator[_Condition]:
+def conditions_in(status: Json) -> Iterator[StatedCondition]:
     listed = status.get("conditions")
     for each in listed if isinstance(listed, list) else ():
         if isinstance(each, dict) and not str(each.get("type")).startswith("eventwatch/"):
             keys = ("type", "status", "reason", "message", "lastTransitionTime")
-            yield _Condition(*(str(each.get(key, "")) for key in keys))
+            yield StatedCondition(*(str(each.get(key, "")) for key in keys))
 
 
 def _is_suspended(obj: Json) -> bool:

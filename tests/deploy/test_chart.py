@@ -52,6 +52,11 @@ POWERS = {
         ["--profile=/etc/eventwatch/profiles/own.yaml"],
         {Grant(EVERYWHERE, "x", "ys", "list")},
     ),
+    "follow": (
+        {"follow": ["jobs", "backups.example.com"]},
+        ["--follow=jobs", "--follow=backups.example.com"],
+        {Grant(EVERYWHERE, "example.com", "backups", verb) for verb in ("list", "watch")},
+    ),
     "max-age": ({"maxAge": "26h"}, ["--max-age=26h"], set()),
     "alertmanager": (
         {

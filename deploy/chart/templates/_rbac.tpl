@@ -55,6 +55,15 @@ storage.k8s.io: [storageclasses]
   resources: [cassandratasks/status]
   verbs: [patch]
 {{- end }}
+{{- range .Values.follow }}
+{{- /* A kind without a group is one of Kubernetes' own, which every install may watch. */}}
+{{- if contains "." . }}
+{{- $parts := splitn "." 2 . }}
+- apiGroups: [{{ quote $parts._1 }}]
+  resources: [{{ quote $parts._0 }}]
+  verbs: [list, watch]
+{{- end }}
+{{- end }}
 {{- with .Values.extraRules }}
 {{ toYaml . }}
 {{- end }}

@@ -65,6 +65,9 @@ spec:
             {{- if gt (int .Values.replicas) 1 }}
             - --leader-elect={{ .Release.Namespace }}/{{ $name }}
             {{- end }}
+            {{- range .Values.follow }}
+            - --follow={{ . }}
+            {{- end }}
             {{- range $profile, $_ := .Values.profiles }}
             - --profile=/etc/eventwatch/profiles/{{ $profile }}.yaml
             {{- end }}
