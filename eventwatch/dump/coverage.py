@@ -11,7 +11,8 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from eventwatch.dump.layouts import EVERY_NAMESPACE, Origin, origin_of
+from eventwatch.dump import names
+from eventwatch.dump.layouts import EVERY_NAMESPACE, Collector, Origin, collector_of, origin_of
 from eventwatch.kinds.registry import rules_of
 from eventwatch.kinds.rules import NAMESPACE
 from eventwatch.model.objects import Kind
@@ -35,18 +36,31 @@ class Listing(NamedTuple):
         return self.path.rpartition("/")[0] or self.path
 
 
+class Reading(NamedTuple):
+    """What was and was not read, for all of a dump's clusters."""
+
+    kinds: Collection[Kind]
+    given: Collection[str]
+    """The paths that the user named."""
+    damaged: Collection[str]
+
+
 class DumpCoverage:
     def __init__(
-        self, listings: Sequence[Listing], damaged: Collection[str], seen: Collection[str], listed: Collection[str]
+        self, listings: Sequence[Listing], reading: Reading, seen: Collection[str], listed: Collection[str]
     ) -> None:
         """Of one cluster. `seen` are the namespaces of its objects, and `listed` the names of its Namespaces."""
+        self.left_out: set[str] = set()
+        """The names of the kinds that the dump's collector never takes."""
+        self.lists_crds = False
+        self._not_installed: Collection[Kind] = ()
         self._covered: dict[Kind, set[str]] = defaultdict(set)
         self._seen = frozenset({*seen, *listed} - {""})
         # A collector that is confined to some namespaces lists only those.
         complete = set(listed) >= _IN_EVERY_CLUSTER and any(NAMESPACE in each.kinds for each in listings)
         self._all_namespaces = frozenset(listed) if complete else None
         # The file that could not be read may be the very object that would then seem missing.
-        holes = tuple(f"{path.rpartition('/')[0] if origin_of(path).collected else path}/" for path in damaged)
+        holes = tuple(f"{path.rpartition('/')[0] if origin_of(path).collected else path}/" for path in reading.damaged)
         listings = [each for each in listings if each.is_list or not each.path.startswith(holes)]
 
         times_listed = Counter(kind for each in listings for kind in each.kinds)
@@ -55,13 +69,17 @@ class DumpCoverage:
             for kind in each.kinds - {NAMESPACE}:
                 self._covered[kind] |= self._scope(each, kind, times_listed[kind] == 1, each.folder in cluster_wide)
         self._add_sweeps(listings, holes)
+        self._add_collectors_kinds(listings, reading, holes)
         if complete:
             self._covered[NAMESPACE] = {_EVERYWHERE}
+
+    def set_not_installed(self, kinds: Collection[Kind]) -> None:
+        self._not_installed, self.lists_crds = kinds, bool(kinds)
 
     def holds_all(self, kind: Kind, namespace: str) -> bool:
         """No namespace stands for all."""
         covered, everything = self._covered.get(kind, set()), self._all_namespaces
-        if _EVERYWHERE in covered or namespace in covered:
+        if _EVERYWHERE in covered or namespace in covered or kind in self._not_installed:
             return True
         if everything is None:
             return False
@@ -93,11 +111,28 @@ class DumpCoverage:
 
     def _add_sweeps(self, listings: Sequence[Listing], holes: tuple[str, ...]) -> None:
         for top in {each.origin.sweep for each in listings} - {""}:
-            if not any(hole.startswith(top) or top.startswith(hole) for hole in holes):
+            if _is_whole(top, holes):
                 below = [each for each in listings if each.origin.collected and each.path.startswith(top)]
                 visited = {each.origin.namespace for each in below} - {""}
                 for kind in {kind for each in below if each.origin.sweep for kind in each.kinds}:
                     self._covered[kind] |= visited
+
+    def _add_collectors_kinds(self, listings: Sequence[Listing], reading: Reading, holes: tuple[str, ...]) -> None:
+        namespaces: dict[tuple[Collector, str], set[str]] = defaultdict(set)
+        for each in listings:
+            if found := collector_of(each.path):
+                namespaces[found] |= each.namespaces
+        for (collector, folder), visited in namespaces.items():
+            self.left_out.update(collector.leaves_out)
+            # Of a folder that was given only in part, the other files may just not have been named.
+            if _is_whole(folder, holes) and not any(path.startswith(folder) for path in reading.given):
+                for kind in reading.kinds:
+                    if names.group(kind) == collector.group and kind.name in (collector.kinds or [kind.name]):
+                        self._covered[kind] |= visited
+
+
+def _is_whole(folder: str, holes: tuple[str, ...]) -> bool:
+    return not any(hole.startswith(folder) or folder.startswith(hole) for hole in holes)
 
 
 def _cluster_wide_folders(listings: Sequence[Listing], all_namespaces: bool) -> set[str]:

@@ -1,19 +1,21 @@
 """Finds the Kubernetes objects in one file's bytes: YAML or JSON, single objects, lists and bare arrays."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import msgspec
 import yaml
 
-from eventwatch.dump import yaml_documents
+from eventwatch.dump import pasted, yaml_documents
 from eventwatch.dump.files import Damaged
 from eventwatch.model.objects import Kind
 
 _TOP_KIND = re.compile(rb"\nkind: (\w+)")
 _ANY_KIND = re.compile(rb"""kind["']? *: *["']?(\w+)""")
+_GROUP_AND_KIND = re.compile(rb'apiVersion"?: *"?([\w.-]+/\w+)"?,?\s*"?kind"?: *"?(\w+)')
 _BETWEEN_JSON = re.compile(rb"(?<=\})\r?\n\s*?(?<=\n)(?=\{)")
+_OPENS_CLEANLY = re.compile(rb"\s*(?:apiVersion:|kind:|---|- |\{|\[\s)")
 
 
 class Document(NamedTuple):
@@ -35,16 +37,35 @@ class _Top(msgspec.Struct, rename="camel"):
 _decode_top = msgspec.json.Decoder(_Top | list[msgspec.Raw] | None).decode
 
 
-def holds_only_others(data: bytes, kinds: Collection[str]) -> bool:
-    """Whether a glance shows objects, but none of these kinds. Most of a dump is then never parsed."""
+def holds_only_others(data: bytes, matters: Callable[[str], bool]) -> bool:
+    """Whether a glance shows objects, but none whose kind matters. Most of a dump is then never parsed."""
     named = set(_TOP_KIND.findall(data))
     if not named or b"List" in named:
         named = set(_ANY_KIND.findall(data)) - {b"List"}
-    return bool(named) and not any(name.decode().removesuffix("List") in kinds for name in named)
+    return bool(named) and not any(matters(name.decode().removesuffix("List")) for name in named)
+
+
+def custom_kinds_in(data: bytes) -> set[Kind]:
+    """At a glance too. The API server writes a custom resource's kind right after its apiVersion."""
+    return {Kind(version.decode(), name.decode()) for version, name in set(_GROUP_AND_KIND.findall(data))}
 
 
 def documents(data: bytes) -> list[Document]:
     """Raises Damaged. What is neither an object nor a list is left out."""
+    try:
+        return _parsed(data)
+    except Damaged as damage:
+        try:
+            found = [document for block in pasted.blocks(data) for document in _parsed(block)]
+        except (Damaged, ValueError) as error:
+            # In a file that opens as a clean one does, the parser's own line number is the better help.
+            raise damage if _OPENS_CLEANLY.match(data) else Damaged(str(error)) from None
+        if not found:
+            raise
+        return found
+
+
+def _parsed(data: bytes) -> list[Document]:
     try:
         if data[:100].lstrip()[:1] in (b"{", b"["):
             # Only for speed, and for several JSON values in one file: the YAML parser reads any other JSON.
@@ -73,7 +94,7 @@ def without_nulls(item: bytes) -> bytes:
 
 
 def _from_yaml(value: Any) -> Iterator[Document]:
-    if isinstance(value, dict) and {"apiVersion", "items"} == value.keys():
+    if isinstance(value, dict) and {"apiVersion", "items"} <= value.keys() and "kind" not in value:
         # kubectl writes `kind` and `metadata` last. YAML that is cut off between two lines is still valid.
         raise Damaged("the list breaks off before its end")
     if isinstance(value, dict | list):

@@ -47,9 +47,10 @@ _OTHERS = _patterns(
     # must-gather. A single object of a built-in kind is there only because another one refers to it.
     rf"namespaces/{_NS}/(?!pods/|vms/|(?:core|apps|batch)/.*/)(?:crs|{_GROUP})/{_KIND}(?:/[^/]+)?{_END}",
     rf"cluster-scoped-resources/(?:{_GROUP}/)?{_KIND}/[^/]+{_END}",
+    rf"migplans/{_KIND}-[^/]+/(?:[^/]+/)*[^/]+\.yml",  # MTC
 )
 _ADVISED = re.compile(rf"/(?:{_NS}_)?(?P<kinds>[a-z][a-z0-9.+-]*)(?:@[^/@]+)?\.yaml$")
-_ADVISED_CLUSTER = re.compile(r"@([a-z0-9][-a-z0-9.]*)\.(?:yaml|log)$")
+_ADVISED_CLUSTER = re.compile(r"@([a-z0-9][-a-z0-9.]*)\.(?:yaml|log|txt)$")
 _CLUSTER = re.compile(r".*/clusters/([^/]+)/(?:namespaces|cluster-scoped-resources)/")
 
 
@@ -71,6 +72,40 @@ class Origin(NamedTuple):
     """It is in a collector's layout, where single objects together are all that there were of their kind."""
     sweep: str = ""
     """The top folder, if the collector asked for this kind in every namespace that it visited."""
+
+
+class Collector(NamedTuple):
+    """One that asks for a fixed set of kinds, and writes no file for a kind that has no objects."""
+
+    folder: re.Pattern[str]
+    """Matches a path up to the folder that holds all those kinds."""
+    group: str
+    kinds: tuple[str, ...] = ()
+    """Empty for all of the group."""
+    leaves_out: tuple[str, ...] = ()
+    """The kinds that most diagnoses ask for, and that it never takes."""
+
+
+OADP = Collector(
+    re.compile(r".*/namespaces/[^/]+/velero\.io/(?=([a-z]+)/\1\.yaml$)"), "velero.io", (), ("VolumeSnapshot",)
+)
+_COLLECTORS = (
+    OADP,
+    Collector(re.compile(r".*/kubecapture/(?=velero\.io_)"), "velero.io", (), ("VolumeSnapshot", "Event")),
+    Collector(
+        re.compile(r".*/migplans/(?=migplan-)"),
+        "migration.openshift.io",
+        (
+            *("MigPlan", "MigMigration", "DirectVolumeMigration", "DirectVolumeMigrationProgress"),
+            *("DirectImageMigration", "DirectImageStreamMigration"),
+        ),
+    ),
+)
+
+
+def collector_of(path: str) -> tuple[Collector, str] | None:
+    """With the folder that holds its kinds."""
+    return next(((each, match[0]) for each in _COLLECTORS if (match := each.folder.match(path))), None)
 
 
 def cluster_of(path: str) -> str:
@@ -100,9 +135,14 @@ def origin_of(path: str) -> Origin:
             sweep = path[: match.start() + 1] if pattern in _SWEEPS else ""
             return Origin((kind,), parts.get("ns") or "", collected=True, sweep=sweep)
     name = path.rpartition("/")[2]
-    if (match := _ADVISED.search(path)) and (match["ns"] or "+" in name or "@" in name):
+    if match := is_advised(path):
         return Origin(tuple(match["kinds"].split("+")), match["ns"] or "")
     return Origin((re.sub(f"{_END}$|\\.txt$", "", name),))
+
+
+def is_advised(path: str) -> re.Match[str] | None:
+    match = _ADVISED.search(path)
+    return match if match and (match["ns"] or "+" in match[0] or "@" in match[0]) else None
 
 
 def advised_name(resources: list[str], namespace: str, cluster: str) -> str:

@@ -1,16 +1,16 @@
 """A dump as a Source. Where the dump does not hold all of a kind, what is not in it is unreadable, never missing."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
-from eventwatch.dump import logs
+from eventwatch.dump import installed, logs
 from eventwatch.dump.contents import ClusterContents
-from eventwatch.dump.coverage import DumpCoverage
-from eventwatch.dump.layouts import LogName
+from eventwatch.dump.coverage import DumpCoverage, Reading
+from eventwatch.dump.layouts import OADP, LogName, collector_of
 from eventwatch.kinds.pod import Pod
 from eventwatch.kinds.registry import rules_of
-from eventwatch.kinds.rules import NAMESPACE
-from eventwatch.model.events import Event, subjects
+from eventwatch.kinds.rules import NAMESPACE, POD
+from eventwatch.model.events import EVENT, Event, subjects
 from eventwatch.model.objects import Cluster, Json, Kind, Obj
 from eventwatch.model.view import LogQuery, Query, Unknown
 from eventwatch.store.feeds import EventSubject
@@ -22,18 +22,23 @@ _STAMPED = re.compile(r"\d{4}-\d\d-\d\dT[\d:]{8}\.\d{9}(?:Z|[+-][\d:]{5}) ")
 
 
 class DumpCluster(MemoryCluster):
-    def __init__(
-        self, source: MemorySource, described: Cluster, contents: ClusterContents, damaged: Collection[str]
-    ) -> None:
+    def __init__(self, source: MemorySource, described: Cluster, contents: ClusterContents, reading: Reading) -> None:
         super().__init__(source, described)
         self.given = True
         self.lacking_logs: set[LogName] = set()
         """Those that were asked for."""
+        self.saved_logs = contents.logs
+        self.unanswered_pods: set[Query] = set()
         self.events = _Events(self, [value for _, value in contents.objects.values() if isinstance(value, Event)])
         self.logs = _Logs(self, contents.logs)
         seen = {namespace for _, namespace, _ in contents.objects}
         listed = {name for kind, _, name in contents.objects if kind == NAMESPACE}
-        self.coverage = DumpCoverage(contents.listings, damaged, seen, listed)
+        self.coverage = DumpCoverage(contents.listings, reading, seen, listed)
+        # OADP's must-gather takes only its own CRDs, and a damaged file may have held any.
+        collectors = {found[0] for each in contents.listings if (found := collector_of(each.path))}
+        crds = contents.listed_crds or (() if OADP in collectors or reading.damaged else contents.single_crds)
+        present = {kind for kind, _, _ in contents.objects}
+        self.coverage.set_not_installed(installed.not_installed(crds, reading.kinds, present))
         for (kind, _, _), (_, value) in contents.objects.items():
             if not isinstance(value, Event):
                 self.objects(kind).cache.add(value)
@@ -51,14 +56,25 @@ class DumpCluster(MemoryCluster):
 
 
 class _Objects(MemoryObjects):
+    _cluster: DumpCluster
+
     def find(self, query: Query) -> Sequence[Obj] | Unknown:
         # Some of the storage classes are no answer to which of them all is the default.
         some_will_do = query.name or query.link or query.labels or rules_of(query.kind).namespaced
-        return (some_will_do and self.cache.find(query)) or super().find(query)
+        answer = (some_will_do and self.cache.find(query)) or super().find(query)
+        if isinstance(answer, Unknown):
+            if query.kind == POD and not query.optional:
+                self._cluster.unanswered_pods.add(query)
+            # Otherwise this collector's dumps could never give a verdict. It has been noted as lacking all the same.
+            if query.labels and not query.namespace and query.kind.name in self._cluster.coverage.left_out:
+                return ()
+        return answer
 
 
 class _Events(MemoryEvents):
     """Summarizing events is slow and most are about bystanders, so an object's are taken in when first asked for."""
+
+    _cluster: DumpCluster
 
     def __init__(self, cluster: DumpCluster, events: list[Event]) -> None:
         super().__init__(cluster)
@@ -72,7 +88,9 @@ class _Events(MemoryEvents):
                 self.put(event, "ADDED")
 
     def unknown(self, awaited: EventSubject) -> Unknown | None:
-        return None if any(map(self.store.summaries, subjects(*awaited))) else super().unknown(awaited)
+        unknown = None if any(map(self.store.summaries, subjects(*awaited))) else super().unknown(awaited)
+        # As for objects: they have been noted as lacking, and the verdict rests on the rest.
+        return None if EVENT.name in self._cluster.coverage.left_out else unknown
 
 
 class _Logs(MemoryLogs):

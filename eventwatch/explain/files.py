@@ -12,12 +12,14 @@ from typing import IO, NamedTuple
 from eventwatch.dump.files import Given, rejoined
 from eventwatch.dump.load import load as load_dump
 from eventwatch.model.errors import UserError
+from eventwatch.model.objects import Kind
 from eventwatch.model.text import printable
 from eventwatch.model.times import format_time
 from eventwatch.profiles.catalog import Catalog
 from eventwatch.recording.player import load as load_recording
 from eventwatch.recording.reader import NotARecording, RecordingReader
 from eventwatch.store.memory import MemorySource
+from eventwatch.store.versions import KindMatcher
 
 _HEAD = 1 << 20
 """Enough to hold a recording's first line."""
@@ -27,15 +29,23 @@ _QUIET_SECONDS = 0.5
 class Files(NamedTuple):
     source: MemorySource
     recorded: bool
-    damaged: bool = False
+    served: frozenset[Kind] = frozenset()
+    """The kinds that the files show to be installed, whether or not a profile reads them."""
+    passed_over: Sequence[str] = ()
+    """Sentences on what was not read and may have been an operation."""
 
 
 def note(sentence: str) -> None:
     print(printable(sentence), file=sys.stderr)
 
 
-def read(paths: Sequence[str], at: float | None, catalog: Catalog) -> Files:
-    """The clusters in those files, with a clock that stands at `at` or at their newest time."""
+def read(
+    paths: Sequence[str], at: float | None, catalog: Catalog, also: Callable[[str], bool] = lambda _: False
+) -> Files:
+    """The clusters in those files, with a clock that stands at `at` or at their newest time.
+
+    Of a dump, the kinds that no profile reads are kept only if `also` is true of their name.
+    """
     with contextlib.ExitStack() as stack:
         dump_parts = []
         for path in dict.fromkeys(paths):
@@ -47,12 +57,12 @@ def read(paths: Sequence[str], at: float | None, catalog: Catalog) -> Files:
             else:
                 return _recorded(opened, at, catalog)
         with _progress() as progress:
-            dump = load_dump(dump_parts, catalog, at, progress)
+            dump = load_dump(dump_parts, catalog, at, progress, also=also)
     for sentence in dump.skipped:
         note(sentence)
     if at is not None and at < math.floor(dump.newest):
         note(f"The files show the cluster as of {format_time(dump.newest)}, after --at, so waits seem too short.")
-    return Files(dump.source, recorded=False, damaged=dump.damaged)
+    return Files(dump.source, False, dump.served, dump.passed_over)
 
 
 def _opened(path: str, stack: contextlib.ExitStack) -> Given | RecordingReader:
@@ -81,10 +91,11 @@ def _opened(path: str, stack: contextlib.ExitStack) -> Given | RecordingReader:
 def _recorded(reader: RecordingReader, at: float | None, catalog: Catalog) -> Files:
     if at is not None and at < math.floor(reader.start.time):
         raise UserError(f"--at {format_time(at)} is before {reader.name} begins, at {format_time(reader.start.time)}")
-    player = load_recording(reader, math.inf if at is None else at, catalog.ignored_annotations)
+    kinds = KindMatcher(catalog.kinds, catalog.by_kind)
+    player = load_recording(reader, math.inf if at is None else at, catalog.ignored_annotations, kinds)
     if reader.cut_short:
         note(f"{reader.name} was cut short; it was read as far as it goes.")
-    return Files(player.source, recorded=True)
+    return Files(player.source, True, frozenset(player.served), player.passed_over())
 
 
 @contextlib.contextmanager

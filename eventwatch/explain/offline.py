@@ -1,16 +1,23 @@
 """`explain --from`: finds the owners in files, and says what the files lack and how to collect it."""
 
+from collections.abc import Iterator
+
 from eventwatch.diagnosis.monitor import Monitor
 from eventwatch.diagnosis.settings import Settings
+from eventwatch.diagnosis.state import Diagnosis, OperationState
 from eventwatch.dump import advice
 from eventwatch.dump.names import KindNames, plural
 from eventwatch.dump.source import DumpCluster
+from eventwatch.dump.stray_logs import errors_in_stray_logs
 from eventwatch.explain import owners
 from eventwatch.explain.answer import Question, Survey, add_owners, fill
 from eventwatch.explain.files import Files, note
+from eventwatch.model.errors import UserError
 from eventwatch.model.objects import LOCAL, Kind, Obj
 from eventwatch.model.text import listing
 from eventwatch.model.view import Query
+from eventwatch.profiles.catalog import BUILTIN, Catalog
+from eventwatch.profiles.compiler import OwnerProfile
 from eventwatch.store.memory import Asked, MemoryCluster
 
 
@@ -32,6 +39,9 @@ def survey_files(question: Question, files: Files, settings: Settings) -> Survey
             found = [owner for obj in named for owner in owners.meant_by(obj, view, settings)]
         if named and not found and not files.source.unanswered:
             raise owners.no_run(named[0])
+        if not named and files.passed_over:
+            doubt = f"there is no {kinds[0].name} named {question.name} in what could be read of the files"
+            raise UserError("\n".join([doubt, *files.passed_over]))
         if not named and (held or not unknown):
             where = f"in the files, {result.where}" if question.namespaces else "in the files"
             raise owners.not_found(kinds[0], question.name, where, held, elsewhere=False)
@@ -45,15 +55,18 @@ def survey_files(question: Question, files: Files, settings: Settings) -> Survey
     # A dump is made for one operator, so the lack of the others' kinds counts only where it has no owner at all.
     with_owners = {"", *(owner.obj.metadata.namespace for owner in found)} if found else set()
     blind = [] if question.name and found else [each for each in unknown if each.namespace not in with_owners]
-    unseen = _advice(files, [*blind, *files.source.unanswered])
+    profiles = [each for each in monitor.owners.values() if each.diagnosis and _is_unfinished(each.diagnosis)]
+    unfinished = [(each.profile, each.obj.metadata.namespace) for each in profiles]
+    unseen = errors_in_stray_logs(files.source, dict.fromkeys(profile for profile, _ in unfinished))
+    unseen += _advice(files, [*blind, *files.source.unanswered], unfinished)
     if unseen and not found and not question.kind:
         unseen.insert(0, f"The files hold no operation {result.where}. A Job counts if it is named: job/NAME.")
     fill(result, monitor, question, monitored, unseen)
     if result.exit_code == 1:
         # With no finding, a log that only adds detail is not worth an exit code of 2.
         result.unseen += advice.logs_to_collect(files.source)
-    if result.exit_code == 0 and files.damaged and not question.name:
-        result.unseen.append("What could be read has no finding, but a damaged file may have held other operations.")
+    if not question.name:
+        result.unseen += [*files.passed_over, *_own_kinds_not_found(files, kinds, settings.catalog)]
     if not result.explanations and not result.unseen and unknown:
         names = list(dict.fromkeys(plural(each.kind) for each in unknown))
         note(f"The files say nothing of {listing(names, 30)}.")
@@ -72,7 +85,22 @@ def _speaks_of(cluster: MemoryCluster, kind: Kind, namespace: str) -> bool:
     return not namespace and isinstance(cluster, DumpCluster) and cluster.coverage.mentions(kind)
 
 
-def _advice(files: Files, lacking: list[Asked]) -> list[str]:
+def _own_kinds_not_found(files: Files, kinds: list[Kind], catalog: Catalog) -> Iterator[str]:
+    """A kind that is misspelt in a user's profile has no objects, which would read as a healthy cluster."""
+    for profile in (each for each in catalog.profiles if each.path.parent != BUILTIN):
+        for kind in dict.fromkeys(kind for owner in profile.owners for kind in owner.kinds if kind in kinds):
+            if kind not in files.served:
+                yield (
+                    f"Profile {profile.name} watches {kind.name} in {kind.api_version}, and the files do not have that "
+                    "kind. Check its spelling in the profile, and that its operator is installed."
+                )
+
+
+def _is_unfinished(diagnosis: Diagnosis) -> bool:
+    return diagnosis.state is OperationState.ACTIVE or bool(diagnosis.findings) or not diagnosis.complete
+
+
+def _advice(files: Files, lacking: list[Asked], unfinished: list[tuple[OwnerProfile, str]]) -> list[str]:
     if not files.recorded:
-        return advice.what_to_collect(files.source, lacking)
+        return advice.what_to_collect(files.source, lacking, unfinished)
     return [advice.what_to_record(files.source, lacking)] if lacking else []

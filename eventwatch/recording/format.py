@@ -58,6 +58,7 @@ class Line(_Part):
 class _Name(_Part):
     namespace: str = ""
     name: str = ""
+    uid: str = ""
 
 
 class ObjectHead(_Part):

@@ -17,6 +17,7 @@ from eventwatch.recording.reader import open_recording
 from eventwatch.report.diagnostics import log, log_errors
 from eventwatch.report.lines import Format, Printer
 from eventwatch.store.memory import LOGS, Asked
+from eventwatch.store.versions import KindMatcher
 
 GATHER = 0.02
 """As in the daemon, the changes that follow a wake-up this closely make one diagnosis."""
@@ -39,7 +40,8 @@ def updates(player: Player, settings: Settings) -> Iterator[Update]:
 
 def replay(path: str, settings: Settings, format_: Format, write: Callable[[bytes], None], *, progress: bool) -> None:
     with open_recording(path) as reader:
-        player = Player(reader, settings.catalog.ignored_annotations)
+        catalog = settings.catalog
+        player = Player(reader, catalog.ignored_annotations, KindMatcher(catalog.kinds, catalog.by_kind))
         _warn_about_profiles(settings.catalog, reader.start.line)
         colour = os.isatty(1) and not os.environ.get("NO_COLOR")
         printer = Printer(write, format_, progress=progress, colour=colour, clock=lambda: player.now)
@@ -67,6 +69,8 @@ def replay(path: str, settings: Settings, format_: Format, write: Callable[[byte
             "The recording lacks something that a profile asked for; causes that show only there are not reported",
             lacks=listing(lacking, 30),
         )
+    for sentence in player.passed_over():
+        log.warning("Some of the recording was passed over", errorMessage=sentence)
     if reader.cut_short:
         log.warning("The recording was cut short; it was replayed as far as it goes", until=format_time(player.now))
 

@@ -14,6 +14,14 @@ from eventwatch.model.objects import Kind
 
 STAMP = "2099-01-01T00:00:00.000000000Z "
 _TROUBLESHOOT = {"persistentvolumeclaims": "pvcs", "persistentvolumes": "pvs", "storageclasses": "storage-classes"}
+_UNDER_MIGPLANS = {
+    "MigPlan": "",
+    "MigMigration": "migmigration-m/migmigration-",
+    "DirectVolumeMigration": "migmigration-m/dvm-d/dvm-",
+    "DirectVolumeMigrationProgress": "migmigration-m/dvm-d/dvmp-",
+    "DirectImageMigration": "migmigration-m/dim-d/dim-",
+    "DirectImageStreamMigration": "migmigration-m/dim-d/dism-",
+}
 
 
 @dataclass
@@ -95,24 +103,34 @@ def must_gather(snapshot, top="must-gather.local.1/quay-io-sha256-0a"):
     yield from _inspected_logs(snapshot, top)
 
 
+def _only(snapshot, wanted):
+    kinds = {kind: namespaced for kind, namespaced in snapshot.kinds.items() if wanted(kind)}
+    return Snapshot(kinds, snapshot.objects, snapshot.logs)
+
+
 def mtc(snapshot, cluster=None):
+    """Plans and their runs are only under migplans/."""
     hosts = [obj for obj in snapshot.objects if obj["kind"] == "MigCluster" and obj["spec"].get("isHostCluster")]
     top = f"must-gather/clusters/{cluster or (hosts[0]['metadata']['name'] if hosts else 'host')}"
-    yield from _inspect(snapshot, top, crs=True)
+    yield from _inspect(_only(snapshot, lambda kind: kind.name not in _UNDER_MIGPLANS), top, crs=True)
     yield from _inspected_logs(snapshot, top)
     for obj in snapshot.objects:
-        if obj["kind"] == "MigMigration":
-            name = f"migmigration-{obj['metadata']['name']}"
-            yield f"must-gather/migplans/migplan-p/{name}/{name}.yml", as_yaml(obj)
+        if obj["kind"] in _UNDER_MIGPLANS:
+            name = f"{_UNDER_MIGPLANS[obj['kind']]}{obj['metadata']['name']}"
+            yield f"must-gather/migplans/migplan-p/{name}.yml", as_yaml(obj)
 
 
 def oadp(snapshot):
-    yield from _inspect(snapshot, "must-gather/oadp", lists=True)
-    yield from _inspected_logs(snapshot, "must-gather/oadp")
+    """No VolumeSnapshots, and no file for a kind of Velero's that has no objects."""
+    taken = _only(snapshot, lambda kind: not _custom(kind) or group(kind) == "velero.io")
+    files = _inspect(taken, "must-gather/clusters/1a2b3c4d", lists=True)
+    yield from ((path, text) for path, text in files if "/velero.io/" not in path or "items: []" not in text[:60])
+    yield from _inspected_logs(snapshot, "must-gather/clusters/1a2b3c4d")
 
 
 def mtv(snapshot):
-    yield from _inspect(snapshot, "must-gather/mtv", crs=True)
+    """Custom resources and logs, and no Pods."""
+    yield from _inspect(_only(snapshot, _custom), "must-gather/mtv", crs=True)
     together = {}
     for (namespace, pod, _, previous), text in snapshot.logs.items():
         together.setdefault(f"must-gather/mtv/namespaces/{namespace}/logs/{pod}/{_run(previous)}", {})[text] = None
@@ -148,12 +166,15 @@ def cluster_info(snapshot):
 
 
 def velero_debug(snapshot):
+    """Only the kinds of Velero's that have objects, and the pods of its namespace."""
     top = "velero-bundle/kubecapture"
+    homes = {obj["metadata"]["namespace"] for obj in snapshot.objects if obj["apiVersion"].startswith("velero.io/")}
     for kind, namespace, items in snapshot.lists():
-        folder = f"{group(kind) or 'core'}_{kind.api_version.rpartition('/')[2]}{'/' * bool(namespace)}{namespace}"
-        yield f"{top}/{folder}/{plural(kind)}-202601011200.1234.json", json.dumps(typed(kind, items))
+        if items and namespace in homes and (group(kind) == "velero.io" or kind.name == "Pod"):
+            folder = f"{group(kind) or 'core'}_{kind.api_version.rpartition('/')[2]}/{namespace}"
+            yield f"{top}/{folder}/{plural(kind)}-202601011200.1234.json", json.dumps(typed(kind, items))
     for (namespace, pod, container, previous), text in snapshot.logs.items():
-        if not previous:
+        if namespace in homes and not previous:
             yield f"{top}/core_v1/{namespace}/{pod}/{container}/{container}.log", text
 
 
@@ -212,3 +233,5 @@ FORMATS = {
     crust_gather: "folder",
 }
 """Each with a form in which it is sent."""
+ONLY_FOR = {oadp: "velero", velero_debug: "velero", mtv: "forklift"}
+"""The collectors that take only one operator's kinds."""

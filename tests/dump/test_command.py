@@ -60,10 +60,10 @@ def test_it_loads_no_network_library(explain):
 def test_what_is_lacking_comes_with_a_command_that_is_never_wrapped(explain, tmp_path):
     write({"job.yaml": as_yaml(stuck_job()[0])}, tmp_path)
     code, out, _ = explain("--from", "job.yaml", "--at", SEEN, COLUMNS="60")
-    (command,) = (line.strip() for line in out.splitlines() if "kubectl" in line)
+    command, _ = (line.strip() for line in out.splitlines() if "kubectl" in line)
     asked, _, name = command.partition(" > ")
     assert (code, out.split()[0]) == (2, "unknown")
-    assert asked == "kubectl get events,pods,persistentvolumeclaims -n shop -o yaml"
+    assert asked == "kubectl get events,pods,persistentvolumeclaims,serviceaccounts -n shop -o yaml"
     write({name: as_list(stuck_job()[1:])}, tmp_path)
     assert explain("--from", "job.yaml", "--from", name)[0] == 1
 

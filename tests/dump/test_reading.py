@@ -3,7 +3,9 @@
 import bz2
 import gzip
 import json
+import re
 import tarfile
+import textwrap
 import zipfile
 
 import pytest
@@ -61,6 +63,18 @@ SAVED = {
     "json lines": "\n".join(map(json.dumps, stuck_job())),
     "array": as_yaml(stuck_job()),
     "redacted": CLEAN.replace("image: rsync", "image: ***HIDDEN***:5000/rsync"),
+    "prompts": f"me@bastion:~$ kubectl get jobs,pods,events -o yaml\n{CLEAN}[me@bastion ~]$ \n",
+    "prompt and json": f"PS C:\\Users\\me> kubectl get all -o json\r\n{JSON}\r\nPS C:\\Users\\me>",
+    "warning": f"Warning: v1 Endpoints is deprecated in v1.33+; use: EndpointSlice\n{CLEAN}error: a: b\n",
+    "fence": f"It hangs: see below.\n\n- one\n\n```yaml\n$ kubectl get\n{CLEAN}```\n\nAny idea?\n",
+    "fences": "".join(f"The {obj['kind']}:\n~~~\n{as_list([obj])}~~~\n" for obj in stuck_job()),
+    "commands": "".join(f"$ kubectl get {obj['kind']} -o yaml\n{as_list([obj])}" for obj in stuck_job()),
+    "indented": f"Here it is\n\n{textwrap.indent(CLEAN, '    ')}\nThanks",
+    "quoted": f"You wrote\n{textwrap.indent(CLEAN, '> ')}",
+    "colours": re.sub(r"(\w+):", "\x1b[36m\\1\x1b[0m:", CLEAN.replace("10:", "10@").replace(":00Z", "@00Z")).replace(
+        "@", ":"
+    ),
+    "no-break spaces": CLEAN.replace("  ", "\xa0 "),
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2 -1": bz2.compress(CLEAN.encode(), 1),
     "nested": pack({"a/inner.zip": pack({"b.tgz": pack({"objects": CLEAN}, "tar.gz")}, "zip")}, "tar.xz"),
@@ -74,7 +88,11 @@ def test_a_file_reads_the_same_however_it_was_saved(form, tmp_path):
     assert (format_time(dump.now), dump.skipped) == (SEEN, [])
 
 
-@pytest.mark.parametrize("layout", FORMATS, ids=lambda layout: layout.__name__)
+@pytest.mark.parametrize(
+    "layout",
+    [each for each in FORMATS if each not in (formats.mtv, formats.velero_debug)],
+    ids=lambda layout: layout.__name__,
+)
 def test_each_layout_gives_its_objects_and_logs(layout, tmp_path):
     cluster = snapshot(logs={("shop", "copy-x", "main", False): "one\ntwo\n"})
     dump = loaded(write(layout(cluster), tmp_path / "sent", FORMATS[layout]))
@@ -186,6 +204,8 @@ DAMAGED = {
     "nested more than": "kind: Pod\nspec: " + "[" * 150,
     "nest": "[" * 100_000,
     "breaks off": CLEAN[: CLEAN.index("  spec:")],
+    "in the middle": "$ kubectl get\n" + as_yaml(stuck_job()[1]).replace("spec:", "spec:\n[snip] more"),
+    "no apiVersion or no kind": as_yaml({key: value for key, value in stuck_job()[0].items() if key != "kind"}),
     "line ": JSON[:-40],
     "Pod odd: Expected": as_yaml(stored(POD, "odd", spec={"containers": "none"})),
     "no kind or no name": as_list([stored(POD, ""), stored(CLAIM, "data")]),
@@ -215,7 +235,24 @@ def test_nothing_to_read_is_a_mistake(tmp_path):
     with pytest.raises(UserError, match=r"cannot read .*absent: No such file"):
         loaded(tmp_path / "absent")
     with pytest.raises(UserError, match="no Kubernetes objects in"):
-        loaded(write({"pods.txt": "NAME  READY  STATUS\ncopy-x  0/1  Pending\n"}, tmp_path) / "pods.txt")
+        loaded(write({"notes.txt": "It hangs.\n"}, tmp_path) / "notes.txt")
+
+
+DESCRIBED = "Name:         copy\nNamespace:    shop\nLabels:       a=b\nEvents:\n  Warning  Failed  x: y: z\n"
+TABLE = "$ kubectl get pods\nNAME     READY   STATUS\ncopy-x   0/1     Pending\n"
+
+
+@pytest.mark.parametrize("named", [True, False])
+@pytest.mark.parametrize(
+    ("text", "form"),
+    [(DESCRIBED, "kubectl describe"), (DESCRIBED.encode("utf-16"), "kubectl describe"), (TABLE, "a table")],
+)
+def test_what_kubectl_prints_for_people_is_named(text, form, named, tmp_path):
+    write({"sent.yaml": text}, tmp_path)
+    with pytest.raises(UserError, match=f"(?s)sent.yaml is .*{form}.*kubectl get .* -o yaml"):
+        loaded(tmp_path / "sent.yaml" if named else tmp_path)
+    (sentence,) = loaded(write({"good.yaml": CLEAN}, tmp_path)).passed_over
+    assert form in sentence
 
 
 def test_links_are_not_followed(tmp_path):
@@ -240,7 +277,7 @@ def test_links_are_not_followed(tmp_path):
 def test_a_secret_is_not_kept(tmp_path):
     applied = {"annotations": {"kubectl.kubernetes.io/last-applied-configuration": "hunter2"}}
     objects = [*stuck_job(), stored(Kind("v1", "Secret"), "keys", meta=applied, data={"password": "hunter2"})]
-    contents = Contents(catalog().kinds, (), Limits(), lambda *_: None)
+    contents = Contents(catalog(), Limits(), lambda *_: None, also=lambda _: True)
     contents.walk.through(Given(str(write({"all.yaml": as_list(objects)}, tmp_path))))
     kept = repr(contents.clusters)
     assert "copy-x" in kept

@@ -30,11 +30,12 @@ from tests.explain.test_scenes import flags_of_explain
 from tests.support import matching, scenes
 from tests.support.daemon import eventwatch
 
-QUICK = {"cassandra-error-only-in-log", "mtc-pvc-quota"}
+QUICK = {"cassandra-error-only-in-log", "mtc-pvc-quota", "forklift-conversion-error-in-log"}
 NAMES = [name for folder in ("", "causes", "quiet", "stuck") for name in scenes.names(folder)]
 # It has all the Namespaces, a list for each kind in each of them, even an empty one, and the logs of both runs.
 COMPLETE = formats.support_bundle_kit
-_MOST_ROUNDS = 8
+_MOST_ROUNDS = 4
+"""One for the objects, one for a namespace that only those reveal, one for logs, and the answer."""
 _SETTINGS = {field.name for field in dataclasses.fields(Settings)}
 
 
@@ -46,7 +47,8 @@ class Kubectl:
     def __call__(self, *words):
         if words not in self._answers:
             result = subprocess.run([*self._command, *words], capture_output=True, text=True, timeout=60)
-            assert result.returncode == 0 or words[0] == "logs", result.stderr
+            not_installed = "doesn't have a resource type" in result.stderr
+            assert result.returncode == 0 or words[0] == "logs" or not_installed, result.stderr
             self._answers[words] = result.stdout
         return self._answers[words]
 
@@ -105,13 +107,16 @@ def test_files_give_the_findings_of_the_live_cluster(name, stage, tmp_path):
         return json.loads(document(found))
 
     sent = {"kubectl": write({"all.yaml": everything}, tmp_path / "kubectl")}
-    sent |= {layout: write(layout(snapshot), tmp_path / layout.__name__, form) for layout, form in FORMATS.items()}
+    for layout, form in FORMATS.items():
+        if name.rpartition("/")[2].startswith(formats.ONLY_FOR.get(layout, "")):
+            sent[layout] = write(layout(snapshot), tmp_path / layout.__name__, form)
     for layout, path in sent.items():
         more = tmp_path / f"{path.name}-more"
         more.mkdir()
         for round_ in range(_MOST_ROUNDS):
             got = offline(path, more)
-            commands = [line for reason in got["unseen"] for line in reason.splitlines()[1:] if "@" not in line]
+            lines = (line for reason in got["unseen"] for line in reason.splitlines())
+            commands = [line for line in lines if line.startswith("kubectl ") and "@" not in line]
             if not commands:
                 break
             assert layout is not COMPLETE, got["unseen"]
@@ -119,7 +124,7 @@ def test_files_give_the_findings_of_the_live_cluster(name, stage, tmp_path):
             for_logs = [command for command in commands if command.startswith("kubectl logs")]
             alarms = {id_ for id_, finding in findings_in(got).items() if finding["findingState"] != "failed"}
             assert for_logs or alarms <= expected.keys(), f"{path.name}, round {round_}: a false alarm"
-            for command in for_logs or commands:
+            for command in commands:
                 _, *words, _, target = shlex.split(command)
                 (more / target).write_text(kubectl(*words))
         assert not commands, f"{path.name}: the commands do not bring what is lacking"
