@@ -80,6 +80,8 @@ class ClusterContents:
     """By kind, namespace and name."""
     listings: list[Listing] = field(default_factory=list)
     logs: dict[LogName, Log] = field(default_factory=dict)
+    velero_logs: list[Log] = field(default_factory=list)
+    """Those of single Backups and Restores."""
     listed_crds: set[str] = field(default_factory=set)
     single_crds: set[str] = field(default_factory=set)
     """The names of those that a collector wrote one to a file."""
@@ -135,7 +137,10 @@ class Contents:
     def _take(self, file: File) -> None:
         self._progress(self.walk.files, self.walk.unpacked)
         name = file.path.rpartition("/")[2]
-        if log_name := layouts.log_name(file.path):
+        if layouts.is_velero_log(file.path):
+            if (log := self.log_keeper.of_file(file)) is not None:
+                self.clusters[layouts.cluster_of(file.path)].velero_logs.append(log)
+        elif log_name := layouts.log_name(file.path):
             # must-gather leaves an empty previous.insecure.log beside the real one.
             if file.head or "insecure" not in name:
                 self._keep_log(file.path, log_name, self.log_keeper.of_file(file))

@@ -49,6 +49,8 @@ _OTHERS = _patterns(
     rf"cluster-scoped-resources/(?:{_GROUP}/)?{_KIND}/[^/]+{_END}",
     rf"migplans/{_KIND}-[^/]+/(?:[^/]+/)*[^/]+\.yml",  # MTC
 )
+# `velero debug`, and OADP's must-gather.
+_VELERO_LOG = re.compile(r"/(?:(?:backup|restore)_[^/_]+|velero\.io/(?:backups|restores)/[^/]+)\.log$")
 _ADVISED = re.compile(rf"/(?:{_NS}_)?(?P<kinds>[a-z][a-z0-9.+-]*)(?:@[^/@]+)?\.yaml$")
 _ADVISED_CLUSTER = re.compile(r"@([a-z0-9][-a-z0-9.]*)\.(?:yaml|log|txt)$")
 _CLUSTER = re.compile(r".*/clusters/([^/]+)/(?:namespaces|cluster-scoped-resources)/")
@@ -123,6 +125,11 @@ def log_name(path: str) -> LogName | None:
                     match["ns"], match["pod"], match["container"] or "", bool(match.groupdict().get("previous"))
                 )
     return None
+
+
+def is_velero_log(path: str) -> bool:
+    """Whether it is the log of one Backup or Restore, as `velero backup logs` prints it."""
+    return bool(_VELERO_LOG.search(path))
 
 
 def origin_of(path: str) -> Origin:

@@ -124,6 +124,7 @@ def _by_cluster(found: dict[str, ClusterContents]) -> dict[str, ClusterContents]
     local = found.get("") or ClusterContents()
     for name in hosts:
         local.listings += found[name].listings
+        local.velero_logs += found[name].velero_logs
         local.listed_crds |= found[name].listed_crds
         local.single_crds |= found[name].single_crds
         local.logs = found[name].logs | local.logs

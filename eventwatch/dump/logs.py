@@ -12,6 +12,8 @@ from eventwatch.dump.layouts import LogName
 
 TAIL_BYTES = 16 << 20
 """As much of one log as is ever read from a live cluster."""
+TAIL_LINES = 200_000
+"""A line costs some hundred bytes while it is being read, however short it is."""
 KEPT_BYTES = 128 << 20
 """What the logs of archives may take in memory, compressed. That is some 1.5 GB of logs."""
 
@@ -71,5 +73,7 @@ def text_of(log: Log) -> str:
         data = zlib.decompress(log)
     if len(data) == TAIL_BYTES:
         data = data.partition(b"\n")[2]
+    if data.count(b"\n") > TAIL_LINES:
+        data = data[len(data.rsplit(b"\n", TAIL_LINES + 1)[0]) + 1 :]
     text = data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
     return "" if text.startswith(_NO_LOG) else text

@@ -1,24 +1,19 @@
 """A dump as a Source. Where the dump does not hold all of a kind, what is not in it is unreadable, never missing."""
 
-import re
 from collections.abc import Sequence
 
-from eventwatch.dump import installed, logs
+from eventwatch.dump import installed
 from eventwatch.dump.contents import ClusterContents
 from eventwatch.dump.coverage import DumpCoverage, Reading
 from eventwatch.dump.layouts import OADP, LogName, collector_of
-from eventwatch.kinds.pod import Pod
+from eventwatch.dump.served_logs import DumpLogs
 from eventwatch.kinds.registry import rules_of
 from eventwatch.kinds.rules import NAMESPACE, POD
 from eventwatch.model.events import EVENT, Event, subjects
-from eventwatch.model.objects import Cluster, Json, Kind, Obj
-from eventwatch.model.view import LogQuery, Query, Unknown
+from eventwatch.model.objects import Cluster, Kind, Obj
+from eventwatch.model.view import Query, Unknown
 from eventwatch.store.feeds import EventSubject
-from eventwatch.store.logs import served, split_log
-from eventwatch.store.memory import Labels, MemoryCluster, MemoryEvents, MemoryLogs, MemoryObjects, MemorySource
-
-# The API's timestamps always have nine digits, which tells them from those that programs write themselves.
-_STAMPED = re.compile(r"\d{4}-\d\d-\d\dT[\d:]{8}\.\d{9}(?:Z|[+-][\d:]{5}) ")
+from eventwatch.store.memory import Labels, MemoryCluster, MemoryEvents, MemoryObjects, MemorySource
 
 
 class DumpCluster(MemoryCluster):
@@ -30,7 +25,7 @@ class DumpCluster(MemoryCluster):
         self.saved_logs = contents.logs
         self.unanswered_pods: set[Query] = set()
         self.events = _Events(self, [value for _, value in contents.objects.values() if isinstance(value, Event)])
-        self.logs = _Logs(self, contents.logs)
+        self.logs = DumpLogs(self, contents, self.lacking_logs)
         seen = {namespace for _, namespace, _ in contents.objects}
         listed = {name for kind, _, name in contents.objects if kind == NAMESPACE}
         self.coverage = DumpCoverage(contents.listings, reading, seen, listed)
@@ -91,35 +86,3 @@ class _Events(MemoryEvents):
         unknown = None if any(map(self.store.summaries, subjects(*awaited))) else super().unknown(awaited)
         # As for objects: they have been noted as lacking, and the verdict rests on the rest.
         return None if EVENT.name in self._cluster.coverage.left_out else unknown
-
-
-class _Logs(MemoryLogs):
-    def __init__(self, cluster: DumpCluster, by_name: dict[LogName, logs.Log]) -> None:
-        super().__init__(cluster)
-        self._by_name = by_name
-        self._lacking = cluster.lacking_logs
-
-    def find(self, query: LogQuery) -> Sequence[Json] | Unknown:
-        if query not in self._answers:
-            if (text := self._saved(query)) is None:
-                self._lacking.add(LogName(query.pod.namespace, query.pod.name, query.container, query.previous))
-                return Unknown.UNREADABLE
-            text = served(split_log(text, stamped=bool(_STAMPED.match(text))), query)
-            self._answers[query] = query.reader(text) if text else ()
-        return self._answers[query]
-
-    def _saved(self, query: LogQuery) -> str | None:
-        ref = query.pod
-        statuses = pod.containers if isinstance(pod := self._pod(query), Pod) else []
-        # While a container waits to be restarted, its last run is both the current and the previous one.
-        waiting = any(status.name == query.container and status.state.waiting for status in statuses)
-        text = None
-        for previous in (query.previous, not query.previous) if waiting else (query.previous,):
-            for container in (query.container, ""):
-                if log := self._by_name.get(LogName(ref.namespace, ref.name, container, previous)):
-                    try:
-                        if text := logs.text_of(log):
-                            return text
-                    except OSError:
-                        continue
-        return text

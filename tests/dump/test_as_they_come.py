@@ -5,18 +5,20 @@ import json
 import pytest
 
 from eventwatch.diagnosis.settings import Settings
+from eventwatch.dump import logs
 from eventwatch.explain.answer import Question
 from eventwatch.explain.files import read
 from eventwatch.explain.offline import survey_files
 from eventwatch.kinds.rules import JOB, POD, ROUTE, SNAPSHOT
 from eventwatch.model.errors import UserError
 from eventwatch.model.events import EVENT
-from eventwatch.model.objects import Kind
+from eventwatch.model.objects import LOCAL, Kind, Ref
 from eventwatch.model.times import parse_time
+from eventwatch.model.view import LogQuery
 from eventwatch.profiles.catalog import Catalog
 from tests.dump import formats
 from tests.dump.formats import Snapshot, as_list, as_yaml, write
-from tests.dump.samples import MADE, SEEN, catalog, find, loaded, stored, stuck_job
+from tests.dump.samples import MADE, SEEN, ask, catalog, find, loaded, log, snapshot, stored, stuck_job
 
 BACKUP, VOLUME_BACKUP = Kind("velero.io/v1", "Backup"), Kind("velero.io/v1", "PodVolumeBackup")
 CRD = Kind("apiextensions.k8s.io/v1", "CustomResourceDefinition")
@@ -198,3 +200,19 @@ def test_a_log_without_its_pod_is_quoted_for_the_vm_that_failed(tmp_path):
     logs = {("vms", f"p-{id_}-abcde", "v2v", False): f"virt-v2v: error: {id_} is full\n" for id_ in ("vm-1", "vm-12")}
     said = "".join(answer(write(formats.mtv(Snapshot({migration: True, plan: True}, objects, logs)), tmp_path)).unseen)
     assert "vm-1 is full" in said and "vm-12" not in said
+
+
+@pytest.mark.parametrize("own", ["velero-bundle/backup_b.log", "oadp/namespaces/velero/velero.io/restores/r.log"])
+def test_a_backups_own_log_is_read_as_part_of_the_servers(own, tmp_path):
+    first, second, third = (f'time="2026-03-01T10:0{minute}:00Z" level=error msg="{minute}"\n' for minute in (1, 2, 3))
+    files = dict(formats.velero_debug(velero(logs={("velero", "velero-1", "velero", False): second})))
+    files |= {own: first + third, "velero-bundle/backup_old.log": first.replace("03-01", "02-01")}
+    dump = loaded(write(files, tmp_path / "bundle.tar.gz", "tar.gz"))
+    query = LogQuery(Ref(LOCAL, POD, "velero", "velero-1"), "velero", str.splitlines, "", since=parse_time(MADE))
+    assert ask(dump, lambda view: view.log(query)) == (first + second + third).splitlines()
+
+
+def test_only_the_last_lines_of_a_log_of_short_lines_are_held(tmp_path):
+    text = "x\n" * 2 * logs.TAIL_LINES + "the end\n"
+    dump = loaded(write(formats.troubleshoot(snapshot(logs={("shop", "copy-x", "main", False): text})), tmp_path))
+    assert log(dump, since=0) == "x\n" * (logs.TAIL_LINES - 1) + "the end\n"
