@@ -247,6 +247,7 @@ class Data(Part):
     skips: ItemText = ""
     reads: list[Literal["pods", "volume", "namespace"]] = []
     backup: Expr = False
+    backup_kinds: list[str] = []
     copies: list[Expr] = []
     copied: ItemExpr = False
     copied_count: Expr = ""

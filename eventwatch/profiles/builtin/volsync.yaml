@@ -69,7 +69,8 @@ owners:
     operator: [operatorPod, operatorDeployment]
     data:
       claims: "[source ? sourceName : volumes.data]"
-      backup: source
+      backup: true
+      backupKinds: [ReplicationSource]
       skips: "${syncthing ? 'Syncthing mirrors each change, deletions too, and makes no backup.' : ''}"
       unknown: "${external ? 'It is left to an external provider, whose work eventwatch cannot read.' : ''}"
       copies:
