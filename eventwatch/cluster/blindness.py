@@ -37,7 +37,8 @@ def blindness(clusters: Clusters, *, at_once: bool = False) -> list[Finding]:
 def _words(cluster: Cluster, server: str, cause: Cause, troubles: list[Trouble]) -> tuple[str, list[str]]:
     """The message, and the parts of it that are news when they appear."""
     named = f"cluster {cluster.name}" + (f" ({server})" if server else "")
-    detail = max(troubles, key=lambda trouble: trouble.confirmed).detail.rstrip(".")
+    latest = max(troubles, key=lambda trouble: trouble.confirmed)
+    detail = latest.detail.rstrip(".")
     if cause == "Forbidden":
         rights = sorted({trouble.detail for trouble in troubles})
         message = f"On {named}, eventwatch may not {listing(rights, 30)}. Grant that to the account that it uses."
@@ -45,7 +46,8 @@ def _words(cluster: Cluster, server: str, cause: Cause, troubles: list[Trouble])
     if cause == "Unauthorized":
         source = "the object and Secret that describe it" if cluster.access else "its credentials"
         return f"eventwatch cannot sign in to {named}: {detail}. Check {source}.", []
-    return f"eventwatch cannot read from {named}: {detail}. Check the API server and the network to it.", []
+    advice = "" if latest.has_advice else " Check the API server and the network to it."
+    return f"eventwatch cannot read from {named}: {detail}.{advice}", []
 
 
 def _finding(cluster: Cluster, cause: str, message: str, parts: list[str]) -> Finding:

@@ -16,6 +16,7 @@ from eventwatch.cluster.auth.kubeconfig import Kubeconfig
 from eventwatch.cluster.auth.login import Credentials
 from eventwatch.cluster.auth.remotes import discovered
 from eventwatch.cluster.caches.connection import Connection
+from eventwatch.cluster.watching.files import budget
 from eventwatch.model.errors import UserError
 from eventwatch.model.objects import LOCAL, Cluster
 from eventwatch.store.feeds import Subscriptions
@@ -113,6 +114,7 @@ async def open_clusters(
     reach: ClusterOptions, ignored_annotations: Collection[str] = (), *, follow: bool = True
 ) -> AsyncIterator[Clusters]:
     """Raises a UserError for credentials that cannot be loaded; a server that is down is no mistake."""
+    budget.raise_limit()
     clusters = Clusters(reach, ignored_annotations, follow)
     try:
         try:

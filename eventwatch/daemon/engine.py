@@ -5,6 +5,7 @@ from collections.abc import Callable
 from eventwatch.cluster.caches.objects import selector
 from eventwatch.cluster.clusters import Clusters
 from eventwatch.cluster.loop import MonitorLoop
+from eventwatch.cluster.watching.shard import Shard
 from eventwatch.cluster.watching.watch import Watch, WatchScope
 from eventwatch.daemon.absent import warn_of_absent_namespaces, warn_of_unserved_kinds
 from eventwatch.daemon.leadership import LeaderGate
@@ -32,6 +33,8 @@ class Engine:
             for kind in profile.kinds
             for namespace in settings.namespaces or ("",)
         }
+        self._shard = Shard(clusters.local.link)
+        self._shard.size = len(scopes)
         self._starting: set[Watch] = set()
         self._watches: dict[tuple[str, str], list[Watch]] = {}
         """By the kind's name and the namespace."""
@@ -67,7 +70,7 @@ class Engine:
                 if its_watch is watch and (owner := self.monitor.owners.get(uid)):
                     owner.wake()
 
-        watch = self.clusters.local.objects(kind).follow(scope, changed, state_changed)
+        watch = self.clusters.local.objects(kind).follow(scope, self._shard, changed, state_changed)
         return watch
 
     def _owner_changed(self, watch: Watch, readable: Callable[[], bool], obj: Obj, deleted: bool) -> None:

@@ -16,6 +16,14 @@ _HURDLES: tuple[Cause, ...] = ("ClusterUnreachable", "Unauthorized", "Forbidden"
 _LISTS_AT_ONCE = 16
 
 
+class NotServed(Failure):
+    """A kind whose objects were known is served no more."""
+
+
+class OutOfFiles(Failure):
+    pass
+
+
 class Trouble(NamedTuple):
     """Why something cannot be read. Times are monotonic."""
 
@@ -26,6 +34,8 @@ class Trouble(NamedTuple):
     confirmed: float
     hidden: "tuple[Trouble, ...]" = ()
     """Earlier troubles that may still hold: while a server is down, a missing right cannot be checked."""
+    has_advice: bool = False
+    """The detail says what to do, and that is not to check the network."""
 
     @staticmethod
     def of(failure: Failure, right: str, began: float, now: float, before: "Trouble | None") -> "Trouble":
@@ -38,7 +48,8 @@ class Trouble(NamedTuple):
         earlier = (before._replace(hidden=()), *before.hidden) if before else ()
         since = next((trouble.since for trouble in earlier if trouble.cause == cause), began)
         hidden = tuple(trouble for trouble in earlier if _HURDLES.index(trouble.cause) > _HURDLES.index(cause))
-        return Trouble(cause, right if status == 403 else str(failure), since, now, hidden)
+        has_advice = isinstance(failure, NotServed | OutOfFiles)
+        return Trouble(cause, right if status == 403 else str(failure), since, now, hidden, has_advice)
 
     def lasted(self, timing: Timing, now: float) -> bool:
         """A restarting server refuses everybody for a moment, so a refusal counts only if it is given again."""

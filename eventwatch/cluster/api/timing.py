@@ -29,6 +29,10 @@ class Timing:
     log: float = 10
     merge_past: int = 20
     """Namespaces, past which one cluster-wide watch replaces theirs."""
+    share_past: int = 60
+    """Lasting watches in the namespaces of -n, past which they share cluster-wide ones."""
+    poll_past: int = 250
+    """Likewise where sharing is forbidden: past this, a kind that a namespace does not have is polled."""
     page: int = 50
     largest_page: int = 4000
     """Objects in one answer to a list: at first, and at most."""

@@ -7,6 +7,7 @@ from typing import cast
 
 from eventwatch.cluster.api.link import Link
 from eventwatch.cluster.watching.scopes import Scopes
+from eventwatch.cluster.watching.shard import Shard
 from eventwatch.cluster.watching.watch import Watch, WatchScope
 from eventwatch.kinds.registry import decoder
 from eventwatch.model.objects import Kind, Obj
@@ -41,9 +42,9 @@ class LiveObjects(ObjectFeed):
         """Names for which a command that looks once does not list the namespace. To be set before they are asked."""
         self._on_state: dict[WatchScope, list[Waker]] = {}
 
-    def follow(self, scope: WatchScope, listener: Listener, on_state: Waker) -> Watch:
+    def follow(self, scope: WatchScope, shard: Shard, listener: Listener, on_state: Waker) -> Watch:
         """A watch that stays open, and tells of every change."""
-        watch = self.scopes.keep(scope)
+        watch = self.scopes.keep(scope, shard)
         cast("Cache", watch.sink).listeners.append(listener)
         self._on_state.setdefault(scope, []).append(on_state)
         return watch

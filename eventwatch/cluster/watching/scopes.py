@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from eventwatch.cluster.api.link import Link
+from eventwatch.cluster.watching.shard import Shard
 from eventwatch.cluster.watching.watch import Sink, Watch, WatchScope
 from eventwatch.model.objects import Kind
 from eventwatch.model.view import Unknown
@@ -33,9 +34,11 @@ class Scopes:
         self._wide_refused_until = 0.0
         self._timer: asyncio.TimerHandle | None = None
 
-    def keep(self, scope: WatchScope) -> Watch:
+    def keep(self, scope: WatchScope, shard: Shard) -> Watch:
         self._permanent.add(scope)
-        return self.watches.get(scope) or self._open(scope)
+        if scope not in self.watches:
+            self.watches[scope] = shard.watch(self._kind, scope, self._sink_for(scope), self._changed)
+        return self.watches[scope]
 
     def want(self, scope: WatchScope, *, optional: bool = False) -> None:
         self._demand[scope] += 1
@@ -44,6 +47,8 @@ class Scopes:
             if watch := self.watches.get(scope):
                 watch.set_optional(False)
         if self._demand[scope] == 1:
+            if watch := self.watches.get(scope):
+                watch.keep_current()
             self._lingering.pop(scope, None)
             self._soon()
 
@@ -64,7 +69,7 @@ class Scopes:
         for watch in (wide, own):
             if watch and not watch.unknown:
                 return watch
-        responsible = own or (wide if wide and not self._refused(wide) else None)
+        responsible = own or (wide if wide and not wide.refused else None)
         return (responsible and responsible.unknown) or Unknown.LOADING
 
     def needed(self) -> list[Watch]:
@@ -76,9 +81,9 @@ class Scopes:
             for scope, watch in self.watches.items()
             if scope in self._permanent
             or (scope in self._required and (watch is wide or not covered))
-            or (watch is wide and self._required and not self._refused(watch))
+            or (watch is wide and self._required and not watch.refused)
             # An operation that has failed stops asking before a refusal has lasted long enough to be reported.
-            or (scope in self._lately_required and not covered and self._refused(watch))
+            or (scope in self._lately_required and not covered and watch.refused)
         ]
 
     def _soon(self) -> None:
@@ -100,7 +105,7 @@ class Scopes:
         self._lately_required = {scope: end for scope, end in self._lately_required.items() if end > now}
         wanted = {*self._demand, *self._lingering}
         wide = self.watches.get(WIDE)
-        if refused := bool(wide and self._refused(wide)):
+        if refused := bool(wide and wide.refused):
             self._wide_refused_until = now + _ASK_AGAIN
         many = len(wanted) > self._link.timing.merge_past // (2 if wide else 1) and now > self._wide_refused_until
         if (many or WIDE in wanted or WIDE in self._permanent) and not refused:
@@ -117,13 +122,6 @@ class Scopes:
         for scope, watch in self.watches.items():
             required = scope in self._permanent or scope in self._required or scope in self._lately_required
             watch.set_optional(not required)
-
-    def _refused(self, watch: Watch) -> bool:
-        """A restarting server answers 403 for a moment, so for a watch that has worked only a lasting one counts."""
-        trouble = watch.trouble
-        if not trouble or trouble.cause != "Forbidden":
-            return False
-        return not watch.lists or trouble.lasted(self._link.timing, time.monotonic())
 
     def _loading(self, scope: WatchScope) -> bool:
         return scope not in self.watches or self.watches[scope].unknown is Unknown.LOADING

@@ -13,11 +13,13 @@ import msgspec
 
 from eventwatch.cluster.api.client import Failure, Refused, Unreachable
 from eventwatch.cluster.api.discovery import Resource
-from eventwatch.cluster.api.link import Link, Trouble
+from eventwatch.cluster.api.link import Link, NotServed, Trouble
+from eventwatch.cluster.watching.files import budget
 from eventwatch.cluster.watching.wire import Notice, WatchEvent, decode_event, let_gather, pages
 from eventwatch.model.objects import Kind
 from eventwatch.model.view import Unknown
 
+_DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 _STORM = 150
 """Changes a second, beyond which a watch pauses longer between reads: waking costs more than reading does."""
 _CHANCES = 3
@@ -75,7 +77,7 @@ class Watch:
         self._link = link
         self._on_state = on_state
         self._version = ""
-        self._began = self._relist_at = self._absent_since = self._cut_at = 0.0
+        self._began = self._relist_at = self._cut_at = 0.0
         self._failures = self._chances = self._resumes = 0
         self._retry_after = 0.0
         self._hurry = asyncio.Event()
@@ -90,6 +92,16 @@ class Watch:
         if self._optional and not optional and self.trouble:
             self._hurry.set()
         self._optional = optional
+
+    def keep_current(self) -> None:
+        """Somebody relies on its sink being up to date. Only a watch that may poll has anything to do."""
+
+    @property
+    def refused(self) -> bool:
+        """A restarting server answers 403 for a moment, so for a watch that has worked only a lasting one counts."""
+        if not self.trouble or self.trouble.cause != "Forbidden":
+            return False
+        return not self.lists or self.trouble.lasted(self._link.timing, time.monotonic())
 
     @property
     def name(self) -> str:
@@ -115,19 +127,31 @@ class Watch:
                 step = self._recover(step, Failure(f"its {self.name} cannot be decoded: {error}"))
 
     async def _discover(self) -> Step:
-        self.resource = await self._link.discovery.resource(self.kind, afresh=self._failures > 0)
-        if self.resource:
-            self._absent_since = 0
+        resource = await self._link.discovery.resource(self.kind, afresh=self._failures > 0)
+        if not resource and len(self.sink):
+            await self._confirm_removed()
+        self.resource = resource
+        if resource:
             return Step.LIST
-        # A CRD that is removed deletes its objects first. With objects still here, the server may only be starting.
-        self._absent_since = self._absent_since or time.monotonic()
-        if len(self.sink) and time.monotonic() - self._absent_since < 2 * self._link.timing.retry:
-            raise Failure(f"it no longer serves {self.kind.name}")
         self.sink.begin()
         self.sink.commit()
         self._failures = 0
         self._become(None, None)
         return Step.AWAIT_INSTALL if self._link.follow else Step.DONE
+
+    async def _confirm_removed(self) -> None:
+        """Removing a CRD deletes its objects first. If no such deletion was seen, they may only be out of sight."""
+        if self.resource:
+            try:
+                await self._link.client.call("GET", f"{_DEFINITIONS}/{self.resource.qualified}")
+            except Refused as refusal:
+                # A server that is starting answers 404 too, but not about a named object.
+                if refusal.status == 404 and self.resource.qualified in refusal.message:
+                    return
+        raise NotServed(
+            f"it serves {self.kind.name} in no API version, though {len(self.sink)} existed. Check spec.versions of "
+            "its CustomResourceDefinition; if that was removed on purpose, restart eventwatch"
+        )
 
     async def _await_install(self) -> Step:
         # All the absent kinds wake together, so that those of one group share a request.
@@ -161,6 +185,10 @@ class Watch:
         return Step.DONE
 
     async def _watch(self) -> Step:
+        with budget.one_watch():
+            return await self._stream()
+
+    async def _stream(self) -> Step:
         timing = self._link.timing
         seconds = max(1, int(timing.watch * random.uniform(0.8, 1)))
         path, query = self._request()
