@@ -9,9 +9,26 @@ from typing import Annotated
 import click
 
 from eventwatch.cli import options
+from eventwatch.cli.command import command as as_command
+from eventwatch.cli.explain import explain
 from eventwatch.cli.loop import run_loop
 from eventwatch.cli.options import flag, repeatable
 from eventwatch.model.errors import UserError
+
+_NOT_CARRIED = {"kubeconfig", "context", "namespace", "profile", "only", "read_logs", "remote", "discover_clusters"}
+"""They describe the daemon's own set-up. An alert adds a profile or another cluster only where it needs one."""
+
+
+def _flags_for_explain(command: click.Context) -> list[str]:
+    """The flags that were given and that `explain` has too, so that an alert's command judges as the daemon does."""
+    shared = {parameter.name for parameter in as_command(explain).params} - _NOT_CARRIED
+    words = []
+    for parameter in command.command.params:
+        value = command.params.get(parameter.name or "")
+        if parameter.name in shared and value and value != parameter.default:
+            for each in value if isinstance(value, list) else [value]:
+                words += parameter.opts[:1] if each is True else [parameter.opts[0], str(each)]
+    return words
 
 
 def run(
@@ -47,6 +64,13 @@ def run(
     alertmanager_token_file: Annotated[
         Path | None, flag("alertmanager-token-file", "A bearer token for the Alertmanagers.", metavar="PATH")
     ] = None,
+    alertmanager_server_name: Annotated[
+        str | None,
+        flag("alertmanager-server-name", "The name in their certificates, if not the URL's.", metavar="NAME"),
+    ] = None,
+    alertmanager_header: Annotated[
+        list[str] | None, repeatable("alertmanager-header", "A header, such as Mimir's tenant.", metavar="NAME=VALUE")
+    ] = None,
     alert_label: Annotated[
         list[str] | None, repeatable("alert-label", "A label for every alert.", metavar="NAME=VALUE")
     ] = None,
@@ -65,9 +89,19 @@ def run(
 
     from eventwatch.daemon import run as daemon
     from eventwatch.daemon.alerting import alert_options
+    from eventwatch.report.alerts import ExplainFlags
     from eventwatch.report.diagnostics import start_diagnostics
 
-    alerts = alert_options(alertmanager or [], alertmanager_ca_file, alertmanager_token_file, alert_label or [])
+    profiles = [str(Path(path).absolute()) for path in profile or ()]
+    alerts = alert_options(
+        alertmanager or [],
+        alertmanager_ca_file,
+        alertmanager_token_file,
+        alert_label or [],
+        server_name=alertmanager_server_name,
+        headers=alertmanager_header or [],
+        explain_flags=ExplainFlags(_flags_for_explain(command), profiles, reach.remotes, discover_clusters),
+    )
     stderr = start_diagnostics(format_)
     try:
         code = run_loop(daemon.run(daemon.Options(reach, settings, address, format_, progress, reports, lease, alerts)))

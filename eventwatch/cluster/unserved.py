@@ -10,6 +10,7 @@ import difflib
 from collections.abc import Iterable
 
 from eventwatch.cluster.api.client import Failure
+from eventwatch.cluster.api.discovery import Resource
 from eventwatch.cluster.api.link import Link
 from eventwatch.cluster.api.served import served_kinds
 from eventwatch.model.objects import Kind
@@ -25,7 +26,11 @@ async def unserved_kinds(catalog: Catalog, link: Link) -> list[str]:
         # One API that is down must not hide a mistake about another.
         if len(errors) == len(answers) or not isinstance(error, Failure):
             raise error
-    missing = [kind for kind, answer in zip(named, answers, strict=True) if answer is None]
+    missing = [
+        kind
+        for kind, answer in zip(named, answers, strict=True)
+        if answer is None or (isinstance(answer, Resource) and answer.api_version != kind.api_version)
+    ]
     served = await _served_kinds(link) if missing else []
     sentences = []
     for kind in missing:

@@ -81,6 +81,9 @@ class Engine:
             profile = self.settings.profile_for(obj)
             if not profile or watch.scope.selector != selector(profile.labels):
                 return
+            served = Kind(watch.resource.api_version, obj.kind) if watch.resource else watch.kind
+            if served != watch.kind and served in self.settings.catalog.by_kind:
+                return  # Another profile is written for the version that is served.
             if current and (deleted or watch.scope.selector == current.scope.selector):
                 return
         if not (owner := self.monitor.put(obj, deleted=deleted, at_start=not watch.lists)):

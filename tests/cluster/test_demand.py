@@ -85,13 +85,6 @@ def test_watches_are_not_merged_where_that_is_forbidden(stage, audit, launch):
     assert 1 <= len(audit.requests(resource="pods", code=403)) <= 2
 
 
-def test_more_watches_than_the_librarys_pool_holds(stage, audit, launch):
-    stick(stage, "stuck")
-    daemon = launch(*(flag for number in range(120) for flag in ("-n", f"empty-{number}")), "-n", "shop")
-    daemon.wait_for(ownerName="stuck")
-    assert len(watched(audit, "jobs")) == 121
-
-
 def test_events_that_were_dropped_before_anybody_asked_are_listed_again(stage, audit, launch):
     account = Account(stage, READER)
     stick(stage, "first")

@@ -24,6 +24,8 @@ class Login(Configuration):
         super().__init__()
         self.impersonation: list[tuple[str, str]] = []
         """Headers, whose names may repeat."""
+        self.expires: float | None = None
+        """When the exec plugin has to be run again."""
 
     def tls(self) -> ssl.SSLContext:
         context = trusting(cafile=self.ssl_ca_cert)
@@ -77,7 +79,8 @@ async def configure(cluster: Json, user: Json) -> Login:
     login.impersonation = _impersonation(user)
     _settle_auth_provider(user)
     if (plugin := user.pop("exec", None)) is not None and not _STATIC & user.keys():
-        user |= await run_plugin(plugin, cluster)
+        answer, login.expires = await run_plugin(plugin, cluster)
+        user |= answer
     document = {
         "current-context": "only",
         "contexts": [{"name": "only", "context": {"cluster": "only", "user": "only"}}],

@@ -6,12 +6,23 @@ import contextlib
 import os
 import signal
 import sys
+from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
 import msgspec
 
 from eventwatch.model.errors import UserError
 from eventwatch.model.objects import Json
+from eventwatch.model.times import parse_time
+
+_CLUSTER_INFO = (
+    "server",
+    "tls-server-name",
+    "insecure-skip-tls-verify",
+    "certificate-authority-data",
+    "proxy-url",
+    "disable-compression",
+)
 
 
 class _Variable(msgspec.Struct):
@@ -33,14 +44,15 @@ class _Credential(msgspec.Struct, rename="camel"):
     token: str = ""
     client_certificate_data: str = ""
     client_key_data: str = ""
+    expiration_timestamp: str | None = None
 
 
 class _Answer(msgspec.Struct):
     status: _Credential
 
 
-async def run_plugin(entry: object, cluster: Json) -> Json:
-    """The fields of a kubeconfig's user that the plugin's answer stands for."""
+async def run_plugin(entry: object, cluster: Json) -> tuple[Json, float | None]:
+    """The fields of a kubeconfig's user that the plugin's answer stands for, and when they expire."""
     try:
         plugin = msgspec.convert(entry, _Plugin)
     except msgspec.ValidationError as error:
@@ -56,15 +68,26 @@ async def run_plugin(entry: object, cluster: Json) -> Json:
     }
     if not (credential.token or credential.client_certificate_data):
         raise UserError(f"exec plugin {plugin.command} gave neither a token nor a certificate")
-    return {key: value for key, value in user.items() if value}
+    return {key: value for key, value in user.items() if value}, parse_time(credential.expiration_timestamp)
+
+
+def _cluster_info(cluster: Json) -> Json:
+    """As client-go gives it: the CA as data, never as a path."""
+    info = {key: cluster[key] for key in _CLUSTER_INFO if key in cluster}
+    if (path := cluster.get("certificate-authority")) and "certificate-authority-data" not in info:
+        try:
+            info["certificate-authority-data"] = base64.b64encode(Path(path).read_bytes()).decode()
+        except OSError as error:
+            raise UserError(f"cannot read its certificate-authority {path}: {error.strerror}") from None
+    extensions = {each.get("name"): each.get("extension") for each in cluster.get("extensions", ())}
+    return info | {"config": extensions.get("client.authentication.k8s.io/exec")}
 
 
 async def _output(plugin: _Plugin, cluster: Json) -> bytes:
     interactive = plugin.interactive_mode != "Never" and os.isatty(0) and os.isatty(2)
     spec: Json = {"interactive": interactive}
     if plugin.provide_cluster_info:
-        extensions = {each.get("name"): each.get("extension") for each in cluster.get("extensions", ())}
-        spec["cluster"] = cluster | {"config": extensions.get("client.authentication.k8s.io/exec")}
+        spec["cluster"] = _cluster_info(cluster)
     request = msgspec.json.encode({"apiVersion": plugin.api_version, "kind": "ExecCredential", "spec": spec})
     variables = {variable.name: variable.value for variable in plugin.env or ()}
     try:
