@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Callable
 from functools import partial
 
-from benchmarks import answers, changes, crowds, dumps, history, messages, replays, storms
+from benchmarks import answers, changes, coverage, crowds, dumps, history, messages, replays, storms
 from benchmarks.storms import Figures
 from eventwatch.demo import crds
 from eventwatch.demo.controlplane import ControlPlane
@@ -36,7 +36,7 @@ LOADS: dict[str, Callable[[], Figures]] = {
         dumps.dumps,
     )
 }
-LOADS |= {"replays": replays.replays, "messages": messages.messages}
+LOADS |= {"coverage": coverage.coverage, "replays": replays.replays, "messages": messages.messages}
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tarfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import yaml
@@ -50,7 +50,7 @@ def dumps(plane: ControlPlane, processes: ProcessGroup) -> Figures:
     loading = time.process_time() - began
     figures = {"files": len(files), "unpacked (MB)": sum(map(len, files.values())) / 1e6}
     for form, path in (("tar.xz", archive), ("folder", folder)):
-        seconds, cpu, mib = _explain(processes, path)
+        seconds, cpu, mib = measured(processes, ("explain", "--from", path), "FailedAttachVolume")
         figures[f"explain --from, {form} (s)"] = seconds
         figures[f"explain --from, {form}: CPU (s)"] = cpu
         figures[f"explain --from, {form}: CPU over that of yaml.load on its YAML"] = cpu / loading
@@ -58,8 +58,8 @@ def dumps(plane: ControlPlane, processes: ProcessGroup) -> Figures:
     return figures
 
 
-def _explain(processes: ProcessGroup, path: Path) -> tuple[float, float, float]:
-    """Seconds, seconds of CPU, and MiB."""
+def measured(processes: ProcessGroup, arguments: Sequence[str | Path], expected: str) -> tuple[float, float, float]:
+    """Seconds, seconds of CPU, and MiB of a command whose answer must hold the expected text."""
     # A child's ru_maxrss starts at its parent's size, so the program reads its own high-water mark as it ends.
     program = (
         "import atexit, os; from eventwatch.cli.main import main; "
@@ -68,11 +68,11 @@ def _explain(processes: ProcessGroup, path: Path) -> tuple[float, float, float]:
     )
     environment = {name: value for name, value in os.environ.items() if not name.startswith("EVENTWATCH_")}
     began = time.monotonic()
-    argv = sys.executable, "-c", program, "explain", "--from", path
+    argv = sys.executable, "-c", program, *arguments
     process = processes.start(argv, env=environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
     answer, _, usage = process.communicate(timeout=120)[0].decode().rpartition("PEAK")
-    if "FailedAttachVolume" not in answer:
-        raise SystemExit(f"explain --from {path} did not find the stuck sync: {answer}")
+    if expected not in answer:
+        raise SystemExit(f"eventwatch {arguments[0]} did not say {expected!r}: {answer[:2000]}")
     kib, cpu = usage.split()
     return time.monotonic() - began, float(cpu), int(kib) / 1024
 

@@ -14,6 +14,7 @@ from eventwatch.model.errors import UserError
 COMMANDS = {
     "run": "Keep watching, and print a line for each cause.",
     "explain": "Say why one operation is stuck, or list all that are going on.",
+    "coverage": "Say of each claim whether it is backed up.",
     "wait": "Wait for operations to end, and exit with their outcome.",
     "record": "Record a cluster, for `replay` or a bug report.",
     "replay": "Print what `run` would have printed during a recording.",

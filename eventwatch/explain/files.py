@@ -33,6 +33,8 @@ class Files(NamedTuple):
     """The kinds that the files show to be installed, whether or not a profile reads them."""
     passed_over: Sequence[str] = ()
     """Sentences on what was not read and may have been an operation."""
+    serves_no_other: bool = False
+    """A recording of a whole cluster: a kind that is not among `served` was not installed."""
 
 
 def note(sentence: str) -> None:
@@ -95,7 +97,7 @@ def _recorded(reader: RecordingReader, at: float | None, catalog: Catalog) -> Fi
     player = load_recording(reader, math.inf if at is None else at, catalog.ignored_annotations, kinds)
     if reader.cut_short:
         note(f"{reader.name} was cut short; it was read as far as it goes.")
-    return Files(player.source, True, frozenset(player.served), player.passed_over())
+    return Files(player.source, True, frozenset(player.served), player.passed_over(), reader.start.line.covers is None)
 
 
 @contextlib.contextmanager

@@ -24,11 +24,15 @@ def console() -> Console:
     return Console(color_system=None) if os.environ.get("NO_COLOR") else Console()
 
 
+def wrapping_width(target: Console) -> int | None:
+    """None in a pipe, where a message that is wrapped could not be searched for."""
+    wrap = sys.stdout.isatty() or os.environ.get("COLUMNS", "").isdecimal()
+    return max(target.width, _NARROWEST) if wrap else None
+
+
 def rendered(survey: Survey, *, named: bool) -> str:
     target = console()
-    # A message that is wrapped cannot be searched for.
-    wrap = sys.stdout.isatty() or os.environ.get("COLUMNS", "").isdecimal()
-    width = max(target.width, _NARROWEST) if wrap else None
+    width = wrapping_width(target)
     target.size = width or _UNWRAPPED, target.height
     with target.capture() as captured:
         target.print(Group(*parts(survey, named, width)))

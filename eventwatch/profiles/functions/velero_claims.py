@@ -179,7 +179,7 @@ def _selects(spec: Json, obj: Json) -> bool:
 
 
 def _meets(requirement: Json, labels: dict[str, str]) -> bool:
-    key, operator = requirement["key"], requirement["operator"]
+    key, operator = str(requirement["key"]), str(requirement["operator"])
     if operator in ("Exists", "DoesNotExist"):
         return (key in labels) == (operator == "Exists")
     return (labels.get(key) in requirement.get("values", ())) == (operator == "In")
