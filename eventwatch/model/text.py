@@ -5,7 +5,7 @@ import re
 from eventwatch.model.masking import MASK, mask
 from eventwatch.model.substance import COMBINED, substance
 
-__all__ = ["COMBINED", "CUT", "MASK", "clean", "cut", "listing", "mask", "printable", "substance"]
+__all__ = ["COMBINED", "CUT", "MASK", "clean", "cut", "listing", "mask", "printable", "substance", "without_colours"]
 
 CUT = " [...cut...] "
 _MOST_MASKED = 16_000
@@ -73,6 +73,13 @@ _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u20
 def printable(text: str) -> str:
     """For a terminal: control characters other than the newline are spelled out."""
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+
+
+def without_colours(text: str) -> str:
+    return _COLOUR.sub("", text)
 
 
 def listing(names: list[str], most: int = 5, between: str = ", ") -> str:

@@ -9,8 +9,9 @@ import re
 from collections.abc import Iterator
 from enum import Enum, auto
 
+from eventwatch.model.masking import mask_after
 from eventwatch.model.masking.shapes import PRIVATE_KEY
-from eventwatch.model.text import MASK, clean, cut, mask, substance
+from eventwatch.model.text import MASK, clean, cut, substance, without_colours
 
 _MOST_ERRORS = 6
 _MOST_READ = 5_000
@@ -35,7 +36,6 @@ class _Line(Enum):
     ERROR = auto()
 
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _FRAME = re.compile(
     r"""\s+at\ \S+ | \s+\.\.\.\ \d+\ more | \s+File\ " | \s+\S+\.(?:go|s|c):\d+ | goroutine\ \d+\ \[ | \[signal\ SIG
     | Traceback\ \(most\ recent | During\ handling\ of\ the\ above | The\ above\ exception\ was | created\ by\ \S+\.""",
@@ -88,7 +88,7 @@ _KLOG_HEAD = re.compile(r"[IWEF]\d{4} [\d:.]+ +\d+ \S+\] ")
 
 def split_log(text: str) -> list[str]:
     """The lines that are not blank. A private key spans lines, so it has to go before any are picked."""
-    text = PRIVATE_KEY.sub(lambda key: key[0].removesuffix(key[1]) + MASK, _COLOUR.sub("", text))
+    text = PRIVATE_KEY.sub(lambda key: key[0].removesuffix(key[1]) + MASK, without_colours(text))
     return [line.rstrip() for line in text.splitlines() if line.strip()]
 
 
@@ -163,10 +163,7 @@ def quote(lines: list[str], picked: list[int]) -> str:
     """The lines, masked. Only one that is longer than a screen is cut."""
     quoted: list[str] = []
     for index in picked:
-        # In YAML, the name that shows a value to be a credential may stand on the line before.
-        line = clean(lines[index])
-        if index and len(lines[index - 1]) < 200:
-            line = mask(f"{lines[index - 1]}\n  {line}").rpartition("\n")[2].strip()
+        line = mask_after(lines[index - 1] if index else "", clean(lines[index]))
         quoted.append(cut(line, 600 if quoted else _LONGEST_LINE))
     return "\n".join(dict.fromkeys(quoted))
 

@@ -1,94 +1,119 @@
-"""Takes out of objects and logs what must not travel in a bug report. All else is kept, for later releases to read."""
+"""Masks the text that a recording keeps. It hides all that a finding would, and JSON stays JSON."""
 
 import json
 import re
+from bisect import bisect_right
 from typing import Any
 
-from eventwatch.model.text import MASK, mask
+from eventwatch.model.masking import MASK, credentials, mask, mask_after
+from eventwatch.model.masking.shapes import PRIVATE_KEY
+from eventwatch.model.text import without_colours
 
-NEVER_RECORDED = ("Secret", "ConfigMap")
-
-# Copies of the whole object, which tools such as kubectl, kapp and Fleet leave in an annotation.
-_DROPPED = re.compile(r"managedFields$|.*/(?:last-applied(?:-configuration)?|applied|original)$")
-# They identify a machine for life, and no diagnosis needs them.
-_MACHINE_IDS = ("machineID", "bootID", "systemUUID")
 _ENVIRONMENT = re.compile(r"(?:env|\w*Env)(?:s|Vars?|ironment(?:Variables)?)?$|httpHeaders$")
 _CREDENTIAL = re.compile(
-    r"(?i)(?:pass(?:word|wd|phrase)|token|(?:access|api|private|secret|user)[_-]?key|client[_-]?secret"
+    r"(?i)(?:pass(?:word|wd|phrase)|token|(?:access|account|api|private|secret|user)[_-]?key|client[_-]?secret"
     r"|userData(?:Base64)?|playbook)$"
 )
+_JSON_VALUE = re.compile(r'"(?:\\.|[^"\\])*+"|[\w.+-]++')
+_ESCAPE = re.compile(r"\\u....|\\.")
 _DEEPEST = 100
-_KEY_BEGINS = re.compile(r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----")
 
 
-def scrub(value: Any, room: int = _DEEPEST, *, in_text: bool = False) -> Any:
-    """Any part of an object, at any depth, so that a pod template inside a custom resource is covered too."""
-    if isinstance(value, str):
-        return scrub_text(value, room)
-    if isinstance(value, list):
-        return [scrub(item, room - 1, in_text=in_text) for item in value] if room > 0 else []
-    if isinstance(value, dict):
-        kept = (key for key in value if room > 0 and not _DROPPED.match(key) and key not in _MACHINE_IDS)
-        return {key: _field(key, value[key], room - 1, in_text) for key in kept}
-    return value
-
-
-def _field(key: str, value: Any, room: int, in_text: bool) -> Any:
-    if key in ("labels", "matchLabels", "nodeSelector") and not in_text:
-        return value  # Look-ups go by them.
-    if isinstance(value, str):
-        # JSON in text is masked as that text would be. In an object, "key" and "secret" name a toleration or a Secret.
-        secret = _CREDENTIAL.search(key) or (in_text and _masked_whole(json.dumps({key: value})[:-1]))
-        return MASK if secret and value else scrub_text(value, room)
-    if isinstance(value, list | dict) and _ENVIRONMENT.match(key):
-        return _names_only(value, room)
-    if isinstance(value, list) and key.lower().endswith(("args", "arguments", "command", "options")):
-        value = [_argument(before, each) for before, each in zip(["", *value], value, strict=False)]
-    return scrub(value, room, in_text=in_text)
-
-
-def _masked_whole(pair: str) -> bool:
-    """Whether `mask` hides all of the value that follows a name."""
-    return mask(pair).endswith((f" {MASK}", f' "{MASK}"'))
-
-
-def _names_only(variables: list[Any] | dict[str, Any], room: int) -> Any:
-    if isinstance(variables, dict):
-        return dict.fromkeys(variables, MASK)
-    return [
-        scrub({key: entry[key] for key in ("name", "valueFrom") if key in entry}, room)
-        if isinstance(entry, dict)
-        else str(entry).partition("=")[0]
-        for entry in variables
-    ]
-
-
-def _argument(before: Any, argument: Any) -> Any:
-    """A flag such as --password makes the next argument a credential."""
-    follows_flag = isinstance(before, str) and isinstance(argument, str) and before.startswith("-")
-    return MASK if follows_flag and argument[:1] != "-" and _masked_whole(f"{before} {argument}") else argument
+def is_credential_field(key: str) -> bool:
+    """By itself, `key` or `secret` is no such field: it names a toleration or a Secret."""
+    return bool(_CREDENTIAL.search(key))
 
 
 def scrub_text(text: str, room: int = _DEEPEST) -> str:
-    """Masks text. JSON at its end stays JSON, so that a structured log can still be read."""
-    head, brace, rest = text.partition('{"')
-    if not brace or room <= 0:
-        return mask(text)
+    """JSON at the end of the text stays JSON, so that a structured log or an annotation can still be parsed."""
+    masked = mask(text)
+    if room <= 0 or _json_at_end(text) is None:
+        return masked
+    if (record := _json_at_end(masked)) is None:
+        masked = _mask_within_values(text)
+        record = _json_at_end(masked)
+    scrubbed = _scrub_json(record, room - 1)
+    return masked if scrubbed == record else masked.partition('{"')[0] + json.dumps(scrubbed)
+
+
+def _json_at_end(text: str) -> Any:
+    start = text.find('{"')
     try:
-        record = json.loads(brace + rest)
+        return json.loads(text[start:]) if start >= 0 else None
     except (ValueError, RecursionError):
-        return mask(text)
-    scrubbed = scrub(record, room - 1, in_text=True)
-    return mask(head) + (brace + rest if scrubbed == record else json.dumps(scrubbed))
+        return None
+
+
+def _mask_within_values(text: str) -> str:
+    """Hides what `mask` does, but for the quotes, commas and brackets of the JSON."""
+    spans, (head, brace, rest) = credentials(text), text.partition('{"')
+    spans = [(start - len(head), end - len(head)) for start, end in spans]
+    text = brace + rest
+
+    def masked(value: re.Match[str]) -> str:
+        first = bisect_right(spans, value.start(), key=lambda span: span[1])
+        if first == len(spans) or spans[first][0] >= value.end():
+            return value[0]
+        if not value[0].startswith('"'):
+            return f'"{MASK}"'
+        last = bisect_right(spans, value.end() - 1, key=lambda span: span[0]) - 1
+        start, end = max(spans[first][0], value.start() + 1), min(spans[last][1], value.end() - 1)
+        for escape in _ESCAPE.finditer(text, value.start(), value.end()):
+            start = escape.start() if escape.start() < start < escape.end() else start
+            end = escape.end() if escape.start() < end < escape.end() else end
+        return text[value.start() : start] + MASK + text[end : value.end()]
+
+    return mask(head) + _JSON_VALUE.sub(masked, text)
+
+
+def _scrub_json(value: Any, room: int, key: str = "") -> Any:
+    """A profile quotes single fields of a structured line, so each is also masked as it reads once it is unescaped."""
+    if isinstance(value, str):
+        return MASK if value and is_credential_field(key) else scrub_text(value, room)
+    if not isinstance(value, list | dict):
+        return value
+    if room <= 0:
+        return type(value)()
+    if _ENVIRONMENT.match(key):
+        return _names_only(value)
+    if isinstance(value, list):
+        return [_scrub_json(item, room - 1, key) for item in value]
+    if isinstance(value.get("metadata"), dict) and isinstance(value.get("spec"), dict):
+        value = value | {part: _outline(value[part]) for part in ("metadata", "spec")}
+    return {name: _scrub_json(item, room - 1, name) for name, item in value.items()}
+
+
+def _outline(part: dict[str, Any]) -> dict[str, Any]:
+    """An operator may log a whole pod, with its commands and annotations. Only its plain fields are ever quoted."""
+    return {key: item for key, item in part.items() if key == "labels" or not isinstance(item, list | dict)}
+
+
+def _names_only(variables: list[Any] | dict[str, Any]) -> Any:
+    if isinstance(variables, dict):
+        return dict.fromkeys(variables, MASK)
+    return [
+        {"name": entry.get("name")} if isinstance(entry, dict) else str(entry).partition("=")[0] for entry in variables
+    ]
 
 
 class LogScrubber:
-    """Masks one log a line at a time. It remembers being inside a private key, which spans lines."""
+    """Masks one log a line at a time. A private key spans lines, and a value's name may stand on the line before."""
 
     def __init__(self) -> None:
         self._in_key = False
+        self._previous = ""
 
     def __call__(self, line: str) -> str:
-        hidden = self._in_key and "-----END" not in line
-        self._in_key = (self._in_key or bool(_KEY_BEGINS.search(line))) and "-----END" not in line
-        return MASK if hidden else scrub_text(line)
+        plain = without_colours(line)
+        if self._in_key:
+            _, end, rest = plain.partition("-----END")
+            if not end:
+                return MASK
+            plain = line = end + rest
+        self._in_key = any(key.end() == len(plain) for key in PRIVATE_KEY.finditer(plain))
+        scrubbed = scrub_text(plain)
+        if _json_at_end(scrubbed) is None:
+            scrubbed = mask_after(self._previous, scrubbed)
+        if plain.strip():
+            self._previous = "" if self._in_key else plain
+        return line if scrubbed == plain else scrubbed

@@ -12,7 +12,7 @@ from eventwatch.model.objects import Json, Kind
 from eventwatch.model.view import Waker
 from eventwatch.profiles.catalog import Catalog
 from eventwatch.recording.format import Coverage, RecordedKind
-from eventwatch.recording.scrub import NEVER_RECORDED
+from eventwatch.recording.kept import NEVER_RECORDED, ObjectFilter
 from eventwatch.replay.watches import PartWatch
 from eventwatch.store.memory import Asked
 
@@ -29,6 +29,7 @@ class ClusterParts:
         name: str,
         link: Link,
         kinds: Sequence[Kind],
+        keep: ObjectFilter,
         on_change: Callable[[PartWatch, str, msgspec.Raw], None],
         on_state: Waker,
     ) -> None:
@@ -38,6 +39,7 @@ class ClusterParts:
         self.namespaces: list[str] = []
         """Those that are recorded whole. An empty name is all."""
         self._kinds = kinds
+        self._keep = keep
         self._on_change = on_change
         self._on_state = on_state
         self._selections: list[Coverage] = []
@@ -88,7 +90,7 @@ class ClusterParts:
                 self._open(Coverage(*kind, self.name, namespace), partial(self._in_namespace, namespace))
 
     def _open(self, part: Coverage, wanted: Callable[[Json], bool]) -> None:
-        self.watches.append(PartWatch(self.link, part, wanted, self._on_change, self._on_state))
+        self.watches.append(PartWatch(self.link, part, self._keep, wanted, self._on_change, self._on_state))
 
     def _in_namespace(self, namespace: str, obj: Json) -> bool:
         # A custom kind may turn out to be cluster-scoped, and then each namespace's watch sees all of it.

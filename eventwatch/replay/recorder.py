@@ -26,6 +26,7 @@ from eventwatch.model.objects import LOCAL, Cluster, Obj
 from eventwatch.model.text import listing
 from eventwatch.model.view import LogQuery, Unknown
 from eventwatch.recording.format import VERSION, Coverage, Line
+from eventwatch.recording.kept import ObjectFilter
 from eventwatch.recording.player import make_readable
 from eventwatch.recording.writer import RecordingWriter, stamp
 from eventwatch.replay.logs import LogCopier
@@ -50,6 +51,7 @@ class Recorder:
         # With no patience, the profiles ask at once all that they would ever ask.
         self._settings = dataclasses.replace(settings, patience=0, stall_after=0, lookback=math.inf, check_idle=True)
         self._kinds = recorded_kinds(settings.catalog)
+        self._keep = ObjectFilter(settings.catalog)
         self._writer = writer
         self._warn = warn
         self._copy = MemorySource(clock.now, settings.catalog.ignored_annotations)
@@ -124,7 +126,7 @@ class Recorder:
             return
         connection.held = True
         parts = self.parts[name] = ClusterParts(
-            name, connection.link, self._kinds, self._changed, self._loop.wakeup.set
+            name, connection.link, self._kinds, self._keep, self._changed, self._loop.wakeup.set
         )
         parts.begin(self._settings.namespaces)
         copy = self._copy.cluster(name)

@@ -1,4 +1,4 @@
-"""The recorder's watches. Each keeps one part of a cluster, scrubbed, and tells of every change to it."""
+"""The recorder's watches. Each keeps one part of a cluster, filtered, and tells of every change to it."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from eventwatch.cluster.watching.watch import Watch
 from eventwatch.model.objects import LOCAL, Json, Kind
 from eventwatch.model.view import Query, Waker
 from eventwatch.recording.format import Coverage
-from eventwatch.recording.scrub import scrub
+from eventwatch.recording.kept import ObjectFilter
 
 
 class _Kept(NamedTuple):
@@ -27,6 +27,7 @@ class PartWatch:
         self,
         link: Link,
         part: Coverage,
+        keep: ObjectFilter,
         wanted: Callable[[Json], bool],
         on_change: Callable[["PartWatch", str, msgspec.Raw], None],
         on_state: Waker,
@@ -35,6 +36,7 @@ class PartWatch:
         self.kind = Kind(part.api_version, part.kind)
         self.recorded = False
         """Its first list is complete, and the recording says so."""
+        self._filter = keep
         self._wanted = wanted
         self._on_change = on_change
         self._objects: dict[tuple[str, str], _Kept] = {}
@@ -78,10 +80,9 @@ class PartWatch:
         return str(obj["metadata"].get("resourceVersion", ""))
 
     def _keep(self, obj: Json) -> _Kept:
-        # The items of a built-in kind's list do not say what they are.
-        whole = {"apiVersion": self.kind.api_version, "kind": self.kind.name} | scrub(obj)
         meta = obj["metadata"]
-        return _Kept(meta.get("uid", ""), meta.get("resourceVersion", ""), msgspec.Raw(msgspec.json.encode(whole)))
+        raw = msgspec.Raw(msgspec.json.encode(self._filter(self.kind, obj)))
+        return _Kept(meta.get("uid", ""), meta.get("resourceVersion", ""), raw)
 
     def _put(self, name: tuple[str, str], kept: _Kept) -> None:
         before, self._objects[name] = self._objects.get(name), kept

@@ -11,6 +11,7 @@ from tests.recording.rig import Recording, entries, replayed
 from tests.support.accounts import Account, kubeconfig_for, merged_kubeconfig
 from tests.support.builders import kubernetes as k
 from tests.support.builders import volsync
+from tests.support.builders.velero import velero
 from tests.support.daemon import eventwatch
 
 SECRET = "hunter2-9f8e7d"
@@ -55,8 +56,29 @@ def test_a_live_run_and_the_replay_of_its_recording_give_the_same_findings(plane
     assert not {"Secret", "ConfigMap"} & {line.get("object", {}).get("kind") for line in lines}
     assert SECRET not in text
     assert "managedFields" not in text
-    assert "terminationMessagePath" in text
     assert recording.path.stat().st_mode & 0o077 == 0
+
+
+def test_credentials_that_no_masking_could_know_do_not_reach_the_file(plane, stage, cleanup, tmp_path):
+    bare, hook = "swordfish", {"exec": {"command": ["login", "swordfish"]}}
+    container = {"name": "c", "image": "mover", "args": [f"-p{bare}"], "lifecycle": {"preStop": hook}}
+    leaky = pod("leaky")
+    leaky["spec"] |= {"containers": [container | {"livenessProbe": hook}]}
+    leaky["metadata"] |= {"annotations": {"kubernetes.io/change-cause": bare}}
+    hooks = {"resources": [{"name": "dump", "pre": [hook]}]}
+    stage.act(
+        objects=[
+            job("leaky"),
+            leaky,
+            k.storage_class("with-key", parameters={"account": bare}, mountOptions=[f"user={bare}"]),
+            velero("Backup/velero/with-hook", "InProgress", spec={"hooks": hooks, "storageLocation": "offsite"}),
+        ]
+    )
+    recording = Recording(cleanup, tmp_path / "run.jsonl", plane.kubeconfig)
+    recording.interrupt()
+    text = recording.path.read_text()
+    assert all(f'"{kept}"' in text for kept in ("mover", "with-key", "offsite"))
+    assert bare not in text
 
 
 def test_a_namespace_is_recorded_with_what_its_operations_wait_on_in_any_cluster(

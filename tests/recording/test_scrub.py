@@ -1,60 +1,67 @@
-"""What a recording must not hold, and what it must keep."""
+"""A recording's text hides all that a finding would."""
 
 import json
 
 import pytest
 
-from eventwatch.recording.scrub import LogScrubber, scrub
+from eventwatch.profiles.logs import TextReader
+from eventwatch.recording.scrub import LogScrubber, scrub_text
+from tests.model.test_masking import HIDDEN, KEPT
 
-SECRET = "hunter2-9f8e7d"
-CONTAINER = {"name": "c", "env": [{"name": "ANYTHING", "value": SECRET}]}
+SECRET = "q7Zx0pL2vB9nK4mW"
+BARE = "swordfish"
+CONTAINER = {"name": "c", "env": [{"name": "ANYTHING", "value": BARE}]}
+
+
+def recorded(log):
+    return "\n".join(map(LogScrubber(), log.split("\n")))
+
+
+@pytest.mark.parametrize("template", HIDDEN)
+def test_what_a_finding_hides_is_hidden_in_a_plain_line_and_in_a_json_one(template):
+    text = template.replace("⏎", "\n").replace("§", SECRET)
+    assert SECRET not in recorded(text)
+    line = json.loads(recorded(json.dumps({"error": text, "name": "restart"})))
+    assert SECRET not in line["error"]
+    assert line["name"] == "restart"
+
+
+@pytest.mark.parametrize("text", KEPT)
+def test_a_cause_that_only_mentions_a_credential_is_left_whole(text):
+    assert recorded(text) == text
 
 
 @pytest.mark.parametrize(
-    "part",
+    "fields",
     [
-        {"spec": {"containers": [CONTAINER]}},
-        {"spec": {"mover": {"template": {"spec": {"initContainers": [CONTAINER]}}}}},
-        {"spec": {"extraEnv": {"ANYTHING": SECRET}}},
-        {"spec": {"environment": [f"ANYTHING={SECRET}"]}},
-        {"args": ["--password", SECRET]},
-        {"args": [f"--token={SECRET}"]},
-        {"command": ["sh", "-c", f"restic -r https://me:{SECRET}@host/repo backup"]},
-        {"httpGet": {"httpHeaders": [{"name": "X-Auth", "value": SECRET}]}},
-        {"spec": {"adminPassword": SECRET}},
-        {"parameters": {"restuserkey": SECRET}},
-        {"cloudInitNoCloud": {"userData": SECRET}},
-        {"annotations": {"kubectl.kubernetes.io/last-applied-configuration": SECRET}},
-        {"annotations": {"example.com/copy": json.dumps({"containers": [CONTAINER]})}},
-        {"metadata": {"managedFields": [{"manager": SECRET}]}},
-        {"status": {"nodeInfo": {"machineID": SECRET, "bootID": SECRET, "systemUUID": SECRET}}},
-        {"message": f"login failed: password={SECRET}"},
+        {"argv": ["mysqldump", f"-p{SECRET}"]},
+        {"run": ["kopia", "--password", SECRET]},
+        {"setting": {"name": "DB_PASSWORD", "value": SECRET}},
+        {"secret": SECRET},
+        {"token": 73019284756102938},
+        {"password": f'{SECRET}\\", "two', "note": f"password={SECRET}\\"},
+        {"containers": [CONTAINER]},
+        {"pod": {"metadata": {"annotations": {"a": BARE}}, "spec": {"containers": [{"args": [BARE]}]}}},
     ],
 )
-def test_it_is_taken_out(part):
-    assert SECRET not in json.dumps(scrub(part))
+def test_a_structured_line_is_still_json_once_masked(fields):
+    head = "2026-01-01T00:00:00Z\tERROR\tfailed\t"
+    line = recorded(head + json.dumps(fields | {"name": "restart"}))
+    assert not any(secret in line for secret in (SECRET, BARE, "73019284756102938"))
+    assert json.loads(line.removeprefix(head))["name"] == "restart"
 
 
-def test_names_references_and_unknown_fields_are_kept():
-    kept = {
-        "metadata": {"labels": {"env": "prod", "token": "a1"}},
-        "tolerations": [{"key": "node.kubernetes.io/unreachable"}],
-        "volumes": [{"secret": {"secretName": "restic-2"}}],
-        "env": [{"name": "PASSWORD", "valueFrom": {"secretKeyRef": {"name": "restic-2", "key": "password"}}}],
-        "args": ["--workers", "4", {"nested": None}],
-        "nodeInfo": {"kubeletVersion": "v1.34.3", "operatingSystem": "linux"},
-        "fieldOfALaterRelease": [1, 2.5, True],
-    }
-    assert scrub(kept) == kept
+def test_the_quote_of_a_recorded_log_is_that_of_the_live_one():
+    log = f'{{"level":"error","error":"denied","password":"{SECRET}"}}\nerror: \x1b[36mtoken\x1b[0m={SECRET}\n'
+    assert SECRET not in recorded(log)
+    assert TextReader()(recorded(log)) == TextReader()(log)
 
 
-def test_a_structured_log_line_is_still_json_once_masked():
-    record = {"secret": SECRET, "pod": {"containers": [CONTAINER]}, "error": f"token={SECRET}", "name": "restart"}
-    head, _, rest = LogScrubber()(f"2026-01-01T00:00:00Z\tERROR\tfailed\t{json.dumps(record)}").rpartition("\t")
-    assert SECRET not in rest
-    assert (head, json.loads(rest)["name"]) == ("2026-01-01T00:00:00Z\tERROR\tfailed", "restart")
+@pytest.mark.parametrize("key", ["RSA PRIVATE KEY", "PGP PRIVATE KEY BLOCK"])
+def test_a_private_key_is_hidden_over_all_its_lines_and_no_further(key):
+    lines = recorded(f"-----BEGIN {key}-----\n{BARE}\n-----END {key}-----\nok").split("\n")
+    assert lines[1:] == ["***", f"-----END {key}-----", "ok"]
 
 
-def test_a_private_key_is_hidden_over_all_its_lines_and_no_further():
-    lines = list(map(LogScrubber(), ["-----BEGIN RSA PRIVATE KEY-----", SECRET, "-----END RSA PRIVATE KEY-----", "ok"]))
-    assert (lines[1], lines[3]) == ("***", "ok")
+def test_json_that_is_nested_too_deep_to_parse_is_masked_as_text():
+    assert SECRET not in scrub_text('{"a":' * 5000 + f'{{"password":"{SECRET}"}}' + "}" * 5000)

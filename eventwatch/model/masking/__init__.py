@@ -11,19 +11,33 @@ from eventwatch.model.masking import fields, shapes
 from eventwatch.model.masking.values import Span
 
 MASK = "***"
+_LONGEST_NAMING_LINE = 200
 
 
-def credentials(text: str) -> list[Span]:
-    """Where they are, in no order. They may overlap."""
-    return [*fields.find(text), *shapes.find(text)]
+def credentials(text: str, also: Iterable[Span] = ()) -> list[Span]:
+    """Where they are, in order. Spans that overlap or touch are joined."""
+    spans: list[Span] = []
+    for start, end in sorted((*also, *fields.find(text), *shapes.find(text))):
+        if spans and start <= spans[-1][1]:
+            spans[-1] = spans[-1][0], max(end, spans[-1][1])
+        else:
+            spans.append((start, end))
+    return spans
 
 
 def mask(text: str, also: Iterable[Span] = ()) -> str:
     """The text with stars for each credential, and for the spans in `also`."""
     pieces: list[str] = []
     done = 0
-    for start, end in sorted((*also, *credentials(text))):
-        if start > done or not pieces:
-            pieces += [text[done:start], MASK]
-        done = max(done, end)
+    for start, end in credentials(text, also):
+        pieces += [text[done:start], MASK]
+        done = end
     return "".join(pieces) + text[done:]
+
+
+def mask_after(previous: str, line: str) -> str:
+    """Masks a line of a log by the one before it: in YAML, that may hold the name of this line's value."""
+    if len(previous) >= _LONGEST_NAMING_LINE:
+        return line
+    text = line.lstrip()
+    return line.removesuffix(text) + mask(f"{previous}\n  {text}").rpartition("\n")[2].lstrip()
