@@ -95,3 +95,14 @@ def looking(settings: "Settings") -> Iterator[None]:
     except Exception as error:
         # Python's own exit code for a crash would read as "there are findings".
         raise UserError(f"cannot look; this is a bug in eventwatch: {error!r}") from None
+
+
+def import_aiohttp() -> None:
+    """Keeps it from reading the system's CAs, at 50 ms, for a default TLS context that no Client uses."""
+    given = os.environ.get("SSL_CERT_FILE")
+    os.environ["SSL_CERT_FILE"] = os.devnull
+    try:
+        import aiohttp  # noqa: F401
+    finally:
+        del os.environ["SSL_CERT_FILE"]
+        os.environ.update({} if given is None else {"SSL_CERT_FILE": given})

@@ -88,6 +88,7 @@ def explain(
         from eventwatch.explain.files import read
         from eventwatch.explain.offline import survey_files
     else:
+        asking.import_aiohttp()
         from eventwatch.explain.survey import survey
 
         reach = options.reach(kubeconfig, context, remote, discover_clusters)

@@ -2,19 +2,20 @@
 
 import asyncio
 import contextlib
+import json
 import ssl
 import time
 from collections.abc import AsyncIterator, Callable, Mapping
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import aiohttp
 import msgspec
 
+from eventwatch import __version__
 from eventwatch.cluster.api.timing import Timing
-from eventwatch.cluster.auth.library import ApiClient, ConfigException
+from eventwatch.cluster.auth.library import ConfigException
 from eventwatch.cluster.auth.login import Credentials, Login
 from eventwatch.cluster.auth.session import open_session, why
 from eventwatch.model.errors import UserError
@@ -59,7 +60,8 @@ class Client:
         self._credentials = credentials
         self._timing = timing
         self._reload_on = (401, 403) if reload_when_forbidden else (401,)
-        self._api: ApiClient | None = None
+        self._session: aiohttp.ClientSession | None = None
+        self._login: Login | None = None
         self._transport: object = None
         self._loading: asyncio.Task[None] | None = None
         self._stale = True
@@ -69,15 +71,15 @@ class Client:
         self.on_date: Callable[[str], None] = lambda _: None
         """Is given the Date header of each answer."""
 
-    async def connect(self) -> ApiClient:
+    async def connect(self) -> tuple[aiohttp.ClientSession, Login]:
         """Loads the credentials, at first and again after the server has turned them down."""
         if self._stale and time.monotonic() - self._loaded_at >= _RELOAD_EVERY:
             self._loading = self._loading or asyncio.create_task(self._load())
             # Shielded, so that one caller's timeout does not cancel a slow plugin that others wait for.
             await asyncio.shield(self._loading)
-        if self._load_error or not self._api:
+        if self._load_error or not (self._session and self._login):
             raise NoCredentials(self._load_error)
-        return self._api
+        return self._session, self._login
 
     async def _load(self) -> None:
         try:
@@ -96,20 +98,16 @@ class Client:
         try:
             files = [name and Path(name).read_bytes() for name in (fresh.ssl_ca_cert, fresh.cert_file, fresh.key_file)]  # noqa: ASYNC240
             transport = (fresh.host, fresh.verify_ssl, proxy, fresh.tls_server_name, fresh.impersonation, files)
-            if self._api and transport == self._transport:
-                self._api.configuration = fresh
+            if self._session and transport == self._transport:
+                self._login = fresh
                 return
-            tls, api = fresh.tls(), ApiClient(fresh)
+            tls = fresh.tls()
         except (OSError, ValueError) as error:
             raise UserError(f"cannot use the certificates for {fresh.host}: {error}") from None
         # The library's own session differs from kubectl in the proxies that it uses and the CAs that it trusts.
-        rest = api.rest_client
-        await rest.pool_manager.close()
-        rest.pool_manager, rest.proxy = open_session(tls, proxy, read_bufsize=_READ_BUFFER), ""
-        # On the session, because the library keeps one header of each name.
-        rest.pool_manager.headers.extend(fresh.impersonation)
-        api.user_agent = f"eventwatch/{version('eventwatch')}"
-        former, self._api, self._transport, self.server = self._api, api, transport, clean(str(fresh.host))
+        headers = [("User-Agent", f"eventwatch/{__version__}"), *fresh.impersonation]
+        former, self._session = self._session, open_session(tls, proxy, headers=headers, read_bufsize=_READ_BUFFER)
+        self._login, self._transport, self.server = fresh, transport, clean(str(fresh.host))
         if former:
             await former.close()
 
@@ -117,8 +115,8 @@ class Client:
         if loading := self._loading:
             loading.cancel()
             await asyncio.wait([loading])
-        if self._api:
-            await self._api.close()
+        if self._session:
+            await self._session.close()
 
     @contextlib.asynccontextmanager
     async def stream(
@@ -137,25 +135,25 @@ class Client:
         timeout = aiohttp.ClientTimeout(connect=timing.connect, sock_read=silence or timing.answer)
         try:
             for last_try in (False, True):
-                api: Any = await self.connect()
-                sent = api.configuration
+                session, login = await self.connect()
+                headers = {"Accept": accept, "Content-Type": content_type}
                 async with asyncio.timeout(timing.answer):
-                    response: aiohttp.ClientResponse = await api.call_api(
-                        path,
+                    if authorization := await login.authorization():
+                        headers["Authorization"] = authorization
+                    response = await session.request(
                         method,
-                        query_params=list((query or {}).items()),
-                        header_params={"Accept": accept, "Content-Type": content_type},
-                        body=body,
-                        auth_settings=["BearerToken"],
-                        _preload_content=False,
-                        _request_timeout=timeout,
+                        f"{login.host}{path}{f'?{urlencode(query)}' if query else ''}",
+                        headers=headers,
+                        data=None if body is None else json.dumps(body),
+                        timeout=timeout,
+                        server_hostname=login.tls_server_name or None,
                     )
                 async with response:
                     self.on_date(response.headers.get("Date", ""))
                     if response.status < 300:
                         yield response
                         return
-                    self._stale |= response.status in self._reload_on and sent is api.configuration
+                    self._stale |= response.status in self._reload_on and login is self._login
                     if last_try or response.status != 401:
                         raise await _refusal(response)
         except (aiohttp.ClientError, OSError, TimeoutError, ConfigException, UnicodeError) as error:
