@@ -73,7 +73,7 @@ class Judge:
             left_out = skipping and f"{skipping.protector.ref} leaves it out. {skipping.skipped}"
             state, why = State.UNPROTECTED, left_out or "No backup that eventwatch knows takes it."
         protectors = tuple(each.protector.ref for each in deciding)
-        return Row(name, state, clean(why), protectors, success, tuple(runs[-SHOWN_RUNS:]))
+        return Row(name, state, why and clean(why), protectors, success, tuple(runs[-SHOWN_RUNS:]))
 
     def _verdict(self, protection: Protection, claim: Claim, causes: Causes) -> Verdict:
         protector, last = protection.protector, protection.last_ended

@@ -182,19 +182,18 @@ class Claims:
         return obj.plain() if obj else {}
 
     def _named(self, kind: Kind, name: str, *, optional: bool = False) -> Obj | None:
-        key = kind, "" if self._everywhere else name
-        if key not in self._lists:
-            answer = self._view.find(Query(LOCAL, kind, "", key[1], optional=optional))
-            self._lists[key] = answer if isinstance(answer, Unknown) else {obj.metadata.name: obj for obj in answer}
-        listed = self._lists[key]
+        listed = self._list(kind, "" if self._everywhere else name, optional)
         if listed is Unknown.UNREADABLE and self._everywhere:
-            # A dump may hold this one, though not all of its kind.
-            answer = self._view.find(Query(LOCAL, kind, "", name, optional=True))
-            if not isinstance(answer, Unknown):
-                return answer[0] if answer else None
+            listed = self._list(kind, name, True)  # A dump may hold this one, though not all of its kind.
         if isinstance(listed, Unknown):
             raise NotKnown(listed)
         return listed.get(name)
+
+    def _list(self, kind: Kind, name: str, optional: bool) -> dict[str, Obj] | Unknown:
+        if (key := (kind, name)) not in self._lists:
+            answer = self._view.find(Query(LOCAL, kind, "", name, optional=optional))
+            self._lists[key] = answer if isinstance(answer, Unknown) else {obj.metadata.name: obj for obj in answer}
+        return self._lists[key]
 
     def _pods(self, claim: Claim) -> list[Json]:
         namespace = claim.metadata.namespace

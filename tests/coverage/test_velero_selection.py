@@ -20,6 +20,7 @@ TAKEN = {
     "every namespace by default": ({}, claim()),
     "a glob": ({"includedNamespaces": ["sh*"], "excludedNamespaces": ["kube-*"]}, claim()),
     "a short name": ({"includedResources": ["deployments", "pvc"]}, claim()),
+    "another group's resources": ({"excludedResources": ["*.example.com"]}, claim()),
     "the claim's label": ({"labelSelector": APP}, claim(labels={"app": "db"})),
     "its pod's label": ({"labelSelector": APP}, claim(), user(labels={"app": "db"})),
     "one of several selectors": ({"orLabelSelectors": [{"matchLabels": {"a": "b"}}, APP]}, claim(labels={"app": "db"})),

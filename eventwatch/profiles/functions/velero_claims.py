@@ -4,6 +4,7 @@
 """
 
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from eventwatch.model.objects import Json
 from eventwatch.profiles.functions.plain import Functions, dig
@@ -13,6 +14,10 @@ _EXCLUDE = "velero.io/exclude-from-backup"
 _CLAIMS = ("persistentvolumeclaims", "persistentvolumeclaim", "pvc")
 _VOLUMES = ("persistentvolumes", "persistentvolume", "pv")
 _PODS = ("pods", "pod", "po")
+_FILTERS = {
+    scope: (f"included{scope}Resources", f"excluded{scope}Resources")
+    for scope in ("", "NamespaceScoped", "ClusterScoped")
+}
 _RESULTS = {"Completed": "copied", "Failed": "failed", "Canceled": "failed"}
 
 
@@ -126,7 +131,7 @@ def _snapshot_copy(snapshot: Json) -> Json:
 
 
 def _is_excluded(obj: Json) -> bool:
-    return bool(dig(obj, "metadata", "labels", _EXCLUDE) == "true")
+    return bool(obj.get("metadata", {}).get("labels", {}).get(_EXCLUDE) == "true")
 
 
 def _is_csi(claim: Json) -> bool:
@@ -134,14 +139,18 @@ def _is_csi(claim: Json) -> bool:
 
 
 def _includes(spec: Json, spellings: tuple[str, ...], scope: str) -> bool:
-    def names_it(patterns: list[str]) -> bool:
-        return any(fnmatchcase(name, pattern.lower().split(".")[0]) for pattern in patterns for name in spellings)
-
-    for filter_ in ("Resources", f"{scope}Resources"):
-        included, excluded = spec.get(f"included{filter_}"), spec.get(f"excluded{filter_}")
-        if (included and not names_it(included)) or (excluded and names_it(excluded)):
+    for included, excluded in (_FILTERS[""], _FILTERS[scope]):
+        if spec.get(included) and not _names_resource(tuple(spec[included]), spellings):
+            return False
+        if spec.get(excluded) and _names_resource(tuple(spec[excluded]), spellings):
             return False
     return True
+
+
+@lru_cache(256)
+def _names_resource(patterns: tuple[str, ...], spellings: tuple[str, ...]) -> bool:
+    """These resources are in the core group, so a pattern that names another group is not about them."""
+    return any(fnmatchcase(name, pattern.lower()) for pattern in patterns for name in spellings)
 
 
 def _includes_volumes(spec: Json) -> bool:
@@ -170,6 +179,8 @@ def _file_system_pods(spec: Json, claim: Json) -> list[Json]:
 
 def _selects(spec: Json, obj: Json) -> bool:
     selectors = spec.get("orLabelSelectors") or [spec.get("labelSelector", {})]
+    if selectors == [{}]:
+        return True
     labels = dig(obj, "metadata", "labels", default={})
     return any(
         selector.get("matchLabels", {}).items() <= labels.items()
