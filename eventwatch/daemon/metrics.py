@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from importlib.metadata import version
 from typing import get_args
 
 from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from eventwatch import __version__
 from eventwatch.cluster import clock
 from eventwatch.daemon.engine import Engine
 from eventwatch.daemon.leadership import LeaderGate
@@ -44,7 +44,6 @@ class Metrics(Collector, Reporter):
         self._engine = engine
         self._gate = gate
         self._stdout = stdout
-        self._version = version("eventwatch")
         self._ended: Counter[tuple[str, Outcome]] = Counter()
         """Operations that have ended, by the owner's kind."""
 
@@ -70,7 +69,7 @@ class Metrics(Collector, Reporter):
         yield _counter("diagnoses", "Times that an owner was diagnosed.", "", {(): engine.monitor.diagnoses})
         yield _counter("lines_printed", "Lines written to stdout.", "", {(): self._stdout.lines})
         yield _gauge("leader", "1 if this replica is the one that reports.", "", {(): self._gate.leading})
-        yield _gauge("build_info", "The version of eventwatch.", "version", {(self._version,): 1})
+        yield _gauge("build_info", "The version of eventwatch.", "version", {(__version__,): 1})
 
     def _outcomes(self) -> Iterator[Metric]:
         counts = self._ended
@@ -85,6 +84,7 @@ class Metrics(Collector, Reporter):
         findings: Counter[tuple[str, ...]] = Counter()
         operations: Counter[tuple[str, ...]] = Counter()
         seconds: dict[tuple[str, ...], float] = {}
+        progress: dict[tuple[str, ...], float] = {}
         successes: dict[tuple[str, ...], float] = {}
         now = clock.now()
         # A standby has the same findings, and a sum over the replicas must count each once.
@@ -96,11 +96,14 @@ class Metrics(Collector, Reporter):
             if diagnosis and phase and diagnosis.state is OperationState.ACTIVE:
                 operations[tracked.obj.kind, phase.name] += 1
                 seconds[owner] = max(0, round(now - phase.since))
+                if (percent := diagnosis.operation.progress_percent) is not None:
+                    progress[owner[:3]] = percent / 100
             if diagnosis and (diagnosis.operation.last_success or tracked.profile.spec.recurring):
                 successes[owner[:3]] = diagnosis.operation.last_success or 0
         yield _gauge("open_findings", "Findings that are open.", f"cluster {_OWNER} phase reason", findings)
         yield _gauge("operations", "Active operations.", "owner_kind phase", operations)
         yield _gauge("operation_phase_seconds", "Time in the present phase.", f"{_OWNER} phase", seconds)
+        yield _gauge("operation_progress_ratio", "The share of an active operation that is done.", _OWNER, progress)
         yield _gauge(
             "last_success_timestamp_seconds", "A recurring owner's last success; 0 if none.", _OWNER, successes
         )

@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from functools import lru_cache
 
+from eventwatch.model.patterns import lazy_pattern
 from eventwatch.model.words import is_name
 
 COMBINED = "(combined from similar events): "
@@ -16,9 +17,9 @@ _GENERATED = "[bcdfghjklmnpqrstvwxz2456789]"
 _UNITS = frozenset(f"{unit}{s}" for unit in ("millisecond", "second", "minute", "hour", "day") for s in ("", "s"))
 _LONGEST_REMEMBERED = 160
 
-_PLAIN = re.compile(r"""["'(\[]?(?:[A-Za-z][a-z]{0,6}|[A-Za-z](?=[a-f]*[g-z])[a-z]{7,14})["')\].,:;]*""")
+_PLAIN = lazy_pattern(r"""["'(\[]?(?:[A-Za-z][a-z]{0,6}|[A-Za-z](?=[a-f]*[g-z])[a-z]{7,14})["')\].,:;]*""")
 _TAG = r":\w[\w.-]{0,127}+(?:@sha256:\w++)?"
-_IMAGE = re.compile(
+_IMAGE = lazy_pattern(
     rf"""
       (?:(?<![^\s"'=(])[\w-]++(?:\.[\w-]++)++(?::\d++)?|localhost:\d++)/[\w./-]{{1,255}}+(?<!\.go){_TAG}
     | (?<=["'])[a-z][a-z\d./_-]{{0,255}}+(?::\d++/[a-z\d./_-]{{1,255}}+)?{_TAG}(?=\\?["'])
@@ -28,12 +29,12 @@ _IMAGE = re.compile(
     """,
     re.VERBOSE | re.ASCII,
 )
-_LABELLED_ID = re.compile(
+_LABELLED_ID = lazy_pattern(
     r"((?:(?<![a-z])(?i:id)|(?<=[a-z])I[Dd]|(?i:(?:request|host|trace)id))(?:-2)?"
     r"""\\?["']?[:=]\ ?\\?["']?)[\w+/=.-]++"""
 )
 _BASE64 = re.compile(r"[\w+/-]{8,}+(?:=++(?![\w\"]))?", re.ASCII)
-_CHANGING = re.compile(
+_CHANGING = lazy_pattern(
     rf"""
       \b[0-9a-f]{{8}}(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}}(?![0-9a-z])     # a uuid
     | (?<![\w:])(?:[0-9a-f]{{0,16}}+:){{2,8}}[0-9a-f]*+(?!\w)             # an IPv6 or MAC address
@@ -46,14 +47,14 @@ _CHANGING = re.compile(
     re.VERBOSE | re.ASCII | re.IGNORECASE,
 )
 # Kubernetes cuts a long name at 58 characters before it adds the suffix, and the hyphen goes too.
-_CUT_NAME = re.compile(rf"(?<![a-z\d-])([a-z\d-]{{58}}){_GENERATED}{{5}}(?![a-z\d-])")
-_BEFORE_ANY_CODE = re.compile(r"(?i)(?:code|status|errno|signal|exit(?:ed)?|returned|sqlstate|\brc|\bora)\W{1,5}$")
-_BEFORE_HTTP_CODE = re.compile(
+_CUT_NAME = lazy_pattern(rf"(?<![a-z\d-])([a-z\d-]{{58}}){_GENERATED}{{5}}(?![a-z\d-])")
+_BEFORE_ANY_CODE = lazy_pattern(r"(?i)(?:code|status|errno|signal|exit(?:ed)?|returned|sqlstate|\brc|\bora)\W{1,5}$")
+_BEFORE_HTTP_CODE = lazy_pattern(
     r"(?i)(?:http(?:/[\d.]+)?|error|err|failed|response|responded|got|answered|replied|with)\W{1,5}$"
 )
-_TEMPORARY = re.compile(r"(?<=/tmp/tmp)\.?\w{8,10}\b")
-_FILE = re.compile(r"(?<!\S)[^\s./]*+[./]\S++")
-_RUN = re.compile(r"#(?:[-.:/,+_]?#)+")
+_TEMPORARY = lazy_pattern(r"(?<=/tmp/tmp)\.?\w{8,10}\b")
+_FILE = lazy_pattern(r"(?<!\S)[^\s./]*+[./]\S++")
+_RUN = lazy_pattern(r"#(?:[-.:/,+_]?#)+")
 
 
 def substance(message: str) -> str:

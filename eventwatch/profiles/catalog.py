@@ -14,7 +14,7 @@ from eventwatch.model.errors import UserError
 from eventwatch.model.events import EVENT
 from eventwatch.model.objects import Kind
 from eventwatch.model.served import ServedKind, group_of
-from eventwatch.profiles import document, inheritance
+from eventwatch.profiles import cache, document, inheritance
 from eventwatch.profiles.compiler import OwnerProfile
 from eventwatch.profiles.conventional import ConventionalProfile, by_conventions
 from eventwatch.profiles.schema import Profile
@@ -67,7 +67,7 @@ def load(path: Path) -> Loaded:
 def load_builtin(path: Path) -> Loaded:
     """The tests have looked for mistakes in it, so each start need not."""
     source = path.read_bytes()
-    return _loaded(path, source, inheritance.fill_in(yaml.load(source, yaml.CSafeLoader))[0])
+    return _loaded(path, source, inheritance.fill_in(cache.parsed(path.stem, source))[0])
 
 
 def _loaded(path: Path, source: bytes, data: object) -> Loaded:

@@ -11,6 +11,7 @@ from enum import Enum, auto
 
 from eventwatch.model.masking import mask_after
 from eventwatch.model.masking.shapes import PRIVATE_KEY
+from eventwatch.model.patterns import lazy_pattern
 from eventwatch.model.text import MASK, clean, cut, substance, without_colours
 
 _MOST_ERRORS = 6
@@ -36,26 +37,26 @@ class _Line(Enum):
     ERROR = auto()
 
 
-_FRAME = re.compile(
+_FRAME = lazy_pattern(
     r"""\s+at\ \S+ | \s+\.\.\.\ \d+\ more | \s+File\ " | \s+\S+\.(?:go|s|c):\d+ | goroutine\ \d+\ \[ | \[signal\ SIG
     | Traceback\ \(most\ recent | During\ handling\ of\ the\ above | The\ above\ exception\ was | created\ by\ \S+\.""",
     re.VERBOSE,
 )
-_GO_PLACE = re.compile(r"\s+\S+\.(?:go|s):\d+")
-_TRACE = re.compile(r"\++ |.{0,60}?(?:\b(?:trace|debug): |\b(?:TRACE|DEBUG|LOG7)\b|level\W{1,3}(?:trace|debug))")
-_STUNNEL_ERROR = re.compile(r"\[!\] |[\d.: ]{0,30}LOG[0-3]\[")
-_LEVEL = re.compile(
+_GO_PLACE = lazy_pattern(r"\s+\S+\.(?:go|s):\d+")
+_TRACE = lazy_pattern(r"\++ |.{0,60}?(?:\b(?:trace|debug): |\b(?:TRACE|DEBUG|LOG7)\b|level\W{1,3}(?:trace|debug))")
+_STUNNEL_ERROR = lazy_pattern(r"\[!\] |[\d.: ]{0,30}LOG[0-3]\[")
+_LEVEL = lazy_pattern(
     r"""(?P<klog>[IWEF])\d{4}\ \d | .{0,80}?(?:\b(?:level|severity)"?[=:]\ ?"?(?P<named>[A-Za-z]+)
     | \b(?P<word>INFO|NOTICE|WARN(?:ING)?|ERROR|FATAL|CRIT(?:ICAL)?|SEVERE|PANIC
         |(?i:warning|info|notice)(?=[:\]]))\b)""",
     re.VERBOSE,
 )
-_NO_ERROR = re.compile(
+_NO_ERROR = lazy_pattern(
     r"""(?i)\b(?:0|no|without)\ (?:\w+\ )?(?:errors?|fail\w+)\b(?!\ code)
     | \b(?:err(?:or)?s?|fail\w+)"?\ ?[=:]\ {0,20}(?:0\b|""|null|<nil>|none|false|\[\])""",
     re.VERBOSE,
 )
-_TROUBLE = re.compile(
+_TROUBLE = lazy_pattern(
     r"""(?i:(?<![\w/-])(?:error|fatal|fail(?:ed|ure|s)?|panic|denied|cannot|can't|unable|refused|timed\ out|no\ space
       |not\ found|no\ such|could\ ?n[o']t|not\ permitted|forbidden|unauthorized|does\ not\ exist|read-only\ file
       |unbound\ variable|segmentation\ fault|out\ of\ memory|killed|exceeded|unreachable|invalid|reset\ by\ peer
@@ -64,26 +65,26 @@ _TROUBLE = re.compile(
     | \w(?:Error|Exception)\b""",
     re.VERBOSE,
 )
-_IGNORED = re.compile(r"(?i)\b(?:ignor(?:ed|ing)|continuing|non-fatal|harmless|falling back)\b")
-_RECOVERY = re.compile(
+_IGNORED = lazy_pattern(r"(?i)\b(?:ignor(?:ed|ing)|continuing|non-fatal|harmless|falling back)\b")
+_RECOVERY = lazy_pattern(
     r"(?i)(?!.*\b(?:not?|never|false)\b).*\b(?:created|saved|(?:re)?connected|established|initiali[sz]ed|succeeded"
     r"|recovered|is (?:ready|up)|accepting connections)\b"
 )
-_VERDICT = re.compile(
+_VERDICT = lazy_pattern(
     r"(?i)\b(?:see|check) (?:the )?(?:previous|above|logs?)\b|\b(?:errors?|output) above|previous errors"
     r"|\bat least one\b|\b(?:with|encountered|had|were) (?:\d+ |IO )?errors(?!(?: and)?: \S)"
     r"|\berrors ignored|[ (]\d+ fatal error(?!:)|^rsync error: .*\(code"
 )
-_VERDICT_WORDS = re.compile(
+_VERDICT_WORDS = lazy_pattern(
     r"(?i)\b(?:error|fatal|fail\w*|exit\w*|code|status|with|returned|non-zero|abort\w*|giving|gave|up|after|attempts?"
     r"|retries|the|has|at|on|line|result|info|level|msg|time|command|backup|restore|job|script|operation|run"
     r"|r?sync\w*|upload|dump|process|terminated|retry\w*|in|seconds?)\b"
 )
-_EXPLAINS = re.compile(
+_EXPLAINS = lazy_pattern(
     r"(?i)\s+\S|(?:detail|hint|reason|cause|caused by|because|please|try|is there)\b|.{0,80}\bcan be used\b"
 )
-_DIAGNOSTIC = re.compile(r"[a-z/][\w./-]{1,40}: ")
-_KLOG_HEAD = re.compile(r"[IWEF]\d{4} [\d:.]+ +\d+ \S+\] ")
+_DIAGNOSTIC = lazy_pattern(r"[a-z/][\w./-]{1,40}: ")
+_KLOG_HEAD = lazy_pattern(r"[IWEF]\d{4} [\d:.]+ +\d+ \S+\] ")
 
 
 def split_log(text: str) -> list[str]:

@@ -11,6 +11,7 @@ from functools import lru_cache
 
 from eventwatch.model.masking.phrases import whole_phrase
 from eventwatch.model.masking.values import Span, Values, excerpt, is_opaque, is_readable
+from eventwatch.model.patterns import lazy_pattern
 
 
 class _Name(IntEnum):
@@ -21,9 +22,9 @@ class _Name(IntEnum):
     PASSWORD = 3
 
 
-_HINT = re.compile("pass|pw|token|secret|key|psk|cred|sig|auth|cookie|bearer|basic|sas|pat\\b|salt|identified")
+_HINT = lazy_pattern("pass|pw|token|secret|key|psk|cred|sig|auth|cookie|bearer|basic|sas|pat\\b|salt|identified")
 _QUOTE = r"""\\{0,7}["']"""
-_NAMED = re.compile(
+_NAMED = lazy_pattern(
     rf"""
     (?<![\w.-])(?P<name>[\w.-]++)
     (?: (?P<pair>(?:{_QUOTE})?,?(?:\s|\\+n){{0,40}}+(?:{_QUOTE})?[Vv]al(?:ue)?(?:{_QUOTE})?[:=]\ ?)  # name: X, value: Y
@@ -37,22 +38,24 @@ _NAMED = re.compile(
     """,
     re.VERBOSE | re.ASCII,
 )
-_VALUE_FIRST = re.compile(r'"value": ?"(?P<value>(?:[^"\\]|\\.)++)", ?"name": ?"(?P<name>[\w.-]{1,60})"')
-_LIST = re.compile(r"\[\]string\{|\[(?!\])")
-_SCHEME = re.compile(
+_VALUE_FIRST = lazy_pattern(r'"value": ?"(?P<value>(?:[^"\\]|\\.)++)", ?"name": ?"(?P<name>[\w.-]{1,60})"')
+_LIST = lazy_pattern(r"\[\]string\{|\[(?!\])")
+_SCHEME = lazy_pattern(
     rf"(?:{_QUOTE})?(?:(?P<known>(?i:basic|bearer|token|negotiate|ntlm|api-?key|sharedkey\w*|aws))|[A-Z][\w-]{{1,20}}) "
 )
 _SUFFIX = r"(?:[_.-]?(?:id|b64|base64|base|data|value|json|hash|str|string|old|new|prod))?[_-]?\d{0,2}$"
-_PASSWORD = re.compile(rf"(?:pass(?:word|wd|phrase|code)|pwd|psk|(?:^|[_.-]|require|ssh|store|db)(?:pass|pw)){_SUFFIX}")
-_TOKEN = re.compile(
+_PASSWORD = lazy_pattern(
+    rf"(?:pass(?:word|wd|phrase|code)|pwd|psk|(?:^|[_.-]|require|ssh|store|db)(?:pass|pw)){_SUFFIX}"
+)
+_TOKEN = lazy_pattern(
     r"(?:token|(?:access|secret|api|app|application|private|account|shared|master|client|encryption|signing|license"
     r"|customer|storage|subscription|auth|sse_c)[_.-]?key|(?:client|api|app|access|shared|consumer|jwt)[_.-]?secret"
     rf"|_secret|cookie|authorization|masterauth|bearer|_auth|_pat|_sas){_SUFFIX}"
 )
-_DOUBTFUL = re.compile(
+_DOUBTFUL = lazy_pattern(
     rf"(?:key|secret|credentials?|creds|signature|(?:^|[_.-])(?:sig|auth|salt|sas)|dockerconfig){_SUFFIX}"
 )
-_NO_VALUE = re.compile(
+_NO_VALUE = lazy_pattern(
     r"""(?i:<?(?:nil|null|none|empty|unset|set|redacted|hidden|sensitive)>?|true|false|yes|no|\*+|unauthorized|forbidden
       |required|missing|invalid|expired|denied|eof)\Z
     | \$[{(]?[A-Z][A-Z_]{2,40}\Z | \{\\*["'][\w.-]+\\*["'] | [{\[]+\Z | &?[\w.]*[A-Z][a-z]{2,}\{(?:[A-Z][a-z]{2}|\Z)
@@ -60,18 +63,18 @@ _NO_VALUE = re.compile(
     """,
     re.VERBOSE,
 )
-_AFTER_A_FLAG_IN_PROSE = re.compile(
+_AFTER_A_FLAG_IN_PROSE = lazy_pattern(
     "is|or|and|not|must|flag|option|argument|requires?|was|to|for|in|on|with|cannot|can"
 )
-_LETTERS_AND_DIGITS = re.compile(r"(?=.*\d)(?=.*[a-z])[A-Za-z\d]{6,}")
-_OBJECT_KEY = re.compile(r"[a-z][a-z.-]{2,}(?:/[a-z\d][a-z\d._-]+/|/[a-z\d._-]+\Z|-[\da-f]{8}-[\da-f]{4}-)[^+]*\Z")
-_OPENS_A_FIELD = re.compile(r"(?:\A|[\n{\[,]|\\n)[ \t-]*\Z")
-_ENDS_A_FIELD = re.compile(r"""["']|[ \t\r]{0,40}(?:\n|\\n|\Z)|[,}\]]| [A-Za-z]{1,40}:\S""")
-_NEXT_KEY = re.compile(rf"{_QUOTE}[\w.$@/ -]{{1,80}}+{_QUOTE} ?:")
-_ERROR_CODE = re.compile(
+_LETTERS_AND_DIGITS = lazy_pattern(r"(?=.*\d)(?=.*[a-z])[A-Za-z\d]{6,}")
+_OBJECT_KEY = lazy_pattern(r"[a-z][a-z.-]{2,}(?:/[a-z\d][a-z\d._-]+/|/[a-z\d._-]+\Z|-[\da-f]{8}-[\da-f]{4}-)[^+]*\Z")
+_OPENS_A_FIELD = lazy_pattern(r"(?:\A|[\n{\[,]|\\n)[ \t-]*\Z")
+_ENDS_A_FIELD = lazy_pattern(r"""["']|[ \t\r]{0,40}(?:\n|\\n|\Z)|[,}\]]| [A-Za-z]{1,40}:\S""")
+_NEXT_KEY = lazy_pattern(rf"{_QUOTE}[\w.$@/ -]{{1,80}}+{_QUOTE} ?:")
+_ERROR_CODE = lazy_pattern(
     r"(?:\[?[A-Za-z]{3,12}[=: ](?:-?\d{1,5}|0x[\da-f]+)|E[A-Z\d]{2,14}|0x[\dA-Fa-f]{1,8}|[A-Z]+_[A-Z_]+)\b"
 )
-_SURE_KEY = re.compile(r"(?i)(?:api|access|secret|account|private|encryption) \Z")
+_SURE_KEY = lazy_pattern(r"(?i)(?:api|access|secret|account|private|encryption) \Z")
 
 
 @lru_cache(maxsize=1024)

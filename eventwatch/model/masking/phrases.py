@@ -3,19 +3,20 @@
 import re
 
 from eventwatch.model.masking.values import Span
+from eventwatch.model.patterns import lazy_pattern
 
 _WORD = r"""(?![\w.-]{1,60}[=:]\S|[\w.-]{1,60}=)[^\s"`\\,;:()\[\]{}<>|&*-][^\s"`\\,;:()\[\]{}<>|&]{0,60}+"""
-_MORE_WORDS = re.compile(rf"(?<!')(?: {_WORD}){{1,24}}")
-_CAUSE = re.compile(
+_MORE_WORDS = lazy_pattern(rf"(?<!')(?: {_WORD}){{1,24}}")
+_CAUSE = lazy_pattern(
     r"""(?i)\b(?:(?:is|was|has|does|did|could|has\ been)\ )?
     (?:not?|cannot|unable|errors?|fail\w*|rejected|refused|denied|invalid|incorrect|wrong|bad|unbound|unexpected|unknown
       |missing|empty|required|must|expired|exceeded|mismatch|timed|timeout|too|unauthorized|forbidden|unavailable)\b""",
     re.VERBOSE,
 )
-_SENTENCE = re.compile(r"(?i)\b(?:is|was|has|for|to|of|in|on|at|by|from|with|and|or|but|the)\b")
-_OPENS_A_LINE = re.compile(r"(?:\A|\n|\\n)[ \t-]*(?:export )?\Z")
-_ENDS_A_LINE = re.compile(r"\r|\n|\\n|\Z")
-_COMMAND = re.compile(r"[^_/]*[_/]")
+_SENTENCE = lazy_pattern(r"(?i)\b(?:is|was|has|for|to|of|in|on|at|by|from|with|and|or|but|the)\b")
+_OPENS_A_LINE = lazy_pattern(r"(?:\A|\n|\\n)[ \t-]*(?:export )?\Z")
+_ENDS_A_LINE = lazy_pattern(r"\r|\n|\\n|\Z")
+_COMMAND = lazy_pattern(r"[^_/]*[_/]")
 
 
 def whole_phrase(text: str, first: Span, name: str, before: str, *, after_colon: bool) -> Span | None:

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 
 from eventwatch.model.masking.values import Span, Values, excerpt, is_opaque
+from eventwatch.model.patterns import lazy_pattern
 from eventwatch.model.words import is_name
 
-PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----((?s:.*?))(?=-----END|\Z)")
-_KNOWN_FORM = re.compile(
+PRIVATE_KEY = lazy_pattern(r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----((?s:.*?))(?=-----END|\Z)")
+_KNOWN_FORM = lazy_pattern(
     r"""
     (?<![\w-])( eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+
       | (?:gh[opsur]_|github_pat_|glpat-|xox[abprs]-|ya29\.|AIza|hv[sb]\.|sha256~|AGE-SECRET-KEY-|dckr_pat_|[sr]k_live_)
@@ -17,20 +18,20 @@ _KNOWN_FORM = re.compile(
     re.VERBOSE | re.ASCII,
 )
 
-_WORD_WITH_AT = re.compile(r"(?<!\S)[^\s@]*+@\S++")
-_JSON_BREAK = re.compile(r"""["'],\\*["'](?=[\w.-]{2,40}\\*["']?:)|,(?=[a-z]{2,12}://)""")
-_BEFORE_HOST = re.compile(r"@(?!sha\d{3}:)(?=[\w\[/(])")
-_USER = re.compile(r"(?<![\w.%+-])[\w.%+-]++:")
-_ORACLE_USER = re.compile(r"(?:jdbc:oracle:\w+:|userid=)?\w{1,30}/")
-_PLAIN_USER = re.compile(r"[a-z]{2,12}\d[a-z]{2,12}|\w{1,15}(?:%40|@|\+)[\w.-]{1,40}")
-_PORT_AND_PATH = re.compile(r"\d{2,5}(?:/[a-z\d._/-]*+(?:[?:][\w=&%.:/-]*+)?|\?[\w=&%.-]*+)")
+_WORD_WITH_AT = lazy_pattern(r"(?<!\S)[^\s@]*+@\S++")
+_JSON_BREAK = lazy_pattern(r"""["'],\\*["'](?=[\w.-]{2,40}\\*["']?:)|,(?=[a-z]{2,12}://)""")
+_BEFORE_HOST = lazy_pattern(r"@(?!sha\d{3}:)(?=[\w\[/(])")
+_USER = lazy_pattern(r"(?<![\w.%+-])[\w.%+-]++:")
+_ORACLE_USER = lazy_pattern(r"(?:jdbc:oracle:\w+:|userid=)?\w{1,30}/")
+_PLAIN_USER = lazy_pattern(r"[a-z]{2,12}\d[a-z]{2,12}|\w{1,15}(?:%40|@|\+)[\w.-]{1,40}")
+_PORT_AND_PATH = lazy_pattern(r"\d{2,5}(?:/[a-z\d._/-]*+(?:[?:][\w=&%.:/-]*+)?|\?[\w=&%.-]*+)")
 
 # host:port:database:user:password
-_PGPASS = re.compile(
+_PGPASS = lazy_pattern(
     r"(?<![\w.:*/-])(?:[\w./-]{1,253}+|\*):(?P<port>\d{4,5}|\*):(?P<names>(?:(?:[A-Za-z_][\w.@$-]{0,62}+|\*):){2})(?=\S)"
 )
-_PGPASS_HINT = re.compile(r":(?:\d{4,5}|\*):")
-_POSTGRES_PORT = re.compile(r"\*|\d?[56]43\d")
+_PGPASS_HINT = lazy_pattern(r":(?:\d{4,5}|\*):")
+_POSTGRES_PORT = lazy_pattern(r"\*|\d?[56]43\d")
 
 _SHORT_FLAGS = {
     r"mysql\w*|mariadb[\w-]*|mydumper|xtrabackup|7za?": ("-p",),
@@ -44,14 +45,14 @@ _SHORT_FLAGS = {
 }
 _TOOLS = "|".join(f"({tools})" for tools in _SHORT_FLAGS)
 _FLAGS_OF = list(_SHORT_FLAGS.values())
-_COMMAND = re.compile(
+_COMMAND = lazy_pattern(
     rf"""(?<![\w.-])(?:{_TOOLS})(?=[\s"'\\])|(?P<end>\n|\ (?:\||&&|;)\ )"""
     r"""|(?<=[\s"'\[])(?P<flag>-[sSfLkv]{1,5}u(?=\ )|-[A-Za-z]|--(?:proxy-)?user=?)"""
     r"""(?P<gap>\ |\\*["'](?:,\ ?|\ )(?=\\*["']))?"""
 )
-_FLAG = re.compile(r"""-(?<=[\s"'\[]-)""")
-_USER_FIRST = re.compile(r"""\\*["']?[^\s:%,"']{0,200}+[:%,]""")
-_TRACED = re.compile(
+_FLAG = lazy_pattern(r"""-(?<=[\s"'\[]-)""")
+_USER_FIRST = lazy_pattern(r"""\\*["']?[^\s:%,"']{0,200}+[:%,]""")
+_TRACED = lazy_pattern(
     r"""(?m)^\++ (?:(?:'\['|\[\[|test) (?:! )?-[zn]|echo(?: -n)?|printf %s) |\brclone (?:obscure|reveal) """
     r"""|\bvault login |\becho (?=\S{1,2100}+ \| [^|\n]{0,200}-stdin)"""
     r"""|\bmc (?:alias set|config host add) \S{1,80} \S{1,200} \S{1,200} |\bhtpasswd -\w*b\w* (?:\S{1,200} ){1,2}"""

@@ -4,24 +4,25 @@ import re
 from bisect import bisect_right
 from functools import lru_cache
 
+from eventwatch.model.patterns import lazy_pattern
 from eventwatch.model.words import is_name
 
 Span = tuple[int, int]
 
-_OPENING = re.compile(r"""(?:[b$](?=\\{0,7}['"]))?(\\{0,7}["'`])(?=\S)""")
+_OPENING = lazy_pattern(r"""(?:[b$](?=\\{0,7}['"]))?(\\{0,7}["'`])(?=\S)""")
 _AFTER_QUOTE = (
     r"""[,;.:)\]}>"'\\/|]{0,12}+(?:\s|\Z)|\\+[nr]|[;&,]\w{2,40}[=:]"""
     r"""|[)\]}]{0,12}+,[\[{]{0,4}\\{0,7}["'][\w./$-]{2}"""
 )
-_WORD_END = re.compile(
+_WORD_END = lazy_pattern(
     r"""\s|\Z|,ValueFrom:|,--[a-z]{2}|&quot;|%26[a-z_]{2}|\\{0,7}["'][\]}]{0,4},\{?\\{0,7}["'][\w./-]{2,60}+\\{0,7}["'=]|</\w{3,40}>"""
 )
 _FIELD = r"(?:[A-Za-z][a-z]|[A-Z]{2}|X-)[\w.-]{0,40}+"
-_NEXT_FIELD = re.compile(rf"[&;,]{_FIELD}=|,{_FIELD}:|\\{{1,8}}n{_FIELD}(?:[=:]|\Z)|;[A-Z][a-z]{{3,12}}\Z")
-_ORDINARY = re.compile(r"[\w.+/=~%:@,{}\[\]-]*+")
+_NEXT_FIELD = lazy_pattern(rf"[&;,]{_FIELD}=|,{_FIELD}:|\\{{1,8}}n{_FIELD}(?:[=:]|\Z)|;[A-Z][a-z]{{3,12}}\Z")
+_ORDINARY = lazy_pattern(r"[\w.+/=~%:@,{}\[\]-]*+")
 _CLOSERS = ",;.:)]}>\"'`\\"
-_URL_OR_PATH = re.compile(r"[a-z][a-z\d]{1,9}://|\.{0,2}/[a-z][a-z.-]{2,}/[a-z]{2}[^+]*\Z")
-_REFERENCE = re.compile(
+_URL_OR_PATH = lazy_pattern(r"[a-z][a-z\d]{1,9}://|\.{0,2}/[a-z][a-z.-]{2,}/[a-z]{2}[^+]*\Z")
+_REFERENCE = lazy_pattern(
     r"arn:aws[\w-]*:|SHA256:|\([a-z_, ]+\)=\("  # An ARN, a key's fingerprint, the columns of a database's key.
     r"|(?:[a-z]{2,15}-){2,8}(?:[a-z\d]{8,10}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})\Z"  # A generated name.
 )
