@@ -19,6 +19,8 @@ class RecordedKind(_Part):
     kind: str
     plural: str | None = None
     namespaced: bool | None = None
+    fields: list[str] | None = None
+    """The names that the profiles used, by which a custom resource was cut down. None if it is whole."""
 
     @property
     def type(self) -> Kind:

@@ -56,6 +56,11 @@ class ObjectFilter:
         kept["metadata"] |= {key: obj["metadata"][key] for key in _IDENTITY if key in obj["metadata"]}
         return kept | self._of_custom(kind, obj) if struct is Obj and kind not in KNOWN else kept
 
+    def field_names(self, kind: Kind) -> list[str] | None:
+        """Those by which a custom resource is cut down. None for any other kind."""
+        names = self._by_kind.get(_in_any_version(kind), FieldNames()).names
+        return None if kind == EVENT or kind in KNOWN else sorted(name for name in names if name[0].islower())
+
     def _of_struct(self, value: Any, shape: Shape, key: str = "") -> Any:
         if isinstance(value, list):
             return [self._of_struct(item, shape, key) for item in value]

@@ -77,7 +77,7 @@ class ClusterParts:
         """A kind that is not installed is listed too: none of it existed."""
         resources = {each.kind: each.watch.resource for each in self.watches if each.recorded}
         return [
-            RecordedKind(*kind, resource.name, resource.namespaced)
+            RecordedKind(*kind, resource.name, resource.namespaced, self._keep.field_names(kind))
             if resource
             else RecordedKind(*kind, "", rules_of(kind).namespaced)
             for kind, resource in resources.items()

@@ -12,6 +12,7 @@ from eventwatch.model.text import listing
 from eventwatch.model.times import format_time
 from eventwatch.profiles.catalog import BUILTIN, Catalog
 from eventwatch.recording.format import Line
+from eventwatch.recording.kept import ObjectFilter
 from eventwatch.recording.player import Player
 from eventwatch.recording.reader import open_recording
 from eventwatch.report.diagnostics import log, log_errors
@@ -88,6 +89,13 @@ def _warn_about_profiles(catalog: Catalog, start: Line) -> None:
                 log.warning(
                     "A profile watches a kind that the recording lacks",
                     errorMessage=f"profile {profile.name} watches {kind.name} in {kind.api_version}, which {why}",
+                )
+            elif (kept := recorded[kind].fields) is not None and (
+                lacking := sorted({*(ObjectFilter(catalog).field_names(kind) or ())} - {*kept})
+            ):
+                log.warning(
+                    "A profile uses names that were not recorded; such fields are *** or empty. Record again with it",
+                    errorMessage=f"profile {profile.name} uses {listing(lacking)} for {kind.name}",
                 )
 
 

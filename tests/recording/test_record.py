@@ -81,6 +81,17 @@ def test_credentials_that_no_masking_could_know_do_not_reach_the_file(plane, sta
     assert bare not in text
 
 
+def test_a_replay_names_the_fields_that_a_profile_has_begun_to_read_since(plane, cleanup, tmp_path):
+    profile = tmp_path / "mine.yaml"
+    text = "{version: 1, name: mine, owners: [{apiVersion: velero.io/v1, kind: Backup, active: has(owner.spec.%s)}]}"
+    flags = "--profile", profile, "--only", "mine"
+    profile.write_text(text % "ttl")
+    (recording := Recording(cleanup, tmp_path / "run.jsonl", plane.kubeconfig, *flags)).interrupt()
+    assert "Record again" not in eventwatch("replay", recording.path, *flags).stderr
+    profile.write_text(text % "datamover")
+    assert "profile mine uses datamover for Backup" in eventwatch("replay", recording.path, *flags).stderr
+
+
 def test_a_namespace_is_recorded_with_what_its_operations_wait_on_in_any_cluster(
     plane, stage, east, new_stage, cleanup, tmp_path
 ):
