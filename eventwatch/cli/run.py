@@ -37,6 +37,7 @@ def run(
     context: options.Context = None,
     namespace: options.OwnerNamespaces = None,
     listen: Annotated[str | None, flag("listen", "Serve /readyz, /healthz and /metrics.", metavar="HOST:PORT")] = None,
+    coverage: Annotated[bool, flag("coverage", "With --listen: count the claims by their coverage.")] = False,
     format_: options.LineFormat = "json",
     profile: options.Profiles = None,
     only: options.Only = None,
@@ -83,6 +84,8 @@ def run(
     if unknown := sorted(reports - {"events", "conditions"}):
         raise UserError(f"--report: {unknown[0]!r} is not one of: events, conditions")
     settings = options.line_settings(command.params, check_idle="conditions" in reports)
+    if coverage and not listen:
+        raise UserError("--coverage keeps a metric, so it needs --listen HOST:PORT")
     address = options.address(listen) if listen else None
     lease = options.lease(leader_elect) if leader_elect else None
     reach = options.reach(kubeconfig, context, remote, discover_clusters)
@@ -104,7 +107,8 @@ def run(
     )
     stderr = start_diagnostics(format_)
     try:
-        code = run_loop(daemon.run(daemon.Options(reach, settings, address, format_, progress, reports, lease, alerts)))
+        given = daemon.Options(reach, settings, address, format_, progress, reports, lease, alerts, coverage)
+        code = run_loop(daemon.run(given))
     finally:
         stderr.flush(0.5)
     sys.exit(code)

@@ -78,19 +78,26 @@ class _Collector:
         for kind in profile.kinds:
             if kind in absent or (spec.backup_kinds and kind.name not in spec.backup_kinds):
                 continue
-            # One that takes whole namespaces lies outside them. Others seldom do, so a user's own namespace suffices.
-            local = spec.namespaces == "" and "" not in self._namespaces
-            query = Query(LOCAL, kind, "", labels=profile.labels, optional=local)
-            answers = [self._view.find(query)]
-            if answers[0] is Unknown.UNREADABLE and local:
-                answers = [self._view.find(query._replace(namespace=n, optional=False)) for n in self._namespaces]
-            for answer in answers:
+            query = Query(LOCAL, kind, "", labels=profile.labels)
+            for answer in self._answers(query, lies_elsewhere=spec.namespaces != ""):
                 if isinstance(answer, Unknown):
                     self._loading += answer is Unknown.LOADING
                     why = self._partly_read[profile.name] = f"The {kind.name}s of {profile.name} could not be read."
                     self.inventory.unreadable.append(why)
                 else:
                     yield from ((obj, profile, spec) for obj in answer if self._settings.profile_for(obj) is profile)
+
+    def _answers(self, query: Query, *, lies_elsewhere: bool) -> list[Sequence[Obj] | Unknown]:
+        """From every namespace or, for a user who may not list them all, from those that were asked about."""
+        everywhere = self._view.find(query._replace(optional="" not in self._namespaces))
+        if everywhere is not Unknown.UNREADABLE or "" in self._namespaces:
+            return [everywhere]
+        answers = [self._view.find(query._replace(namespace=n, optional=lies_elsewhere)) for n in self._namespaces]
+        if not lies_elsewhere or Unknown.LOADING in answers:
+            return answers
+        # They are all in the operator's namespace. If that is not among these, the right that is lacking gets named.
+        found = [answer for answer in answers if answer and answer is not Unknown.UNREADABLE]
+        return found or [self._view.find(query)]
 
     def _add_protector(self, reading: Reading, spec: Data) -> None:
         protector = Protector(reading.owner, reading.profile)

@@ -13,6 +13,7 @@ from eventwatch.cluster.clusters import ClusterOptions, open_clusters
 from eventwatch.cluster.lease import Election
 from eventwatch.daemon.alerting import Alerting, AlertOptions
 from eventwatch.daemon.blindness import BlindnessCheck
+from eventwatch.daemon.coverage import CoverageMetric
 from eventwatch.daemon.engine import Engine
 from eventwatch.daemon.leadership import LeaderGate
 from eventwatch.daemon.metrics import Metrics
@@ -38,6 +39,7 @@ class Options:
     reports: frozenset[str] = frozenset()
     lease: tuple[str, str] | None = None
     alerts: AlertOptions | None = None
+    coverage: bool = False
 
 
 def is_about_a_lost_connection(context: dict[str, object]) -> bool:
@@ -111,7 +113,11 @@ async def serve(options: Options, stdout: LineWriter) -> None:
             gate.reporters.append(ConditionReporter(clusters.local.link, lambda: gate.leading))
         if options.listen:
             gate.reporters.append(metrics := Metrics(engine, gate, stdout, alerting.up if alerting else {}))
-            await stack.enter_async_context(serving(probes(engine, metrics.registry()), options.listen))
+            registry = metrics.registry()
+            if options.coverage:
+                registry.register(coverage := CoverageMetric(clusters, settings, lambda: gate.leading))
+                clusters.spawn(coverage.run())
+            await stack.enter_async_context(serving(probes(engine, registry), options.listen))
 
         def lead() -> None:
             log.info("Leading")
