@@ -116,6 +116,8 @@ class _Written(msgspec.Struct):
 class _Whole(Obj):
     spec: Any = None
     status: Any = None
+    spec_written: str | None = None
+    """A recording has this in place of managedFields."""
 
 
 _decode_whole = msgspec.json.Decoder(_Whole).decode
@@ -129,7 +131,7 @@ def _decode_custom(raw: bytes | msgspec.Raw) -> Custom:
     if b"null" in encoded or encoded.count(b"{") + encoded.count(b"[") > _DEEPEST:
         encoded = msgspec.json.encode(_without_nulls(kept, _DEEPEST + 1))
     writes = _decode_writes(raw).metadata.managed_fields or ()
-    written = max([write.time for write in writes if not write.subresource], default=None)
+    written = max([write.time for write in writes if not write.subresource], default=whole.spec_written)
     return Custom(metadata=whole.metadata, packed=pack(encoded), spec_written=written and _shared(written))
 
 

@@ -9,7 +9,7 @@ from unittest.mock import ANY
 import msgspec
 import pytest
 
-from eventwatch.kinds.registry import KNOWN
+from eventwatch.kinds.registry import KNOWN, from_plain
 from eventwatch.model.events import EVENT, Event
 from eventwatch.model.objects import Kind
 from eventwatch.profiles.catalog import Catalog
@@ -168,7 +168,7 @@ def test_the_time_of_the_last_write_stays_without_managed_fields():
     kind, time = Kind("volsync.backube/v1alpha1", "ReplicationSource"), "2026-01-01T00:00:00Z"
     writes = [{"time": time, "manager": PLANTED}, {"time": "2026-01-02T00:00:00Z", "subresource": "status"}]
     kept = keep()(kind, {"metadata": {"managedFields": writes}})
-    assert (kept["metadata"], kept["specWritten"]) == ({}, time)
+    assert (kept["metadata"], from_plain(kept).spec_written) == ({}, time)
 
 
 @pytest.mark.parametrize("name", labels.NAMES)
