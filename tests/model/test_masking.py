@@ -158,6 +158,7 @@ stderr={"message_type":"error","error":{"Op":"open","Path":".erlang.cookie","Err
 {'file': 'db_password', 'errno': 13, 'during': 'archival', 'item': '/a'}
 {Op:open Path:/data/.erlang.cookie Err:0xc000123456789abc}
 open /data/.erlang.cookie: errno=13
+cannot read ["a/.erlang.cookie","b/0f3a9c77aa11bb22.db"]
 open /mnt/share/password: NT_STATUS_ACCESS_DENIED
 cannot read passphrase: inappropriate ioctl for device
 failed to get passphrase: context deadline exceeded
@@ -182,6 +183,7 @@ cannot unlock with passphrase=§: bad checksum
 login with password=§ failed
 level=error passphrase=§ repo=/backup
 invalid passphrase: §
+error: password: §
 gpg --batch --passphrase § --decrypt dump.gpg
 {"log":"PASSPHRASE=§\nTERM=xterm"}
 [{Name:PASSPHRASE Value:§ ValueFrom:nil}]

@@ -116,6 +116,8 @@ def _credential(text: str, values: Values, named: re.Match[str], kind: _Name) ->
     is_file = before.endswith("/") or name.startswith(".")
     if is_file and (named["colon"] == ": " or named["space"] == " ") and _ERROR_CODE.match(text, start):
         return None  # open /data/.erlang.cookie: errno=13
+    if before.endswith("/") and join == "space" and named["space"][0] in "\\\"'":
+        return None  # One path in a list of them.
     if opening := _LIST.match(text, start):
         start = opening.end()
     if join != "space" and name.lower().endswith("authorization") and (scheme := _SCHEME.match(text, start)):

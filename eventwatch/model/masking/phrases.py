@@ -33,7 +33,7 @@ def whole_phrase(text: str, first: Span, name: str, before: str, *, after_colon:
     if after_colon:
         # A chain of errors has colons too: "cannot read passphrase: inappropriate ioctl for device".
         in_chain = _CAUSE.search(text, start, last) or text.startswith(":", last)
-        only_words = called_phrase and words.count(" ") > 1 and not sentence and not _COMMAND.match(words)
+        only_words = words.count(" ") >= (2 if called_phrase else 3) and not sentence and not _COMMAND.match(words)
         return (start, last) if (opens_line or only_words) and not in_chain else None
     if called_phrase:
         return start, last if opens_line or not cause else end + words.rfind(" ", 0, cause.start())
