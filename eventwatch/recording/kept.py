@@ -26,7 +26,9 @@ _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _IDENTITY = ("name", "namespace", "uid")
 _DEEPEST = 66
 """Decoding drops what is nested deeper."""
-_OUTCOME = re.compile(r"(?i)(?:phase|state|status|result|errors?|message|reason|failures?|failed|success)\Z")
+_OUTCOME = re.compile(
+    r"(?i)\A(?:error|failure)|(?:phase|state|status|result|errors?|failure|message|reason|comments)\Z"
+)
 """The fields near the top of a status that the conventions read."""
 _NAME_MAP = re.compile(r"(?i)(?:labels|selector|mapping)\Z")
 """Maps whose keys and values are both names, which are compared as a whole."""

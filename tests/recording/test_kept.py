@@ -110,6 +110,7 @@ def test_a_status_that_repeats_the_spec_keeps_only_the_outcome():
         "phase": "Failed",
         "observedGeneration": 3,
         "progress": "45.2%",
+        "errorDetail": "no space",
         "endedAt": "2026-01-01T00:00:00Z",
         "backup": {"state": "Error", "lastError": "no space"},
         "conditions": [{"type": "Ready", "status": "False", "reason": "Full", "message": "no space"}],
