@@ -1,5 +1,6 @@
 """Reads one run, and says what it did for each claim."""
 
+import math
 from collections.abc import Iterable
 from functools import cached_property
 
@@ -91,7 +92,9 @@ class RunReader:
     def inferred(self, name: ClaimName, claim: Claim) -> ClaimRun | None:
         """For a claim that no copy names. None if the run does not take it."""
         run, spec, variables = self.run, self._spec, self._variables
-        if created(claim) > run.start or not self._scope.includes(name):
+        # A run waits for a claim that it names, and lists the others as it begins.
+        latest = run.start if name not in self._scope.claims else run.time if run.outcome else math.inf
+        if created(claim) > latest or not self._scope.includes(name):
             return None
         item, lacking = self._claims.item(claim, spec.reads)
         given = {"item": item}

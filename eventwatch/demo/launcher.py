@@ -47,17 +47,17 @@ class Launcher:
             stderr=subprocess.PIPE,
         )
 
-    def explain(self, args: Sequence[str], *, width: int, colour: bool) -> str:
+    def ask(self, args: Sequence[str], *, width: int, colour: bool) -> str:
         appearance = {"COLUMNS": str(width)} | ({"FORCE_COLOR": "1"} if colour else {})
         process = self.start(*args, **appearance)
         try:
             answer, complaint = process.communicate(timeout=ANSWER_SECONDS)
         except subprocess.TimeoutExpired:
-            raise DemoError(f"`eventwatch explain` gave no answer in {ANSWER_SECONDS} s") from None
+            raise DemoError(f"`eventwatch {args[0]}` gave no answer in {ANSWER_SECONDS} s") from None
         # Exit code 1 is "there are findings", but a crash has it too.
         if process.returncode != 1 or not answer:
             said = (complaint or answer).decode(errors="replace").strip()
-            raise DemoError(f"`eventwatch explain` gave no finding (exit code {process.returncode}): {said}")
+            raise DemoError(f"`eventwatch {args[0]}` gave no finding (exit code {process.returncode}): {said}")
         return answer.decode(errors="replace")
 
 

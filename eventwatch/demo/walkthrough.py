@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from eventwatch.demo.api import Json
+from eventwatch.demo.backups import stage_backups
 from eventwatch.demo.cluster import DemoCluster
 from eventwatch.demo.errors import DemoError
 from eventwatch.demo.launcher import DaemonOutput, Launcher
@@ -38,11 +39,15 @@ class Walkthrough:
             self._show_findings(number, scenario, staged, daemon)
         self._show_raw_line(*faults[0], daemon)
         self._repair([staged for _, staged in faults], daemon)
-        self._explain("Ask what is still wrong, with no daemon needed", *(scope or ["-A"]), *PATIENCE)
+        self._ask("Ask what is still wrong, with no daemon needed", "explain", *(scope or ["-A"]), *PATIENCE)
         owner = next(staged.owners[0] for _, staged in faults if not staged.repair)
         name = f"{owner['kind'].lower()}/{owner['metadata']['name']}"
-        self._explain("Ask about one operation", name, "-n", owner["metadata"]["namespace"], *PATIENCE)
+        self._ask("Ask about one operation", "explain", name, "-n", owner["metadata"]["namespace"], *PATIENCE)
         self._show_conditions(faults)
+        # On an existing cluster, staged backups could be taken for real ones.
+        if not self._cluster.shared:
+            stage_backups(simulator)
+            self._ask("With a Velero Schedule staged too: is the data backed up?", "coverage", "-A", *PATIENCE)
 
     def _start_daemon(self, scope: list[str]) -> DaemonOutput:
         args = ["run", *PATIENCE, "--report", "conditions", *scope]
@@ -80,10 +85,10 @@ class Walkthrough:
                 resolved = daemon.wait_for(findingId=opened["findingId"], findingState="resolved")
                 self._screen.finding(resolved, message=False)
 
-    def _explain(self, heading: str, *args: str) -> None:
+    def _ask(self, heading: str, *args: str) -> None:
         self._screen.heading(heading)
-        self._screen.command("eventwatch", "explain", *args)
-        answer = self._launcher.explain(["explain", *args], width=self._screen.width, colour=self._screen.colour)
+        self._screen.command("eventwatch", *args)
+        answer = self._launcher.ask(args, width=self._screen.width, colour=self._screen.colour)
         self._screen.output(answer)
 
     def _show_conditions(self, faults: list[tuple[Scenario, Staged]]) -> None:

@@ -85,6 +85,11 @@ def test_a_movers_own_claims_are_exempt_unless_they_have_a_backup_of_their_own(r
     }
 
 
+def test_a_run_counts_for_a_claim_that_it_names_if_it_ended_after_that_was_made(row):
+    assert row(claim(age=60), source(volsync.failing("Fatal: wrong password"))).state == "failing"
+    assert row(claim(age=60), source(SYNCED)).state == "pending"
+
+
 def test_a_sync_is_a_backup_though_another_tool_cannot_be_read(rows):
     found = rows(claim(), claim("shop/more"), source(SYNCED), unreadable=["Schedule", "Backup"])
     assert (found["shop/data"].state, found["shop/more"].state) == ("ok", "unknown")

@@ -118,6 +118,7 @@ def test_it_plays_to_its_end_whatever_the_variables_say(run_demo):
     demo = run_demo(EVENTWATCH_FORMAT="console", EVENTWATCH_CONTEXT="production", EVENTWATCH_KEEP="true")
     demo.finish()
     assert_tells_every_scenario(demo)
+    assert re.search(r"coverage -A .*failing wiki/data schedule/nightly .*no space left.* ok crm/data", demo.prose())
     assert "etcd" in " ".join(demo.started.values())
     (raw,) = [row for row in demo.text().splitlines() if row.startswith("{")]
     assert parse_line(raw.encode())["eventReason"] == "FailedAttachVolume"
