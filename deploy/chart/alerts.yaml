@@ -3,6 +3,8 @@
 # The metrics' label `cluster` is eventwatch's name for a cluster that it reads. On an alert it would displace
 # Prometheus's external label, so the rules drop it. Where the scrape adds a `cluster` of its own, Prometheus has renamed
 # eventwatch's to `exported_cluster`, and the rules keep the real one.
+#
+# `namespace` is the owner's, as on eventwatch's own alerts, so that one route catches both.
 groups:
   - name: eventwatch
     rules:
@@ -15,20 +17,22 @@ groups:
         keep_firing_for: 5m
         labels:
           severity: warning
+          namespace: "{{ $labels.owner_namespace }}"
         annotations:
           summary: "{{ $labels.owner_kind }} {{ $labels.owner_namespace }}/{{ $labels.owner_name }} is stuck"
           description: "For the cause: eventwatch explain -n {{ $labels.owner_namespace }} {{ $labels.owner_kind }}/{{ $labels.owner_name }}"
 
       # A failed operation has no open finding, so the alert above never sees it. increase() needs an earlier sample,
-      # which a new pod's series lacks.
+      # which the series of a new pod, or of a namespace's first failure, lacks.
       - alert: OperationFailed
         expr: |
-          sum by (cluster, owner_kind) (
+          sum by (cluster, owner_kind, owner_namespace) (
             increase(eventwatch_failed_operations_total[15m]) > 0
             or (eventwatch_failed_operations_total > 0 unless last_over_time(eventwatch_failed_operations_total[1h] offset 15m))
           ) > 0
         labels:
           severity: warning
+          namespace: "{{ $labels.owner_namespace }}"
         annotations:
           summary: "A {{ $labels.owner_kind }} has failed"
           description: "For the cause: eventwatch explain -A, or the lines whose findingState is failed."
@@ -60,6 +64,7 @@ groups:
         keep_firing_for: 5m
         labels:
           severity: warning
+          namespace: "{{ $labels.owner_namespace }}"
         annotations:
           summary: "{{ $labels.owner_kind }} {{ $labels.owner_namespace }}/{{ $labels.owner_name }} has not succeeded for 8d"
           description: "For the cause: eventwatch explain -n {{ $labels.owner_namespace }} {{ $labels.owner_kind }}/{{ $labels.owner_name }}"

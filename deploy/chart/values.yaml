@@ -40,6 +40,9 @@ alertmanager:
   caKey: ca.crt
   tokenSecret: ""  # a Secret whose key `token` is a bearer token
   serviceAccountToken: false  # or send the pod's own
+  serverName: ""  # the name in their certificates, if it is not the URLs'
+  headers: {}  # such as X-Scope-OrgID: platform, for Mimir
+  openshift: false  # grant the right to read and post alerts at openshift-monitoring's Alertmanager
 
 # More than one elect a leader, and the others stand by.
 replicas: 1

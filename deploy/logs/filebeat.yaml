@@ -2,8 +2,8 @@
 filebeat.inputs:
   - type: filestream
     id: eventwatch
-    # POD_NAMESPACE_CONTAINER-ID.log: matching the container's name finds sidecars too.
-    paths: ["/var/log/containers/*_*_eventwatch-*.log"]
+    # POD_NAMESPACE_CONTAINER-ID.log. The ID has 64 characters; a * would also match a container eventwatch-proxy.
+    paths: ["/var/log/containers/*_*_eventwatch-????????????????????????????????????????????????????????????????.log"]
     prospector.scanner.symlinks: true
     # By default a file is not read until it holds 1024 bytes, and a quiet daemon's first finding can be shorter.
     prospector.scanner.fingerprint: {enabled: true, length: 64}

@@ -7,8 +7,8 @@ pipeline:
   inputs:
     - name: tail
       tag: eventwatch
-      # POD_NAMESPACE_CONTAINER-ID.log: matching the container's name finds sidecars too.
-      path: /var/log/containers/*_*_eventwatch-*.log
+      # POD_NAMESPACE_CONTAINER-ID.log. The ID has 64 characters; a * would also match a container eventwatch-proxy.
+      path: /var/log/containers/*_*_eventwatch-????????????????????????????????????????????????????????????????.log
       multiline.parser: cri
       read_from_head: true
       db: /var/log/fluent-bit-eventwatch.db
@@ -29,6 +29,8 @@ pipeline:
       tls: on
       # Off by default, which accepts a trusted certificate for any other name.
       tls.verify_hostname: on
+      # With a private CA, nothing is shipped until it is named here.
+      # tls.ca_file: /etc/fluent-bit/ca.crt
       http_user: ${ELASTICSEARCH_USER}
       http_passwd: ${ELASTICSEARCH_PASSWORD}
       logstash_format: on
@@ -37,4 +39,8 @@ pipeline:
       suppress_type_name: on
       # A retried batch must not store a line twice.
       generate_id: on
+      # With the default, `create`, a batch that was stored but answered 503 gets only 409s, and is sent for ever.
+      write_operation: index
+      # An answer that overflows this buffer, as after a backlog, makes a stored batch count as failed.
+      buffer_size: 4M
       retry_limit: no_limits

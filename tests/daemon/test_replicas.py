@@ -1,11 +1,13 @@
 """Of several replicas exactly one speaks, and a change of leader loses no line."""
 
+import json
 import time
 
 import pytest
 
 from eventwatch.cluster.lease import Terms
 from tests.cluster.rig import READER, eventually, heal, metric, stick, story
+from tests.deploy.alertmanager import http_server
 from tests.support.accounts import Account, kubeconfig_for, rule
 
 ELECT = ("--leader-elect", "shop/eventwatch")
@@ -109,3 +111,24 @@ def test_a_replica_that_may_not_have_the_lease_says_so(stage, launch):
     daemon.wait_for(ownerName="stays")
     daemon.wait_for(evidenceType="blind", findingState="resolved")
     assert story(daemon) == {"LeaseRefused": ["open", "recovered"], "stays": ["open"]}
+
+
+def test_a_replica_that_starts_against_a_503_says_so(plane, launch, cleanup, tmp_path):
+    config = json.loads(plane.kubeconfig.read_text())
+    port = cleanup.enter_context(http_server(lambda *_: (503, b"no healthy upstream")))
+    config["clusters"][0]["cluster"] = {"server": f"http://127.0.0.1:{port}"}
+    (tmp_path / "config").write_text(json.dumps(config))
+    daemon = launch(*ELECT, kubeconfig=tmp_path / "config", ready=False)
+    daemon.wait_for(evidenceType="blind", eventReason="ClusterUnreachable", eventMessage="~503: no healthy upstream")
+    eventually(lambda: "Cannot read the Lease" in daemon.stderr())
+
+
+def test_an_outage_at_the_start_is_opened_and_ended_once(plane, launch, new_relay):
+    relay = new_relay(plane)
+    relay.cut()
+    daemon = launch(*ELECT, kubeconfig=kubeconfig_for(plane, port=relay.port), ready=False)
+    daemon.wait_for(evidenceType="blind")
+    relay.resume()
+    daemon.wait_for(ownerName="stays")
+    daemon.wait_for(evidenceType="blind", findingState="resolved")
+    assert story(daemon) == {"ClusterUnreachable": ["open", "recovered"], "stays": ["open"]}

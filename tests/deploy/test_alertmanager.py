@@ -9,6 +9,7 @@ import time
 import pytest
 
 from eventwatch.demo.certificates import Authority
+from tests.cluster import gadgets
 from tests.cluster.rig import READER, crash, eventually, finish, heal, job, launch, metric, pod, stick, warn
 from tests.deploy import tools
 from tests.deploy.alertmanager import Alertmanager, http_server, write_documented_config
@@ -81,7 +82,7 @@ def test_an_alert_says_why_and_ends_with_its_finding(stage, start, alertmanager)
     (message,) = eventually(lambda: alertmanager.slack)
     assert message["title"] == "FailedMount: Job shop/copy is stuck in Running"
     assert message["text"].startswith("Pod shop/copy: no volume &lt;!channel&gt; at https://")
-    assert message["text"].endswith("\n`eventwatch explain -n shop job/copy`")
+    assert message["text"].endswith("\n`eventwatch explain -n shop job/copy --patience 1s`")
     assert "hunter2" not in message["text"]
     heal(stage, "copy")
     eventually(lambda: len(alertmanager.slack) == 2)
@@ -250,6 +251,60 @@ def test_the_token_and_the_ca_rotate(stage, start, alertmanager, tmp_path, clean
     eventually(lambda: len(alertmanager.alerts()) == 2)
 
 
+def test_a_server_name_and_a_header(stage, start, alertmanager, tmp_path, cleanup):
+    keys, tls, names = Authority(tmp_path).issue("proxy"), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH), set()
+    tls.load_cert_chain(keys.certificate, keys.key)
+    tls.sni_callback = lambda _socket, name, _context: names.add(name)
+
+    def proxy(request, body):
+        if request.headers["X-Scope-OrgID"] != "platform":
+            return 401, b"no org id"
+        return 200, alertmanager.request(request.command, request.path, body)
+
+    stick(stage, "copy")
+    url = f"https://127.0.0.1:{cleanup.enter_context(http_server(proxy, tls))}"
+    flags = "--alertmanager-ca-file", tmp_path / "ca.crt", "--alertmanager-header", "X-Scope-OrgID=platform"
+    wrong = start(url, *flags, "--alertmanager-server-name", "other.example")
+    assert "other.example" in eventually(lambda: complaints(wrong))[0]["errorMessage"]
+    start(url, *flags, "--alertmanager-server-name", "localhost")
+    eventually(alertmanager.alerts)
+    assert names == {"other.example", "localhost"}
+
+
+def test_the_command_has_the_flags_and_the_profile_that_give_the_finding(stage, start, alertmanager, tmp_path):
+    gadgets.install(stage)
+    stage.put(gadgets.gadget("first"))
+    start(alertmanager.url, *gadgets.flags(tmp_path), "--remind-every", "5m", env={"EVENTWATCH_MAX_AGE": "26h"})
+    annotations = eventually(alertmanager.alerts)[0]["annotations"]
+    flags = f"--patience 1s --max-age 26h --profile {tmp_path}/gadget.yaml"
+    assert annotations["command"] == f"eventwatch explain -n shop gadget/first {flags}"
+    answer = eventwatch(*shlex.split(annotations["command"])[1:], "--kubeconfig", stage.plane.kubeconfig)
+    assert "Jammed" in answer.stdout, answer.stderr
+    assert "needs the profile gadget" in eventually(lambda: alertmanager.slack)[0]["text"]
+
+
+@pytest.mark.parametrize("withheld", ["pods", "jobs"])
+def test_a_restart_without_a_right_ends_no_alert_and_one_with_it_ends_the_blindness(
+    withheld, stage, start, alertmanager
+):
+    def stuck():
+        return next(alert for alert in alertmanager.alerts() if alert["labels"]["alertname"] == STUCK)
+
+    stick(stage, "copy")
+    first = start(alertmanager.url)
+    eventually(alertmanager.alerts)
+    assert first.stop() == 0
+    before = stuck()
+    rules = [each | {"resources": [name for name in each["resources"] if name != withheld]} for each in READER]
+    blind = start(alertmanager.url, kubeconfig=Account(stage, rules).kubeconfig)
+    eventually(lambda: alertmanager.owners() == [("", BLIND), ("copy", STUCK)] and stuck()["endsAt"] > before["endsAt"])
+    assert blind.stop() == 0
+    start(alertmanager.url)
+    eventually(lambda: alertmanager.owners() == [("copy", STUCK)])
+    assert stuck()["startsAt"] == before["startsAt"]
+    assert ("resolved", "copy") not in told(alertmanager)
+
+
 def test_a_password_in_the_url_is_sent_and_never_shown(start, cleanup):
     seen = []
 
@@ -293,7 +348,10 @@ def test_an_outage_is_an_alert_though_it_takes_the_lease(plane, stage, start, al
     )
     eventually(alertmanager.alerts)
     relay.cut()
+    eventually(lambda: metric(daemon, "leader") == 0)
     eventually(lambda: alertmanager.owners() == [("", BLIND), ("copy", STUCK)])
+    ends = {alert["endsAt"] for alert in alertmanager.alerts()}
+    eventually(lambda: ends.isdisjoint(alert["endsAt"] for alert in alertmanager.alerts()), 60)
     assert metric(daemon, "leader") == 0
     relay.resume()
     eventually(lambda: alertmanager.owners() == [("copy", STUCK)])

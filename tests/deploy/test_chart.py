@@ -74,6 +74,14 @@ POWERS = {
         ],
         set(),
     ),
+    "openshift's alertmanager": (
+        {"alertmanager": {"urls": ["https://a"], "serverName": "b", "headers": {"X-Org": "c"}, "openshift": True}},
+        ["--alertmanager=https://a", "--alertmanager-server-name=b", "--alertmanager-header=X-Org=c"],
+        {
+            Grant("openshift-monitoring", "monitoring.coreos.com", "alertmanagers/api", verb, "main")
+            for verb in ("get", "create")
+        },
+    ),
     "webhook": ({"webhook": {"enabled": True}}, [], set()),
     "monitoring": ({"monitoring": {"serviceMonitor": True, "alerts": True}}, [], set()),
 }

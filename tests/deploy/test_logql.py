@@ -25,7 +25,7 @@ def test_every_query_parses() -> None:
 def test_a_query_names_only_keys_and_labels_that_exist(query: str) -> None:
     keys = json.loads((tools.DEPLOY / "line.schema.json").read_text())["properties"]
     labels = re.search(r"label_keep \{\s*values = (.*)", (tools.DEPLOY / "logs" / "config.alloy").read_text())[1]
-    known = {*keys, *json.loads(labels), "migMigration", "__error__", *re.findall(r"label_format (\w+)", query)}
+    known = {*keys, *json.loads(labels), "migMigration", "__error__", *re.findall(r"(\w+)=`", query)}
     named = {*re.findall(r"(\w+)(?:=~|!=|=)\"", query), *re.findall(r"[{ ]\.(\w+)", query)}
     named |= {name for group in re.findall(r"by \((.*?)\)", query) for name in group.split(", ")}
     assert named

@@ -9,8 +9,9 @@ import pytest
 
 from eventwatch.demo.api import Json
 from eventwatch.demo.controlplane import ControlPlane
-from tests.cluster.rig import pod, warn
+from tests.cluster.rig import eventually, pod, warn
 from tests.deploy import manual, tools
+from tests.deploy.alertmanager import http_server
 from tests.deploy.opensearch import OpenSearch
 from tests.deploy.performances import Performance
 from tests.support import matching, scenes
@@ -28,13 +29,15 @@ AWKWARD = 'MountVolume.SetUp failed: "a\\b"\n\x1b[31m\x00 größe 💾 ' + "long
 
 def other_lines(plane: ControlPlane) -> list[Json]:
     """What no scene prints: names that confuse an index, an awkward message, progress, blindness and stderr."""
-    with Stage(plane) as stage:
+    with Stage(plane) as stage, http_server(lambda *_: (503, b"")) as port:
+        refusing = "--alertmanager", f"http://127.0.0.1:{port}"
         for name in LOOKALIKES:
             job = scenes.load("job-dedup")["acts"][0]["objects"][0]
             job["metadata"]["name"] = name
             stage.act(objects=[job, pod(name)])
             warn(stage, name, reason="Awkward", message=AWKWARD)
-        with Daemon(plane.kubeconfig, "--progress") as sighted, Daemon(Account(stage).kubeconfig) as blind:
+        with Daemon(plane.kubeconfig, "--progress") as sighted, Daemon(Account(stage).kubeconfig, *refusing) as blind:
+            eventually(lambda: "Cannot send alerts" in blind.stderr())
             sighted.wait_for(eventReason="Awkward", lines=len(LOOKALIKES))
             blind.wait_for(evidenceType="blind")
             found = sorted(sighted.lines(), key=lambda line: line["ownerName"])
@@ -96,10 +99,22 @@ def test_the_index_takes_its_types_from_the_template(server: OpenSearch) -> None
 
 def test_why_is_this_one_stuck(server: OpenSearch, lines: list[Json]) -> None:
     found = hits(search(server, "Why is this one stuck", size=1000))
-    assert in_any_order(found) == in_any_order(
-        matching.select(lines, {"ownerNamespace": "shop", "ownerName": "db", "rootCause": True})
-    )
+    causes = matching.select(lines, {"ownerNamespace": "shop", "rootCause": True})
+    assert in_any_order(found) == in_any_order([c for c in causes if "db" in (c["ownerName"], c.get("parentName"))])
     assert [line["ts"] for line in found] == sorted((line["ts"] for line in found), reverse=True)
+
+
+def test_a_parent_is_answered_for_by_its_runs(server: OpenSearch, lines: list[Json]) -> None:
+    run = next(line for line in lines if line.get("parentName") and line.get("rootCause"))
+    query = manual.example("shipping.md", "json", "Why is this one stuck")
+    query = query.replace('"db"', json.dumps(run["parentName"])).replace('"shop"', json.dumps(run["ownerNamespace"]))
+    assert run in hits(search(server, "Why is this one stuck", size=1000, query=json.loads(query)["query"]))
+
+
+def test_whom_a_cause_holds_up(server: OpenSearch, lines: list[Json]) -> None:
+    cause = next(line["causeId"] for line in lines if line.get("rootCause") is False)
+    found = hits(search(server, "Whom does that cause", query={"term": {"causeId": cause}}))
+    assert sorted(line["logger"] for line in found) == sorted({e["logger"] for e in lines if e.get("causeId") == cause})
 
 
 def test_what_is_open_now(server: OpenSearch, lines: list[Json]) -> None:
@@ -126,4 +141,6 @@ def test_who_else_says_this(server: OpenSearch, lines: list[Json]) -> None:
 
 def test_can_the_silence_be_trusted(server: OpenSearch, lines: list[Json]) -> None:
     found = hits(search(server, "Can the silence be trusted", size=1000))
-    assert in_any_order(found) == in_any_order(matching.select(lines, {"evidenceType": "blind"}))
+    complaints = [line for line in lines if line["level"] in ("warn", "error") and "findingState" not in line]
+    assert complaints
+    assert in_any_order(found) == in_any_order(matching.select(lines, {"evidenceType": "blind"}) + complaints)

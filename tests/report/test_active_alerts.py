@@ -14,6 +14,7 @@ from eventwatch.model.evidence import Evidence, Finding, Place
 from eventwatch.model.objects import LOCAL, Kind, Meta, Obj, Ref
 from eventwatch.report.active_alerts import ActiveAlerts
 from eventwatch.report.alerts import AlertBuilder
+from eventwatch.report.reporter import Blindness
 
 START = 1_800_000_000
 JOB = Kind("batch/v1", "Job")
@@ -32,12 +33,14 @@ def finding(reason, cause="node", *, root=True, message="it is so"):
 class Replica:
     """Times are seconds from START."""
 
-    def __init__(self, **settings):
+    def __init__(self, namespaces=(), **settings):
+        self.unreadable = False
         self.diagnoses = {}
-        builder = AlertBuilder({}, lambda kind: kind.name.lower())
-        self.alerts = ActiveAlerts(builder, Settings(None, **settings), self.diagnoses.get)
+        builder = AlertBuilder({}, lambda kind: kind.name.lower(), namespaces=namespaces)
+        self.alerts = ActiveAlerts(builder, Settings(None, **settings), self.diagnoses.get, lambda _: self.unreadable)
 
     def see(self, time, *findings, name="copy", state="active", phase="Running", since=0, last=False, **fields):
+        complete = fields.pop("complete", True)
         operation = Operation(ref(name), name, "job", "job", Phase(phase, "", START + since), {}, **fields)
         diagnosis = Diagnosis(
             operation=operation,
@@ -45,6 +48,7 @@ class Replica:
             findings=list(findings),
             history=History(),
             end=START + since,
+            complete=complete,
         )
         first_failure = state == "failed" and getattr(self.diagnoses.get(name), "state", "") != "failed"
         self.diagnoses[name] = diagnosis
@@ -83,6 +87,47 @@ def test_a_cause_keeps_its_labels_while_its_words_change():
     (after,) = replica.sent(5)
     assert (after.labels, after.starts_at) == (before.labels, before.starts_at)
     assert after.annotations["description"] == "Job shop/object: no such \\x1b[31mtag"
+
+
+def after_restart(first, **options):
+    second = Replica(**options)
+    second.succeed(first, 10)
+    return second
+
+
+def test_an_inherited_alert_stands_while_its_finding_cannot_be_seen():
+    first = Replica()
+    first.see(0, finding("FailedMount"))
+    second = after_restart(first)
+    second.see(10, phase="Unknown", complete=False)
+    assert second.firing(10) == second.firing(86400) == ["OperationStuck FailedMount"]
+    second.see(86401)
+    assert second.firing(86402) == ["OperationStuck FailedMount"]
+    assert second.firing(86500) == []
+
+
+def test_the_alert_of_an_unreadable_owner_is_renewed_and_never_ended_unseen():
+    first = Replica()
+    first.see(0, finding("FailedMount"))
+    second = after_restart(first)
+    second.unreadable = True
+    assert second.firing(86400) == ["OperationStuck FailedMount"]
+    second.unreadable = False
+    assert second.sent(86401) == []
+    second.see(86402, state="idle")
+    assert [alert.ends_at for alert in second.sent(86402)] == [START + 86402]
+
+
+def test_inherited_blindness_ends_once_all_can_be_read_and_only_in_its_own_shard():
+    first = Replica(["shop"])
+    first.alerts.set_blindness(Blindness([finding("Forbidden", "rights")]), START)
+    assert after_restart(first, namespaces=["wiki"]).sent(10) == []
+    second = after_restart(first, namespaces=["shop"])
+    for time, suspected in [(100, None), (200, {"rights"}), (201, set())]:
+        second.alerts.set_blindness(Blindness(suspected=suspected), START + time)
+        assert second.firing(time) == ["EventwatchBlind Forbidden"]
+    second.alerts.set_blindness(Blindness(suspected=set()), START + 300)
+    assert [alert.ends_at for alert in second.sent(300)] == [START + 300]
 
 
 def test_an_ending_is_sent_for_five_minutes():

@@ -54,6 +54,12 @@ spec:
             {{- range $label, $value := $alertmanager.labels }}
             - {{ printf "--alert-label=%s=%s" $label $value | quote }}
             {{- end }}
+            {{- with $alertmanager.serverName }}
+            - {{ printf "--alertmanager-server-name=%s" . | quote }}
+            {{- end }}
+            {{- range $header, $value := $alertmanager.headers }}
+            - {{ printf "--alertmanager-header=%s=%s" $header $value | quote }}
+            {{- end }}
             {{- if $alertmanager.caConfigMap }}
             - --alertmanager-ca-file=/etc/eventwatch/alertmanager-ca/{{ $alertmanager.caKey | default "ca.crt" }}
             {{- end }}

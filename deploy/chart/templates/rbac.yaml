@@ -42,6 +42,11 @@ metadata:
 {{- include "eventwatch.grant" (dict "root" $ "suffix" "discover-clusters" "namespaces" . "rules" $rules) }}
 {{- end }}
 
+{{- if (.Values.alertmanager).openshift }}
+{{- $rules := `- {apiGroups: [monitoring.coreos.com], resources: [alertmanagers/api], resourceNames: [main], verbs: [get, create]}` }}
+{{- include "eventwatch.grant" (dict "root" . "suffix" "alertmanager" "namespaces" (list "openshift-monitoring") "rules" $rules) }}
+{{- end }}
+
 {{- if gt (int .Values.replicas) 1 }}
 {{- /* RBAC cannot limit `create` to one name. */}}
 {{- $rules := printf `
