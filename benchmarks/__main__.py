@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Callable
 from functools import partial
 
-from benchmarks import answers, changes, coverage, crowds, dumps, history, messages, replays, storms
+from benchmarks import answers, changes, coverage, crowds, dumps, history, messages, replays, shards, storms
 from benchmarks.storms import Figures
 from eventwatch.demo import crds
 from eventwatch.demo.controlplane import ControlPlane
@@ -27,6 +27,7 @@ LOADS: dict[str, Callable[[], Figures]] = {
         crowds.migrations,
         crowds.syncs,
         crowds.scale,
+        shards.shard,
         history.backups,
         history.vms,
         changes.agents,

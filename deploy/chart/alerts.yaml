@@ -22,14 +22,9 @@ groups:
           summary: "{{ $labels.owner_kind }} {{ $labels.owner_namespace }}/{{ $labels.owner_name }} is stuck"
           description: "For the cause: eventwatch explain -n {{ $labels.owner_namespace }} {{ $labels.owner_kind }}/{{ $labels.owner_name }}"
 
-      # A failed operation has no open finding, so the alert above never sees it. increase() needs an earlier sample,
-      # which the series of a new pod, or of a namespace's first failure, lacks.
+      # A failed operation has no open finding, so the alert above never sees it.
       - alert: OperationFailed
-        expr: |
-          sum by (cluster, owner_kind, owner_namespace) (
-            increase(eventwatch_failed_operations_total[15m]) > 0
-            or (eventwatch_failed_operations_total > 0 unless last_over_time(eventwatch_failed_operations_total[1h] offset 15m))
-          ) > 0
+        expr: max by (cluster, owner_kind, owner_namespace) (eventwatch_recent_failures) > 0
         labels:
           severity: warning
           namespace: "{{ $labels.owner_namespace }}"

@@ -1,6 +1,6 @@
 """The Prometheus metrics. Each scrape reads the present state, so no series outlives its finding, owner or watch."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Mapping
 from typing import get_args
 
@@ -19,6 +19,7 @@ from eventwatch.report.reporter import Reporter
 from eventwatch.report.writer import LineWriter
 
 _OWNER = "owner_kind owner_namespace owner_name"
+_RECENT = 900
 Series = Mapping[tuple[str, ...], float]
 
 
@@ -46,10 +47,14 @@ class Metrics(Collector, Reporter):
         self._stdout = stdout
         self._ended: Counter[tuple[str, Outcome]] = Counter()
         """Operations that have ended, by the owner's kind."""
+        self._failures: deque[tuple[float, str, str]] = deque(maxlen=10_000)
+        """When each of the latest was found, with its owner's kind and namespace."""
 
     def diagnosed(self, update: Update) -> None:
         if update.outcome:
             self._ended[update.owner.kind, update.outcome] += 1
+        if update.outcome in ("failed", "partial"):
+            self._failures.append((clock.now(), update.owner.kind, update.owner.metadata.namespace))
 
     def registry(self) -> CollectorRegistry:
         registry = CollectorRegistry()
@@ -79,6 +84,9 @@ class Metrics(Collector, Reporter):
         yield _counter("ended_operations", "Operations that have ended.", "owner_kind outcome", ended)
         failed: Series = {(kind,): counts[kind, "failed"] + counts[kind, "partial"] for kind in kinds}
         yield _counter("failed_operations", "Operations that have failed for good.", "owner_kind", failed)
+        since = clock.now() - _RECENT
+        recent: Series = Counter((kind, namespace) for at, kind, namespace in self._failures if at > since)
+        yield _gauge("recent_failures", "Failures found in the last 15 minutes.", "owner_kind owner_namespace", recent)
 
     def _operations(self) -> Iterator[Metric]:
         findings: Counter[tuple[str, ...]] = Counter()

@@ -6,6 +6,7 @@ from functools import partial
 import msgspec
 
 from eventwatch.cluster.api.link import Link
+from eventwatch.cluster.watching.shard import Shard
 from eventwatch.kinds.registry import rules_of
 from eventwatch.model.events import EVENT
 from eventwatch.model.objects import Json, Kind
@@ -38,6 +39,8 @@ class ClusterParts:
         self.watches: list[PartWatch] = []
         self.namespaces: list[str] = []
         """Those that are recorded whole. An empty name is all."""
+        self._shard = Shard(link)
+        self._by_scope: dict[tuple[Kind, str], PartWatch] = {}
         self._kinds = kinds
         self._keep = keep
         self._on_change = on_change
@@ -45,6 +48,7 @@ class ClusterParts:
         self._selections: list[Coverage] = []
 
     def begin(self, namespaces: Sequence[str]) -> None:
+        self._shard.size = len(namespaces) * len(self._kinds)
         for kind in self._kinds:
             if not rules_of(kind).namespaced:
                 self._open(Coverage(*kind, self.name), lambda _: True)
@@ -53,6 +57,11 @@ class ClusterParts:
         if namespaces and "default" not in namespaces:
             # The events of Nodes and other cluster-scoped objects are posted there.
             self._open(Coverage(*EVENT, self.name, "default"), self._about_the_cluster)
+
+    def keep_current(self, asked: Asked) -> None:
+        """What an operation reads is watched, even where kinds that a namespace lacks are only polled."""
+        if part := self._by_scope.get((asked.kind, asked.namespace)):
+            part.watch.keep_current()
 
     def extend(self, asked: Asked) -> None:
         """Adds what an operation in a recorded namespace asks for outside it."""
@@ -85,12 +94,15 @@ class ClusterParts:
 
     def _add_namespace(self, namespace: str) -> None:
         self.namespaces.append(namespace)
+        self._shard.size = max(self._shard.size, len(self.namespaces) * len(self._kinds))
         for kind in self._kinds:
             if rules_of(kind).namespaced:
-                self._open(Coverage(*kind, self.name, namespace), partial(self._in_namespace, namespace))
+                self._open(Coverage(*kind, self.name, namespace), partial(self._in_namespace, namespace), self._shard)
+                self._by_scope[kind, namespace] = self.watches[-1]
 
-    def _open(self, part: Coverage, wanted: Callable[[Json], bool]) -> None:
-        self.watches.append(PartWatch(self.link, part, self._keep, wanted, self._on_change, self._on_state))
+    def _open(self, part: Coverage, wanted: Callable[[Json], bool], shard: Shard | None = None) -> None:
+        shard = shard or Shard(self.link)
+        self.watches.append(PartWatch(shard, part, self._keep, wanted, self._on_change, self._on_state))
 
     def _in_namespace(self, namespace: str, obj: Json) -> bool:
         # A custom kind may turn out to be cluster-scoped, and then each namespace's watch sees all of it.

@@ -197,9 +197,11 @@ class Recorder:
         for name, remote in list(self._copy.remotes.items()):
             if name not in self.parts:
                 self._add_cluster(remote.described)
-        for each in (each for each, unknown in asked.items() if unknown):
+        for each, unknown in asked.items():
             if parts := self.parts.get(each.cluster if each.cluster in self._copy.remotes else ""):
-                parts.extend(each)
+                parts.keep_current(each)
+                if unknown:
+                    parts.extend(each)
         return len(self._watches()) > before
 
     def _ask_for_operator(self, update: Update) -> None:

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from eventwatch.cluster.api.link import Link
 from eventwatch.cluster.caches.objects import scope_of
-from eventwatch.cluster.watching.watch import Watch
+from eventwatch.cluster.watching.shard import Shard
 from eventwatch.model.objects import LOCAL, Json, Kind
 from eventwatch.model.view import Query, Waker
 from eventwatch.recording.format import Coverage
@@ -25,7 +24,7 @@ class PartWatch:
 
     def __init__(
         self,
-        link: Link,
+        shard: Shard,
         part: Coverage,
         keep: ObjectFilter,
         wanted: Callable[[Json], bool],
@@ -42,7 +41,7 @@ class PartWatch:
         self._objects: dict[tuple[str, str], _Kept] = {}
         self._listing: dict[tuple[str, str], _Kept] = {}
         scope = scope_of(Query(LOCAL, self.kind, part.namespace, labels=part.labels))
-        self.watch = Watch(link, self.kind, scope, self, lambda _: on_state())
+        self.watch = shard.watch(self.kind, scope, self, lambda _: on_state())
 
     def objects(self) -> list[msgspec.Raw]:
         return [kept.raw for kept in self._objects.values()]

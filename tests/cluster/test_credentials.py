@@ -1,5 +1,6 @@
 """Credentials are found as kubectl finds them, and loaded again when the server turns them down."""
 
+import base64
 import json
 import os
 import socket
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from eventwatch.cluster.api.client import Client
 from eventwatch.cluster.api.timing import Timing
 from eventwatch.cluster.auth.kubeconfig import Kubeconfig
 from eventwatch.model.errors import UserError
@@ -85,6 +87,31 @@ def test_a_plugin_may_answer_with_a_certificate_and_talk_a_lot(plane, stage, lau
     launch(kubeconfig=plane.write_kubeconfig(tmp_path / "config", user=user)).wait_for(ownerName="stays")
     asked = json.loads((tmp_path / "token.asked").read_text())["spec"]
     assert (asked["interactive"], asked["cluster"]["server"]) == (False, plane.server)
+
+
+async def test_a_plugin_is_given_the_ca_as_data_and_is_run_again_when_its_token_expires(plane, tmp_path):
+    def answer(expires):
+        status = {"token": plane.token, "expirationTimestamp": expires}
+        (tmp_path / "token").write_text(json.dumps({"apiVersion": VERSION, "kind": "ExecCredential", "status": status}))
+
+    user = plugin(tmp_path, 'echo "$KUBERNETES_EXEC_INFO" >> $TOKEN.asked; cat $TOKEN', provideClusterInfo=True)
+    path = plane.write_kubeconfig(tmp_path / "config", user=user)
+    config = json.loads(path.read_text())
+    config["clusters"][0]["cluster"] = {
+        "server": plane.server,
+        "certificate-authority": str(plane.authority.certificate),
+    }
+    path.write_text(json.dumps(config))
+    answer("2020-01-01T00:00:00Z")
+    client = Client(Kubeconfig(str(path)).credentials(None), Timing())
+    for _ in range(3):
+        await client.call("GET", "/api")
+        answer("2999-01-01T00:00:00Z")
+        client._loaded_at = 0  # Skips the pause between two runs.
+    await client.close()
+    first, _ = map(json.loads, (tmp_path / "token.asked").read_text().splitlines())
+    data = base64.b64encode(plane.authority.certificate.read_bytes()).decode()
+    assert first["spec"]["cluster"] == {"server": plane.server, "certificate-authority-data": data, "config": None}
 
 
 @pytest.mark.parametrize("end", ["timeout", "sigterm"])

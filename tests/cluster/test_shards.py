@@ -4,6 +4,7 @@ import subprocess
 from pathlib import Path
 
 from tests.cluster.rig import READER, eventually, heal, stick, story
+from tests.recording.rig import Recording, replayed
 from tests.support.accounts import Account, rule
 from tests.support.daemon import COMMAND, clean_environment
 
@@ -39,6 +40,18 @@ def test_the_daemon_shares_cluster_wide_watches_and_reports_only_its_namespaces(
     stage.act(delete=["Job/shop/late"])
     daemon.wait_for(findingState="resolved", lines=2)
     assert story(daemon) == {"early": ["open", "recovered"], "late": ["open", "deleted"]}
+
+
+def test_record_shares_them_too_and_keeps_only_its_namespaces(plane, stage, cleanup, tmp_path):
+    stick(stage, "elsewhere", "team-0")
+    stick(stage, "early")
+    recording = Recording(cleanup, tmp_path / "shard.jsonl", plane.kubeconfig, *MANY)
+    stick(stage, "late")
+    recording.wait_for('"name":"late"')
+    assert open_files(recording.process) <= 80
+    recording.interrupt()
+    assert "elsewhere" not in recording.path.read_text()
+    assert "early" in {line.get("ownerName") for line in replayed(recording.path)}
 
 
 def test_with_roles_only_the_kinds_that_a_namespace_has_are_watched(stage, audit, launch):

@@ -51,7 +51,8 @@ def test_series_come_and_go_with_their_operations(stage, launch):
     finish(stage, "heals")
     finish(stage, "fails", well=False)
     daemon.wait_for(findingState="failed")
-    eventually(lambda: names() == at_rest)
+    recent = ("eventwatch_recent_failures", [("owner_kind", "Job"), ("owner_namespace", "shop")])
+    eventually(lambda: names() == sorted([*at_rest, recent]))
     stage.patch("Job/shop/fails", metadata={"labels": {"touched": "yes"}})
     daemon.expect_silence(1)
     assert metric(daemon, "failed_operations_total", owner_kind="Job") == 1

@@ -13,40 +13,27 @@ tests:
       - alertname: OperationStuck
         eval_time: 16m
         exp_alerts: &stuck
-          - exp_labels: {severity: warning, owner_kind: Job, owner_namespace: shop, owner_name: db}
+          - exp_labels: {severity: warning, owner_kind: Job, namespace: shop, owner_namespace: shop, owner_name: db}
             exp_annotations:
               summary: Job shop/db is stuck
               description: "For the cause: eventwatch explain -n shop Job/db"
       - {alertname: OperationStuck, eval_time: 21m, exp_alerts: *stuck}
       - {alertname: OperationStuck, eval_time: 35m}
 
-  - name: a failure alerts for a while, and an old one does not
+  - name: a failure alerts while it is recent, with its namespace
     interval: 1m
     input_series:
-      - {series: 'eventwatch_failed_operations_total{owner_kind="CassandraTask"}', values: 0x29 1x30}
-      - {series: 'eventwatch_failed_operations_total{owner_kind="Job"}', values: 4x19 stale _x9 4x30}
+      - {series: 'eventwatch_recent_failures{owner_kind="CassandraTask",owner_namespace="shop"}', values: _x30 1x14 stale}
     alert_rule_test:
       - {alertname: OperationFailed, eval_time: 29m}
       - alertname: OperationFailed
         eval_time: 31m
-        exp_alerts: &failed
-          - exp_labels: {severity: warning, owner_kind: CassandraTask}
+        exp_alerts:
+          - exp_labels: {severity: warning, owner_kind: CassandraTask, namespace: shop, owner_namespace: shop}
             exp_annotations:
               summary: A CassandraTask has failed
               description: "For the cause: eventwatch explain -A, or the lines whose findingState is failed."
-      - {alertname: OperationFailed, eval_time: 40m, exp_alerts: *failed}
       - {alertname: OperationFailed, eval_time: 50m}
-
-  - name: a failure alerts though it came before the first scrape of a new pod
-    interval: 1m
-    input_series:
-      - {series: 'eventwatch_failed_operations_total{owner_kind="CassandraTask",pod="a"}', values: 0x19 stale}
-      - {series: 'eventwatch_failed_operations_total{owner_kind="CassandraTask",pod="b"}', values: _x21 1x30}
-      - {series: 'eventwatch_failed_operations_total{owner_kind="Job",pod="b"}', values: _x21 0x30}
-    alert_rule_test:
-      - {alertname: OperationFailed, eval_time: 19m}
-      - {alertname: OperationFailed, eval_time: 22m, exp_alerts: *failed}
-      - {alertname: OperationFailed, eval_time: 40m}
 
   - name: a cluster label that the scrape adds is kept
     interval: 1m
@@ -58,7 +45,7 @@ tests:
       - alertname: OperationStuck
         eval_time: 16m
         exp_alerts:
-          - exp_labels: {severity: warning, cluster: prod, owner_kind: Job, owner_namespace: shop, owner_name: db}
+          - exp_labels: {severity: warning, cluster: prod, owner_kind: Job, namespace: shop, owner_namespace: shop, owner_name: db}
             exp_annotations:
               summary: Job shop/db is stuck
               description: "For the cause: eventwatch explain -n shop Job/db"
@@ -82,11 +69,11 @@ tests:
       - alertname: LastSuccessTooOld
         eval_time: 8d1h
         exp_alerts:
-          - exp_labels: {severity: warning, owner_kind: CronJob, owner_namespace: shop, owner_name: old}
+          - exp_labels: {severity: warning, owner_kind: CronJob, namespace: shop, owner_namespace: shop, owner_name: old}
             exp_annotations:
               summary: CronJob shop/old has not succeeded for 8d
               description: "For the cause: eventwatch explain -n shop CronJob/old"
-          - exp_labels: {severity: warning, owner_kind: CronJob, owner_namespace: shop, owner_name: never}
+          - exp_labels: {severity: warning, owner_kind: CronJob, namespace: shop, owner_namespace: shop, owner_name: never}
             exp_annotations:
               summary: CronJob shop/never has not succeeded for 8d
               description: "For the cause: eventwatch explain -n shop CronJob/never"

@@ -9,7 +9,7 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.cluster.rig import eventually
+from tests.cluster.rig import eventually, finish, stick
 from tests.deploy import chart, tools
 from tests.deploy.alertmanager import http_server
 from tests.support import scenes
@@ -45,11 +45,13 @@ def test_the_metrics_are_well_formed_and_have_what_the_alerts_read(
     daemon = run_daemon("--alertmanager", f"http://127.0.0.1:{port}")
     eventually(lambda: "Cannot send alerts" in daemon.stderr())
     daemon.wait_for(eventReason="FailedMount")
+    stick(stage, "fails")
+    finish(stage, "fails", well=False)
+    daemon.wait_for(findingState="failed")
     status, metrics = daemon.get("/metrics")
     assert status == 200
     tools.run(tools.promtool(), "check", "metrics", input=metrics)
 
-    # Nothing has failed here, and increase() would miss the first failure of a counter that does not start at zero.
     labels = {
         each.name: set(each.labels) for family in text_string_to_metric_families(metrics) for each in family.samples
     }

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import math
 import ssl
 import time
 from collections.abc import AsyncIterator, Callable, Mapping
@@ -66,13 +67,15 @@ class Client:
         self._loading: asyncio.Task[None] | None = None
         self._stale = True
         self._loaded_at = -_RELOAD_EVERY
+        self._expires = math.inf
         self._load_error = ""
         self.server = ""
         self.on_date: Callable[[str], None] = lambda _: None
         """Is given the Date header of each answer."""
 
     async def connect(self) -> tuple[aiohttp.ClientSession, Login]:
-        """Loads the credentials, at first and again after the server has turned them down."""
+        """Loads the credentials, at first and again when they expire or the server turns them down."""
+        self._stale |= time.time() >= self._expires
         if self._stale and time.monotonic() - self._loaded_at >= _RELOAD_EVERY:
             self._loading = self._loading or asyncio.create_task(self._load())
             # Shielded, so that one caller's timeout does not cancel a slow plugin that others wait for.
@@ -84,7 +87,8 @@ class Client:
     async def _load(self) -> None:
         try:
             async with asyncio.timeout(self._timing.answer):
-                await self._adopt(await self._credentials())
+                await self._adopt(login := await self._credentials())
+            self._expires = login.expires or math.inf
             self._stale, self._load_error = False, ""
         except TimeoutError:
             self._load_error = f"the credentials did not load within {self._timing.answer:g} s"
