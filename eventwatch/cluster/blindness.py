@@ -6,7 +6,7 @@ from eventwatch.cluster.api.link import Cause, Trouble
 from eventwatch.cluster.clusters import Clusters
 from eventwatch.cluster.lease import Election
 from eventwatch.diagnosis.identity import finding_id, make_finding
-from eventwatch.model.evidence import Evidence, Finding, Place
+from eventwatch.model.evidence import Fault, Finding, Place
 from eventwatch.model.objects import LOCAL, Cluster, Kind, Ref
 from eventwatch.model.text import listing
 
@@ -53,7 +53,7 @@ def _words(cluster: Cluster, server: str, cause: Cause, troubles: list[Trouble])
 def _finding(cluster: Cluster, cause: str, message: str, parts: list[str]) -> Finding:
     place = Place(Ref(cluster, Kind("", ""), "", ""), "", f"cluster {cluster.name}")
     id_ = finding_id("blind", cluster.local, cluster.name, cause)
-    return make_finding(id_, Evidence("blind", cause, message), place, *parts or [cause])
+    return make_finding(id_, Fault(cause, message, type="blind"), place, *parts or [cause])
 
 
 def lease_blindness(clusters: Clusters, election: Election) -> list[Finding]:

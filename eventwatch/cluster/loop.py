@@ -41,12 +41,19 @@ class Wakeup(asyncio.Event):
 
 class MonitorLoop:
     def __init__(
-        self, clusters: Clusters, settings: Settings, source: Source | None = None, *, frugal: bool = True
+        self,
+        clusters: Clusters,
+        settings: Settings,
+        source: Source | None = None,
+        *,
+        release_watches_on_failure: bool = True,
     ) -> None:
-        """`source` is for a program that diagnoses its own copy of the clusters. `frugal` is the Monitor's."""
+        """`source` is for a program that diagnoses its own copy of the clusters."""
         self.clusters = clusters
         self.wakeup = Wakeup()
-        self.monitor = Monitor(source or LiveSource(clusters), settings, self._woken, frugal=frugal)
+        self.monitor = Monitor(
+            source or LiveSource(clusters), settings, self._woken, release_watches_on_failure=release_watches_on_failure
+        )
         self._progressed_at = time.monotonic()
 
     @property

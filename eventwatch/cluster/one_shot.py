@@ -41,7 +41,7 @@ class OneShotSource:
         return self._views[-1]
 
     def monitor(self, settings: Settings) -> Monitor:
-        return Monitor(self, settings, self._changed.set, frugal=False)
+        return Monitor(self, settings, self._changed.set, release_watches_on_failure=False)
 
     def release(self) -> None:
         for view in self._views:

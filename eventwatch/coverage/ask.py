@@ -49,7 +49,7 @@ def ask_files(namespaces: tuple[str, ...] | None, files: Files, settings: Settin
     with source.view(lambda: None) as view:
         inventory = collect(view, namespaces, settings, absent)
     lacking = source.unanswered
-    now, monitor = source.clock(), Monitor(source, settings, frugal=False)
+    now, monitor = source.clock(), Monitor(source, settings, release_watches_on_failure=False)
     judge = _judge(inventory, monitor, now)
     for _ in monitor.step(now):
         pass

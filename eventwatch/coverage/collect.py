@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from eventwatch.coverage.model import SHOWN_RUNS, Protection, Protector, Result, Run
 from eventwatch.coverage.runs import RunReader, could_not_read, created
-from eventwatch.diagnosis.observation import FollowUp
+from eventwatch.diagnosis.observation import Request
 from eventwatch.diagnosis.observing.reading import Reading
 from eventwatch.diagnosis.observing.recurrence import recurrence
 from eventwatch.diagnosis.settings import Settings
@@ -70,7 +70,7 @@ class _Collector:
                 self.inventory.exempt[ClaimName.of(claim)] = why
 
     def _reading(self, obj: Obj, profile: OwnerProfile) -> Reading:
-        return Reading(obj, profile, self._view, self._settings, FollowUp())
+        return Reading(obj, profile, self._view, self._settings, Request(0))
 
     def _listed(self, profile: OwnerProfile, absent: Collection[Kind]) -> Iterator[tuple[Obj, OwnerProfile, Data]]:
         if not (spec := profile.spec.data) or spec.backup is False:

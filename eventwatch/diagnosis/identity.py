@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from eventwatch.model.evidence import Evidence, Finding, Place
+from eventwatch.model.evidence import Evidence, Finding, Place, key_of
 from eventwatch.model.text import clean, substance
 
 _clean = lru_cache(256)(clean)
@@ -21,7 +21,9 @@ def _cluster_of(place: Place) -> str:
 
 
 def identify(owner_uid: str, run: float | None, evidence: Evidence, place: Place) -> str:
-    return finding_id(owner_uid, int(run or 0), _cluster_of(place), evidence.slot or place.slot, evidence.cause)
+    return finding_id(
+        owner_uid, int(run or 0), _cluster_of(place), evidence.dedup_key or place.dedup_key, evidence.canonical_reason
+    )
 
 
 def cause_id(finding: Finding) -> str:
@@ -29,15 +31,15 @@ def cause_id(finding: Finding) -> str:
     evidence, place = finding.evidence, finding.place
     if evidence.shared:
         return finding_id("cause", _cluster_of(place), evidence.shared)
-    if place.depth and evidence.type != "stall" and place.slot.endswith(f"/{place.ref.namespace}/{place.ref.name}"):
-        return finding_id("cause", _cluster_of(place), place.slot, evidence.slot, evidence.cause)
+    if place.depth and evidence.type != "stall" and place.dedup_key == key_of(place.ref):
+        return finding_id("cause", _cluster_of(place), place.dedup_key, evidence.dedup_key, evidence.canonical_reason)
     return finding.id
 
 
-def make_finding(id_: str, evidence: Evidence, place: Place, *parts: str) -> Finding:
-    """`parts` are the texts whose change is news. By default that is the message."""
+def make_finding(id_: str, evidence: Evidence, place: Place, *texts: str) -> Finding:
+    """A change in one of `texts` prints a line. By default that is the message."""
     message = _clean(evidence.message) or evidence.reason
-    said = tuple(_substance(_clean(part)) for part in parts or [message])
+    said = tuple(_substance(_clean(text)) for text in texts or [message])
     if evidence.hint:
         message += f"{'' if message.endswith('.') else '.'} {evidence.hint}"
     return Finding(id_, replace(evidence, message=message, earlier=_clean(evidence.earlier), hint=""), place, said)

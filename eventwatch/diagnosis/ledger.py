@@ -37,12 +37,12 @@ class _Entry(msgspec.Struct):
         late = len(earlier) > self.longest and hash(substance(earlier)) not in self.said
         if self.finding.evidence.message == self.message:
             # A second source has come to say what the line says already.
-            self.said += [hash(part) for part in self.finding.parts if hash(part) not in self.said]
-        return late or any(hash(part) not in self.said for part in self.finding.parts)
+            self.said += [hash(part) for part in self.finding.gist if hash(part) not in self.said]
+        return late or any(hash(part) not in self.said for part in self.finding.gist)
 
     def note_printed(self, now: float) -> None:
         evidence = self.finding.evidence
-        parts = [*self.finding.parts, *([substance(evidence.earlier)] if evidence.earlier else [])]
+        parts = [*self.finding.gist, *([substance(evidence.earlier)] if evidence.earlier else [])]
         self.said = list(dict.fromkeys([*self.said, *map(hash, parts)]))[-_MOST_REMEMBERED:]
         self.longest = max(self.longest, len(evidence.message), len(evidence.earlier))
         self.printed_at, self.message = now, evidence.message
@@ -78,18 +78,18 @@ class Ledger:
         changes += self.diff(operation, [], diagnosis.ended, now)
         return changes + [Change(operation, finding, "failed") for finding in causes]
 
-    def recall(self, last: Diagnosis | None, now: float, *, deleted: bool) -> list[Change]:
+    def remind(self, last: Diagnosis | None, now: float) -> list[Change]:
         """For an owner of which nothing new is known: what is open stands, and its reminders go on."""
         if not last or last.state is OperationState.FAILED:
             return []
-        return self.diff(last.operation, [] if deleted else self._few(last), {}, now)
+        return self.diff(last.operation, self._few(last), {}, now)
 
     def _few(self, diagnosis: Diagnosis) -> list[Finding]:
         return first_few(diagnosis.findings, diagnosis.operation.uid, self._entries.keys())
 
     def _progress(self, diagnosis: Diagnosis) -> Iterator[Change]:
         # At start-up the phase is not dated until all has loaded.
-        phase = diagnosis.operation.phase if diagnosis.history.settled else None
+        phase = diagnosis.operation.phase if diagnosis.history.caches_synced else None
         running = diagnosis.state is OperationState.ACTIVE
         if phase and phase.name != self._phase and (running or self._phase):
             yield Change(diagnosis.operation)

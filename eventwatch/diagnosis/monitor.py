@@ -11,17 +11,17 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from eventwatch.diagnosis.ledger import Change, Ledger
-from eventwatch.diagnosis.observation import FollowUp, Observation, Related
+from eventwatch.diagnosis.observation import Observation, Related
 from eventwatch.diagnosis.observe import observe
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.diagnosis.state import Diagnosis, OperationState, Peers, compact
-from eventwatch.diagnosis.track import Circumstances, track
+from eventwatch.diagnosis.track import OwnerContext, request_after, track, track_deletion
 from eventwatch.model.evidence import Outcome
 from eventwatch.model.objects import LOCAL, Obj
+from eventwatch.model.timeouts import LONGEST_BACKOFF
 from eventwatch.model.view import Query, Source, Unknown, View, Waker
 from eventwatch.profiles.compiler import OwnerProfile
 
-_MOST_ROUNDS = 8
 _SHORTEST_SLEEP = 0.1
 LONGEST_REST = 1.0
 _AT_REST = (OperationState.IDLE, OperationState.FAILED)
@@ -52,6 +52,7 @@ class MonitoredOwner:
         "asked_for",
         "at_start",
         "bug",
+        "crashes",
         "deleted",
         "diagnosis",
         "errors",
@@ -85,6 +86,8 @@ class MonitoredOwner:
         self.ledger = Ledger(monitor.settings.remind_every)
         self.errors: tuple[str, ...] = ()
         self.bug: Exception | None = None
+        self.crashes = 0
+        """How many diagnoses in a row have raised."""
         self.wake_at: float | None = None
         self.rests_until = 0.0
         """Until then, the changes that wake it are gathered for one diagnosis. The daemon sets this."""
@@ -103,13 +106,18 @@ class MonitoredOwner:
 
 class Monitor:
     def __init__(
-        self, source: Source, settings: Settings, on_wake: Waker = lambda: None, *, frugal: bool = True
+        self,
+        source: Source,
+        settings: Settings,
+        on_wake: Waker = lambda: None,
+        *,
+        release_watches_on_failure: bool = True,
     ) -> None:
         """`on_wake` is called when there is work for `step` and there was none.
 
-        Unless it is `frugal`, it holds on to all that led to a failure, for a program that is about to show that.
+        A program that is about to show what led to a failure does not `release_watches_on_failure`.
         """
-        self._frugal = frugal
+        self._release_watches_on_failure = release_watches_on_failure
         self.source = source
         self.settings = settings
         self.owners: dict[str, MonitoredOwner] = {}
@@ -185,21 +193,22 @@ class Monitor:
             if owner.deleted or owner.readable():
                 with owner.view as view:
                     diagnosis = self._diagnose(owner, view, now)
-            owner.bug = None
+            owner.bug, owner.crashes = None, 0
         except Exception as error:
             # One owner's oddity must not blind eventwatch to the others.
-            owner.bug, owner.errors = error, (repr(error),)
+            owner.bug, owner.errors, owner.crashes = error, (repr(error),), min(owner.crashes + 1, 20)
+            diagnosis = track_deletion(before, now) if before and owner.deleted else None
         if diagnosis:
             owner.diagnosis = compact(diagnosis) if diagnosis.state in _AT_REST else diagnosis
             # An expression that was not reached this time has not been seen to work.
             owner.errors = tuple(dict.fromkeys((*(() if diagnosis.complete else known[-20:]), *diagnosis.errors)))
             changes = owner.ledger.update(diagnosis, now)
         else:
-            changes = owner.ledger.recall(before, now, deleted=owner.deleted)
+            changes = owner.ledger.remind(before, now)
         if owner.readers and shown != _as_read_by_others(owner):
             for reader in owner.readers:
                 self.wake(reader)
-        self._schedule(owner, diagnosis, now, looked_back=bool(before and before.follow_up.objects))
+        self._schedule(owner, diagnosis, now, asked_too_much=_needs_less(before, diagnosis))
         errors = tuple(error for error in diagnosis.errors if error not in known) if diagnosis else ()
         bug = owner.bug if owner.errors != known else None
         return Update(
@@ -210,21 +219,11 @@ class Monitor:
         if not owner.listed and not self._read_again(owner, view):
             return None
         self.diagnoses += 1
-        settings, previous = self.settings.under(owner.profile), owner.diagnosis
-        # A live operation that fails is looked into at once.
-        asked = (
-            previous.follow_up._replace(causes=previous.state is not OperationState.FAILED) if previous else FollowUp()
-        )
-        for _ in range(_MOST_ROUNDS):
-            observation = observe(owner.obj, owner.profile, view, settings, asked)
-            is_settled = observation.state == "failed" and not asked.causes
-            peers = {} if is_settled else self._relate(owner, _related(owner, observation))
-            given = Circumstances(settings, peers, owner.at_start, owner.deleted, owner.wanted)
-            diagnosis = track(previous, observation, now, given)
-            if (more := asked.joined(diagnosis.follow_up)) == asked:
-                break
-            asked = more
-        return diagnosis
+        settings = self.settings.under(owner.profile)
+        request = request_after(owner.diagnosis, now, settings, wanted=owner.wanted)
+        observation = observe(owner.obj, owner.profile, view, settings, request)
+        peers = {} if observation.old_failure else self._relate(owner, _related(owner, observation))
+        return track(owner.diagnosis, observation, OwnerContext(settings, peers, owner.at_start, owner.deleted))
 
     def _read_again(self, owner: MonitoredOwner, view: View) -> bool:
         """False if it cannot be read now."""
@@ -243,7 +242,7 @@ class Monitor:
         """Links an owner to those whose diagnoses it reads, and monitors any of them that nobody else does."""
         if not related and not owner.related:
             return {}
-        at_start = owner.at_start and not (owner.diagnosis and owner.diagnosis.history.settled)
+        at_start = owner.at_start and not (owner.diagnosis and owner.diagnosis.history.caches_synced)
         before, owner.related = owner.related, {}
         peers: dict[str, Diagnosis | None] = {}
         for role, obj, profile in related:
@@ -255,7 +254,7 @@ class Monitor:
                 self.wake(other)
             # Two owners that each waited for the other's diagnosis would wait for ever.
             mutual = other.related.get(owner, "schedule") != "schedule"
-            if its and not unexplained and (its.history.settled or mutual):
+            if its and not unexplained and (its.history.caches_synced or mutual):
                 peers[obj.metadata.uid] = its
             elif not other.bug and other.readable():
                 peers[obj.metadata.uid] = None
@@ -265,19 +264,21 @@ class Monitor:
                 self.wake(other)
         return peers
 
-    def _schedule(self, owner: MonitoredOwner, diagnosis: Diagnosis | None, now: float, looked_back: bool) -> None:
+    def _schedule(self, owner: MonitoredOwner, diagnosis: Diagnosis | None, now: float, asked_too_much: bool) -> None:
         at_rest = not diagnosis or diagnosis.state in _AT_REST
         if owner.deleted or (at_rest and not (owner.listed or owner.asked_for or owner.readers or owner.ledger.open)):
             self.forget(owner)
             return
         if diagnosis and diagnosis.state is OperationState.FAILED and not diagnosis.loading and owner.listed:
             # Nothing that happens to its objects now can change why it failed.
-            if self._frugal:
+            if self._release_watches_on_failure:
                 owner.view.release()
                 self._relate(owner, [])
-        elif diagnosis and (diagnosis.ended or (looked_back and not diagnosis.follow_up.objects)):
-            self.wake(owner)  # To let go of what was asked only to see how things ended.
-        due = min(filter(None, (diagnosis.wake_at if diagnosis else None, owner.ledger.next_reminder)), default=None)
+        elif diagnosis and (diagnosis.wake_at == now or asked_too_much):
+            self.wake(owner)
+        retry_at = now + min(2 ** (owner.crashes - 1), LONGEST_BACKOFF) if owner.crashes else None
+        times = (diagnosis.wake_at if diagnosis else None, owner.ledger.next_reminder, retry_at)
+        due = min((time for time in times if time and time != now), default=None)
         self._set_timer(owner, due and max(due, now + _SHORTEST_SLEEP))
 
     def _set_timer(self, owner: MonitoredOwner, due: float | None) -> None:
@@ -299,6 +300,14 @@ class Monitor:
         owner.wake_at, owner.readers = None, {}
 
 
+def _needs_less(before: Diagnosis | None, diagnosis: Diagnosis | None) -> bool:
+    """It has looked at something only for a finding that has now ended. One more diagnosis releases those watches."""
+    if not (before and diagnosis):
+        return False
+    ended = (each.finding for id_, each in before.history.findings.items() if id_ not in diagnosis.history.findings)
+    return (before.stalled and not diagnosis.stalled) or any(finding.place.is_awaited for finding in ended)
+
+
 def _related(owner: MonitoredOwner, observation: Observation) -> list[Related]:
     """A schedule that cannot see its runs holds on to them, as nobody else keeps their timers."""
     if "recurrence" not in observation.unreadable_sources:
@@ -313,7 +322,13 @@ def _as_read_by_others(owner: MonitoredOwner) -> object:
         return bool(owner.bug)
     cause, recurrence = diagnosis.cause, diagnosis.recurrence
     return (
-        (diagnosis.state, diagnosis.history.settled, diagnosis.gets_on, diagnosis.measured, bool(owner.bug)),
-        cause and (cause.finding.id, cause.finding.cause_id, cause.finding.parts),
+        (
+            diagnosis.state,
+            diagnosis.history.caches_synced,
+            diagnosis.is_progressing,
+            diagnosis.measured,
+            bool(owner.bug),
+        ),
+        cause and (cause.finding.id, cause.finding.cause_id, cause.finding.gist),
         recurrence and recurrence.last_duration,
     )

@@ -1,12 +1,12 @@
 """What `observe` hands to `track`: what is so about one owner, with no judgement of how long it has been so."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
-from enum import Enum, auto
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import msgspec
 
-from eventwatch.model.evidence import Activity, Evidence, Health, Level, Note, Outcome, Place, Resolution
+from eventwatch.kinds.job import Job
+from eventwatch.model.evidence import Activity, Evidence, FailedAttempt, Health, Level, Note, Outcome, Place, Resolution
 from eventwatch.model.objects import Cluster, Obj, Ref
 from eventwatch.model.timetable import Timetable
 from eventwatch.model.view import Query
@@ -14,29 +14,19 @@ from eventwatch.profiles.compiler import OwnerProfile
 from eventwatch.profiles.schema import ConditionRule, Lookup, PhaseSpec
 
 
-class FollowUp(NamedTuple):
-    """What `track` wants observed besides the usual. This is how time and memory reach an observation."""
+class Request(NamedTuple):
+    """What an observation is to include, by what the last diagnosis found. `track.request_after` makes it."""
 
-    causes: bool = False
-    """Look into an operation that has failed."""
-    operator: bool = False
-    """It has stalled, or failed with no good cause: look at the operator's pods, and say what it waits for."""
+    now: float
+    """Only for what a profile ties to a time, such as a phase that holds `until` then."""
+    stalled: bool = False
+    """Look at the operator's pods, and say what the phase waits for."""
     objects: tuple[Place, ...] = ()
-    """Say what has become of these, which are no longer awaited."""
-    passed: frozenset[float] = frozenset()
-    """The `until` times of phases that have passed."""
-    log_round: int = 0
-    """An operator's log is read again when this changes."""
-
-    def joined(self, other: "FollowUp") -> "FollowUp":
-        uids = {place.uid for place in self.objects}
-        return FollowUp(
-            self.causes or other.causes,
-            self.operator or other.operator,
-            (*self.objects, *(place for place in other.objects if place.uid not in uids)),
-            self.passed | other.passed,
-            max(self.log_round, other.log_round),
-        )
+    """Say what has become of these, which have findings."""
+    failed_since: float = 0
+    """A cluster may hold thousands of operations that failed before this time, and nobody asks why."""
+    known_failure: tuple[float | None, float | None] | None = None
+    """The start and end of a failure that has been looked into."""
 
 
 class AwaitedObject(msgspec.Struct, eq=False):
@@ -64,6 +54,15 @@ class AwaitedObject(msgspec.Struct, eq=False):
     has_attempts: bool = False
     """Its children do its work, and all that exist are known."""
 
+    @property
+    def has_no_worker(self) -> bool:
+        """A Job that counts active pods, though none of them is left."""
+        job = self.obj
+        if not (self.has_attempts and isinstance(job, Job) and job.wanted and job.runs_here) or self.gone:
+            return False
+        ended = (child.gone or child.health.level in (Level.DONE, Level.FAILED) for child in self.needs)
+        return self.health.level is Level.HEALTHY and all(ended)
+
 
 def walk(nodes: Iterable[AwaitedObject]) -> Iterator[AwaitedObject]:
     """Each object once, parents first."""
@@ -80,38 +79,34 @@ class Successes:
     """The attempts in a tree that have succeeded."""
 
     def __init__(self, nodes: Iterable[AwaitedObject]) -> None:
-        self._by_slot: dict[str, list[AwaitedObject]] = {}
+        self._by_key: dict[str, list[AwaitedObject]] = {}
         for node in nodes:
             if node.health.level is Level.DONE and (node.health.since or not node.gone):
-                self._by_slot.setdefault(node.place.slot, []).append(node)
+                self._by_key.setdefault(node.place.dedup_key, []).append(node)
 
     def overcome(self, evidence: Evidence, place: Place) -> bool:
         """Whether a later attempt at the same work has succeeded. A pod speaks only for its own index."""
-        slot = place.slot if place.root else evidence.slot or place.slot
-        return evidence.attempt and any(
+        key = place.dedup_key if place.is_awaited else evidence.dedup_key or place.dedup_key
+        return isinstance(evidence, FailedAttempt) and any(
             (node.health.since is None or node.health.since >= (evidence.observed or 0))
-            and (node.place.depth <= max(place.depth, 1) or not place.root)
-            and node.place.task in ("", place.task)
-            for node in self._by_slot.get(slot, ())
+            and (node.place.depth <= max(place.depth, 1) or not place.is_awaited)
+            and node.place.completion_index in ("", place.completion_index)
+            for node in self._by_key.get(key, ())
         )
-
-
-class Counts(Enum):
-    """When a piece of evidence counts."""
-
-    ALWAYS = auto()
-    IN_PHASE = auto()
-    """If it was last observed in the present phase."""
-    IF_REPEATED = auto()
-    """If it keeps coming while the present phase does not move."""
-    ONLY_IF_OPEN = auto()
-    """It holds, but is no reason to open a finding now."""
 
 
 class PlacedEvidence(NamedTuple):
     evidence: Evidence
     place: Place
-    counts: Counts = Counts.ALWAYS
+    quiet: bool = False
+    """It keeps a finding open, but is no reason to open one now."""
+
+
+class OperatorHealth(NamedTuple):
+    down: Sequence[PlacedEvidence] = ()
+    """Why it is not running now."""
+    stops: Sequence[PlacedEvidence] = ()
+    """Each crash or eviction that its pods still show."""
 
 
 class ObservedPhase(NamedTuple):
@@ -119,7 +114,6 @@ class ObservedPhase(NamedTuple):
     description: str
     spec: PhaseSpec
     stated_since: float | None
-    until: float | None
     present: frozenset[str]
     """The look-ups that had found something when it was chosen."""
     absent: frozenset[str]
@@ -182,9 +176,11 @@ class Observation(msgspec.Struct, kw_only=True):
     owner: Place
     profile: OwnerProfile
     created: float | None
-    follow_up: FollowUp
+    request: Request
     state: Literal["active", "idle", "failed"] | None = None
     """None if it cannot be worked out."""
+    old_failure: bool = False
+    """It has failed, and the request does not ask why."""
     outcome: Outcome | None = None
     start: float | None = None
     """The operation's start, if the owner states it."""
@@ -206,11 +202,12 @@ class Observation(msgspec.Struct, kw_only=True):
     progress: WorkDone | None = None
     recurrence: Recurrence | None = None
     related: list[Related] = []
-    operator: list[PlacedEvidence] = []
+    operator: OperatorHealth = OperatorHealth()
     fates: dict[str, Resolution] = {}
-    """By uid, what has become of `follow_up.objects`."""
+    """By uid, what has become of `request.objects`."""
     conditions: list[ConditionRule] = []
-    rereads_log: bool = False
+    valid_until: list[float] = []
+    """The times at which the same cluster would give another observation."""
     trace: Trace | None = None
     unreadable_sources: set[Hashable] = msgspec.field(default_factory=set)
     loading: set[Cluster | None] = msgspec.field(default_factory=set)

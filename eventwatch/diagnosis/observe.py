@@ -1,8 +1,8 @@
-"""`observe` says what is so about one owner. It has no memory and no clock: the same cluster gives the same answer."""
+"""`observe` says what is so about one owner. It has no memory: the same cluster and request give the same answer."""
 
 from collections.abc import Iterator
 
-from eventwatch.diagnosis.observation import FollowUp, Observation, Related, walk
+from eventwatch.diagnosis.observation import Observation, Related, Request, walk
 from eventwatch.diagnosis.observing import events, operators
 from eventwatch.diagnosis.observing.objects import from_tree
 from eventwatch.diagnosis.observing.phases import choose_phase
@@ -12,36 +12,43 @@ from eventwatch.diagnosis.observing.recurrence import recurrence
 from eventwatch.diagnosis.observing.rules import from_profile
 from eventwatch.diagnosis.observing.trace import trace
 from eventwatch.diagnosis.observing.tree import awaited, tags_of
-from eventwatch.diagnosis.settings import SETTLE, Settings
+from eventwatch.diagnosis.settings import Settings
 from eventwatch.kinds.registry import health_of, transitions
 from eventwatch.model.evidence import Place, Resolution
 from eventwatch.model.objects import LOCAL, Custom, Kind, Obj, Ref
+from eventwatch.model.timeouts import SETTLE
 from eventwatch.model.times import parse_time
 from eventwatch.model.view import Query, View
 from eventwatch.profiles.compiler import OwnerProfile
 
 
-def observe(owner: Obj, profile: OwnerProfile, view: View, settings: Settings, follow_up: FollowUp) -> Observation:
-    with Reading(owner, profile, view, settings, follow_up) as reading:
+def observe(owner: Obj, profile: OwnerProfile, view: View, settings: Settings, request: Request) -> Observation:
+    with Reading(owner, profile, view, settings, request) as reading:
         result = reading.result
         result.has_status = not isinstance(owner, Custom) or bool(owner.status)
         reading.read_state()
         result.creation_counts = not (result.created and result.start and result.created > result.start + SETTLE)
-        # A cluster may hold thousands of operations that failed long ago, and nobody asks why.
-        if result.state and (result.state != "failed" or follow_up.causes):
+        result.old_failure = reading.failed and _is_old(result)
+        if result.state and not result.old_failure:
             _read_operation(reading)
         _read_labels(reading)
         if profile.spec.recurring:
             with reading.source("recurrence"):
                 result.recurrence = recurrence(reading)
-        if follow_up.operator:
+        if request.stalled or (reading.failed and not result.old_failure):
             result.operator = operators.examine(reading)
-        for place in follow_up.objects:
-            with reading.source(("fate", place.uid)):
-                result.fates[place.uid] = _fate(reading, place)
-        result.rereads_log = reading.lookups.rereads_log
+        _read_fates(reading)
+        result.valid_until += [reading.lookups.reread_log_at]
         result.trace = trace(reading) if settings.trace else None
         return result
+
+
+def _is_old(failed: Observation) -> bool:
+    request = failed.request
+    if request.known_failure:
+        # A recurring owner may fail again with no sign of life in between.
+        return not failed.profile.spec.recurring or request.known_failure == (failed.start, failed.end)
+    return (failed.end or failed.began or request.now) < request.failed_since
 
 
 def _read_operation(reading: Reading) -> None:
@@ -62,10 +69,10 @@ def _read_operation(reading: Reading) -> None:
                 result.evidence += events.of_owner(reading)
         with reading.source("queue"):
             result.related += list(_ahead(reading))
-        if result.follow_up.operator:
+        if result.request.stalled:
             with reading.source("stall"):
                 result.waits_for = reading.variables.text(result.phase.spec.waits_for)
-    elif result.state == "idle" and result.follow_up.operator:
+    elif result.state == "idle" and result.request.stalled:
         with reading.source(("events", reading.place.uid), optional=True):
             events.note_of_idle_owner(reading)
     result.newest_change = _newest_change(reading)
@@ -99,7 +106,7 @@ def _ahead(reading: Reading) -> Iterator[Related]:
 
 
 def _read_parent(reading: Reading) -> None:
-    """The object that the profile names, or else the owner's own owner, if that is of a kind that has a profile."""
+    """The object that the profile names, or else its ownerReference, if that is of a kind that has a profile."""
     result, meta, by_kind = reading.result, reading.owner.metadata, reading.settings.catalog.by_kind
     references = [Ref(LOCAL, Kind(o.api_version, o.kind), meta.namespace, o.name) for o in meta.owner_references]
     # A claim is an owner only if a profile selects it, so being owned by one says nothing.
@@ -125,6 +132,15 @@ def _newest_change(reading: Reading) -> float | None:
         if isinstance(reading.owner, Custom) and result.state == "idle":
             times.append(parse_time(reading.owner.spec_written))
     return max(filter(None, times), default=None)
+
+
+def _read_fates(reading: Reading) -> None:
+    result = reading.result
+    awaited = {node.place.uid: node for node in walk(result.tree) if not node.gone} if result.request.objects else {}
+    for place in result.request.objects:
+        with reading.source(("fate", place.uid)):
+            node = awaited.get(place.uid)
+            result.fates[place.uid] = ("recovered" if node.health.ok else "movedOn") if node else _fate(reading, place)
 
 
 def _fate(reading: Reading, place: Place) -> Resolution:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from eventwatch.diagnosis.observation import FollowUp
+from eventwatch.diagnosis.observation import Request
 from eventwatch.diagnosis.observing.reading import Reading
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.model.objects import LOCAL, Kind, Obj
@@ -25,7 +25,7 @@ def latest_run(obj: Obj, view: View, settings: Settings) -> tuple[Obj, OwnerProf
     runs = []
     for run in _candidates(obj, view, settings):
         if profile := settings.profile_for(run, any_labels=True):
-            with Reading(run, profile, view, settings, FollowUp()) as reading:
+            with Reading(run, profile, view, settings, Request(0)) as reading:
                 if obj.type in settings.catalog.by_kind or _is_run_of(reading, obj):
                     reading.read_state()
                     runs.append((reading.result.began or 0, run.metadata.name, run, profile))
@@ -34,7 +34,7 @@ def latest_run(obj: Obj, view: View, settings: Settings) -> tuple[Obj, OwnerProf
 
 def _candidates(obj: Obj, view: View, settings: Settings) -> Iterable[Obj]:
     if (profile := settings.profile_for(obj, any_labels=True)) and profile.spec.runs:
-        with Reading(obj, profile, view, settings, FollowUp()) as reading, reading.source("runs"):
+        with Reading(obj, profile, view, settings, Request(0)) as reading, reading.source("runs"):
             return reading.lookups.find(profile.spec.runs).objects
     kinds = [kind for profile in plan_kinds(settings.catalog).get(obj.type, ()) for kind in profile.kinds]
     answers = [view.find(Query(LOCAL, kind, obj.metadata.namespace)) for kind in kinds]

@@ -5,18 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from eventwatch.kinds.rules import WorkLimits
-from eventwatch.model.evidence import Wait
 from eventwatch.model.objects import Obj
 from eventwatch.profiles.catalog import Catalog
 from eventwatch.profiles.compiler import OwnerProfile
 from eventwatch.profiles.expressions import ExpressionError, Variables
-
-SETTLE = 5.0
-"""Watches do not run in step, so whatever rests on an absence counts only after this long."""
-LAG = 3.0
-"""How long to wait for what another watch is about to bring: the causes of a failure, or the event of a status."""
-WARNING_LIFE = 600.0
-"""How long evidence that is no longer repeated, or whose object is gone, may still explain something."""
 
 
 @dataclass(frozen=True)
@@ -42,11 +34,6 @@ class Settings:
     @cached_property
     def limits(self) -> WorkLimits:
         return WorkLimits(short=self.stall_after, long=3 * self.stall_after, copy=30 * self.stall_after)
-
-    def seconds(self, wait: Wait | float) -> float:
-        if isinstance(wait, Wait):
-            return self.patience if wait is Wait.PATIENCE else self.stall_after
-        return wait
 
     def under(self, profile: OwnerProfile) -> "Settings":
         return dataclasses.replace(self, patience=0) if profile.name in self.no_patience_for else self

@@ -6,11 +6,12 @@ from typing import NamedTuple, TypeVar
 
 import msgspec
 
-from eventwatch.diagnosis.observation import AwaitedObject, FollowUp, Recurrence, Trace
+from eventwatch.diagnosis.observation import AwaitedObject, Recurrence, Trace
 from eventwatch.diagnosis.tracking.lifecycle import TrackedFinding
 from eventwatch.diagnosis.tracking.timers import Started, Timer
 from eventwatch.model.evidence import Finding, Note, Outcome, Resolution
 from eventwatch.model.objects import Ref
+from eventwatch.model.text import cut
 from eventwatch.profiles.schema import ConditionRule
 
 
@@ -30,6 +31,9 @@ class Phase(msgspec.Struct, frozen=True):
     since: float
     endless: bool = False
     """It is meant to last until somebody else acts."""
+    seen: float = 0
+    """When eventwatch first saw it. 0 if it was there at start-up."""
+    dated_by_cluster: bool = True
 
 
 class Operation(msgspec.Struct, frozen=True):
@@ -54,16 +58,19 @@ class OwnersFinding(NamedTuple):
     owner: Ref
     finding: Finding
 
+    @property
+    def quoted(self) -> str:
+        evidence = self.finding.evidence
+        return f"{evidence.reason} on {self.finding.place.ref}: {cut(evidence.message, 1000)}"
+
 
 class History(msgspec.Struct, frozen=True):
     """What only `track` reads. An empty one is a fresh start."""
 
-    settled: bool = False
+    caches_synced: bool = False
     """Start-up is over: what is new from here on began when it was seen."""
     run: float | None = None
     """Tells one operation of a recurring owner from the next."""
-    phase_seen: float = 0
-    """When eventwatch first saw the present phase."""
     phase_stated: float | None = None
     phase_found: frozenset[str] | None = None
     """The look-ups that had found something when the phase was chosen. None for an idle owner."""
@@ -72,9 +79,10 @@ class History(msgspec.Struct, frozen=True):
     findings: Mapping[str, TrackedFinding] = {}
     dismissed: frozenset[str] = frozenset()
     """The ids that notes would have as findings."""
-    lost: Mapping[str, tuple[float, Finding]] = {}
-    """Evidence whose object was deleted, and when: the operation may yet fail of it. What showed after it had
-    failed has no end to its time."""
+    deleted: Mapping[str, tuple[float, Finding]] = {}
+    """The findings whose objects were deleted, and when. The operation may yet fail of them."""
+    failure_evidence: Mapping[str, Finding] = {}
+    """What has shown since the operation failed, and may be cleaned up before the failure is reported."""
 
 
 class Diagnosis(msgspec.Struct, frozen=True, kw_only=True):
@@ -107,7 +115,8 @@ class Diagnosis(msgspec.Struct, frozen=True, kw_only=True):
     """The uids of the awaited objects that someone is at work on."""
     wake_at: float | None = None
     """When time alone will change it."""
-    follow_up: FollowUp = FollowUp()
+    stalled: bool = False
+    """A stall is due that no other owner explains."""
     loading: bool = False
     """Some answer is still on its way."""
     complete: bool = True
@@ -119,14 +128,14 @@ class Diagnosis(msgspec.Struct, frozen=True, kw_only=True):
     trace: Trace | None = None
 
     @property
-    def gets_on(self) -> bool:
+    def is_progressing(self) -> bool:
         phase = self.operation.phase
-        held_up = self.cause and not self.cause.finding.evidence.bypassed
+        held_up = self.cause and not self.cause.finding.place.skipped
         return self.state is OperationState.ACTIVE and not held_up and not (phase and phase.endless)
 
 
 _StructT = TypeVar("_StructT", bound=msgspec.Struct)
-_EMPTY: dict[type, object] = {list: [], dict: {}, frozenset: frozenset(), FollowUp: FollowUp()}
+_EMPTY: dict[type, object] = {list: [], dict: {}, frozenset: frozenset()}
 
 
 def compact(diagnosis: Diagnosis) -> Diagnosis:

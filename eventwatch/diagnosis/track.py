@@ -1,30 +1,27 @@
 """`track` says what an observation means over time. It reads no cluster, and holds every timer."""
 
+import math
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from eventwatch.diagnosis.observation import FollowUp, Observation
-from eventwatch.diagnosis.settings import SETTLE, Settings
-from eventwatch.diagnosis.state import Diagnosis, History, OperationState, Peers
+from eventwatch.diagnosis.observation import Observation, Request
+from eventwatch.diagnosis.settings import Settings
+from eventwatch.diagnosis.state import Diagnosis, History, OperationState, Peers, Phase
 from eventwatch.diagnosis.tracking import failure, running
-from eventwatch.diagnosis.tracking.judge import Weighed, weigh
-from eventwatch.diagnosis.tracking.lifecycle import Stage
-from eventwatch.diagnosis.tracking.moment import Moment
-from eventwatch.diagnosis.tracking.operation import (
-    concluded_as,
-    described,
-    history_of_this_operation,
-    is_another_failure,
-    is_recent,
-)
+from eventwatch.diagnosis.tracking.context import Step, TrackContext
+from eventwatch.diagnosis.tracking.lifecycle import Over, Stage, TrackedFinding, advance
+from eventwatch.diagnosis.tracking.operation import concluded_as, described, history_of_this_operation
 from eventwatch.diagnosis.tracking.phase import dated_phase, may_come_back
 from eventwatch.diagnosis.tracking.timers import Timer, TimerKind, Timers
 from eventwatch.diagnosis.tracking.waits import Waits
-from eventwatch.model.evidence import Finding
+from eventwatch.diagnosis.tracking.weighing import Weighed, weigh
+from eventwatch.model.evidence import Finding, Resolution, Timing
+from eventwatch.model.timeouts import SETTLE
 
 
-class Circumstances(NamedTuple):
+class OwnerContext(NamedTuple):
     """What the Monitor knows of an owner, beyond what can be observed of it."""
 
     settings: Settings
@@ -33,154 +30,168 @@ class Circumstances(NamedTuple):
     """The owner was there when eventwatch started."""
     deleted: bool = False
     """This is its last state."""
-    wanted: bool = False
-    """Somebody asks why it failed, however long ago that was."""
 
 
-def track(previous: Diagnosis | None, observation: Observation, now: float, given: Circumstances) -> Diagnosis:
-    """If the result asks for more than the observation's `follow_up`, observe again and call this with that instead."""
-    before = previous or _nothing_known(observation, given)
-    if given.deleted and not (observation.state == "failed" and before.state is not OperationState.FAILED):
-        return _deleted(before, observation)
+def request_after(previous: Diagnosis | None, now: float, settings: Settings, *, wanted: bool) -> Request:
+    """What the next observation has to include. `wanted`: somebody asks why it failed, however long ago that was."""
+    if not previous or previous.state is OperationState.UNKNOWN:
+        return Request(now, failed_since=0 if wanted else now - settings.lookback)
+    if previous.state is OperationState.FAILED and (previous.findings or not wanted):
+        return Request(now, known_failure=(previous.history.run, previous.end))
+    findings = (each.finding for each in previous.history.findings.values())
+    return Request(now, previous.stalled, tuple(each.place for each in findings if each.place.is_awaited))
+
+
+def track(previous: Diagnosis | None, observation: Observation, owner: OwnerContext) -> Diagnosis:
+    now, settings = observation.request.now, owner.settings
+    before = previous or Diagnosis(
+        operation=described(observation, None, None),
+        state=OperationState.UNKNOWN,
+        history=History(caches_synced=not owner.at_start),
+    )
+    if owner.deleted and not (observation.state == "failed" and before.state is not OperationState.FAILED):
+        # An owner with a time to live may be deleted in the moment in which it ends.
+        has_ended = before.state is OperationState.ACTIVE and not observation.recurrence
+        return replace(track_deletion(before, now), concluded=observation.outcome if has_ended else None)
     if not observation.state:
-        return _unchanged(before, observation, None)
-    if observation.state == "failed" and (settled := _earlier_failure(before, observation, now, given)):
-        return settled
-    history, ended, last_looks = history_of_this_operation(before, observation)
-    timers = Timers(history.timers, now)
-    previous_phase = before.operation.phase if history is before.history else None
-    if (until := observation.phase and observation.phase.until) and timers.reached(until):
-        return replace(before, follow_up=observation.follow_up._replace(passed=observation.follow_up.passed | {until}))
-    if may_come_back(previous_phase, history, observation) and not timers.lasted(Timer(TimerKind.PHASE_CHANGE), SETTLE):
-        return _unchanged(before, observation, timers)
+        return _unchanged(before, observation)
+    if observation.old_failure:
+        return _old_failure(before, observation)
+    history, ended = history_of_this_operation(before, observation, now)
+    timers, last_phase = Timers(history.timers, now), before.operation.phase if history is before.history else None
+    unsure = may_come_back(last_phase, history, observation)
+    if unsure and now < (settled_at := timers.since(Timer(TimerKind.PHASE_CHANGE)) + SETTLE):
+        history = replace(history, timers={**history.timers, **timers.kept(())})
+        return replace(_unchanged(before, observation), history=history, wake_at=settled_at)
 
-    phase, phase_seen = dated_phase(previous_phase, history, observation, now)
-    moved = bool(previous_phase and phase and previous_phase.name != phase.name)
-    waits = Waits(observation.tree, given.peers, timers)
-    moment = Moment(observation, history, given.settings, timers, given.peers, waits, phase, phase_seen, moved)
-    weighed, moved_at = weigh(moment), _moved_at(before, moment)
-    if observation.state == "failed":
-        state, step = failure.step(moment, weighed, before, given.deleted)
-    else:
-        state, step = OperationState(observation.state), running.step(moment, weighed, moved_at)
-    diagnosis = _diagnosis(moment, weighed, before, state, step)
-    recent = before.state is not OperationState.FAILED or history is not before.history
-    return replace(
-        diagnosis,
-        ended=ended | step.ended,
-        concluded=concluded_as(before, diagnosis, observation, now, given.settings) if recent else None,
-        moved_at=moved_at,
-        follow_up=diagnosis.follow_up._replace(objects=(*last_looks, *step.to_look_at)),
+    phase = dated_phase(last_phase, history, observation, now)
+    context = TrackContext(
+        observation,
+        history,
+        settings,
+        _timing(observation, phase, settings),
+        timers,
+        owner.peers,
+        Waits(observation.tree, owner.peers, now),
+        phase,
+        phase_changed=bool(last_phase and phase and last_phase.name != phase.name),
+        moved_at=_moved_at(before, history, observation, owner.peers),
     )
+    weighed = weigh(context)
+    failed = observation.state == "failed"
+    step = failure.step(context, weighed, before, owner.deleted) if failed else running.step(context, weighed)
+    diagnosis = _diagnosis(context, weighed, before, step, ended)
+    is_new = before.state is not OperationState.FAILED or history is not before.history
+    return replace(diagnosis, concluded=concluded_as(before, diagnosis, observation, settings)) if is_new else diagnosis
 
 
-def _nothing_known(observation: Observation, given: Circumstances) -> Diagnosis:
-    history = History(settled=not given.at_start)
-    return Diagnosis(operation=described(observation, None, None), state=OperationState.UNKNOWN, history=history)
-
-
-def _deleted(before: Diagnosis, observation: Observation) -> Diagnosis:
-    # An owner with a time to live may be deleted in the moment in which it ends.
-    has_ended = before.state is OperationState.ACTIVE and not observation.recurrence
+def track_deletion(before: Diagnosis, now: float) -> Diagnosis:
+    tracked = {id_: advance(each, Over("deleted"), now) for id_, each in before.history.findings.items()}
     return Diagnosis(
-        operation=before.operation,
-        state=OperationState.DELETED,
-        history=History(),
-        ended={id_: "deleted" for id_, tracked in before.history.findings.items() if tracked.reported},
-        concluded=observation.outcome if has_ended else None,
+        operation=before.operation, state=OperationState.DELETED, history=History(), ended=_resolutions(tracked)
     )
 
 
-def _unchanged(before: Diagnosis, observation: Observation, timers: Timers | None) -> Diagnosis:
+def _resolutions(tracked: Mapping[str, TrackedFinding]) -> dict[str, Resolution]:
+    return {id_: each.resolution for id_, each in tracked.items() if each.stage is Stage.RESOLVED and each.resolution}
+
+
+def _unchanged(before: Diagnosis, observation: Observation) -> Diagnosis:
     """Nothing is known to have changed, so all stands as it stood."""
-    history = replace(before.history, timers=timers.kept((), all_of_them=True)) if timers else before.history
     return replace(
         before,
-        history=history,
         ended={},
         concluded=None,
         trace=before.trace or observation.trace,
-        wake_at=timers.wake_at if timers else None,
+        wake_at=None,
         loading=bool(observation.loading),
         complete=not observation.unreadable_sources,
         errors=tuple(dict.fromkeys(observation.errors)),
     )
 
 
-def _earlier_failure(before: Diagnosis, observation: Observation, now: float, given: Circumstances) -> Diagnosis | None:
-    """The diagnosis of a failure that is not to be looked into now, or that first needs a fuller observation."""
-    if before.state is OperationState.FAILED and not is_another_failure(before, observation):
-        if before.findings or not given.wanted:
-            return replace(
-                _unchanged(before, observation, None), follow_up=FollowUp(), loading=False, complete=before.complete
-            )
-    elif before.state is OperationState.UNKNOWN and not (given.wanted or is_recent(observation, now, given.settings)):
-        return Diagnosis(
-            operation=described(observation, None, None),
-            state=OperationState.FAILED,
-            history=History(settled=True, run=observation.start),
-            end=observation.end,
-        )
-    return (
-        None if observation.follow_up.causes else replace(before, follow_up=observation.follow_up._replace(causes=True))
-    )
+def _old_failure(before: Diagnosis, observation: Observation) -> Diagnosis:
+    """It has been reported already, or lies so far back that nobody asks why."""
+    if before.state is OperationState.FAILED:
+        return replace(_unchanged(before, observation), loading=False, complete=before.complete)
+    operation, history = described(observation, None, None), History(caches_synced=True, run=observation.start)
+    return Diagnosis(operation=operation, state=OperationState.FAILED, history=history, end=observation.end)
 
 
-def _moved_at(before: Diagnosis, moment: Moment) -> float | None:
-    progress, marks = moment.observation.progress, moment.history.progress_marks
-    own = moment.now if progress and marks and progress.marks != marks else before.moved_at if marks else None
-    return max(filter(None, [own, *(peer.moved_at for peer in moment.related("child"))]), default=None)
+def _timing(observation: Observation, phase: Phase | None, settings: Settings) -> Timing:
+    now = observation.request.now
+    failed_at = observation.end or (phase.since if phase else now) if observation.state == "failed" else None
+    since, lag = (phase.since, 0 if phase.dated_by_cluster else SETTLE) if phase else (0, 0)
+    return Timing(now, settings.patience, settings.stall_after, since, lag, failed_at)
 
 
-def _as_last_linked(step: running.StepResult, before: Diagnosis) -> list[Finding]:
+def _moved_at(before: Diagnosis, history: History, observation: Observation, peers: Peers) -> float | None:
+    progress, marks = observation.progress, history.progress_marks
+    own = observation.request.now if progress and marks and progress.marks != marks else marks and before.moved_at
+    children = (peers.get(each.obj.metadata.uid) for each in observation.related if each.role == "child")
+    return max(filter(None, [own or None, *(child.moved_at for child in children if child)]), default=None)
+
+
+def _as_last_linked(step: Step, before: Diagnosis) -> list[Finding]:
     """A symptom that ends a moment after its cause does not become a cause itself for that moment."""
-    clearing = {id_ for id_, tracked in step.tracked.items() if tracked.stage is Stage.CLEARING}
-    if not clearing:
+    ending = {id_ for id_, each in step.tracked.items() if each.is_open and each.ends_at < math.inf}
+    if not ending:
         return step.findings
-    last = {finding.id: finding for finding in before.findings if finding.id in clearing}
+    last = {finding.id: finding for finding in before.findings if finding.id in ending}
     return sorted((last.get(finding.id, finding) for finding in step.findings), key=lambda each: not each.root_cause)
 
 
+def _deadlines(context: TrackContext, weighed: Weighed, step: Step) -> Iterable[float]:
+    """Every time at which the same observation would give another diagnosis."""
+    observation = context.observation
+    yield from step.deadlines
+    yield from (min(each.opens_at, each.ends_at) for each in step.tracked.values() if not each.has_ended)
+    yield from (holds.due_at for holds in weighed.holding.values())
+    yield from (node.activity.until for node in context.waits.by_uid.values() if node.activity)
+    yield from observation.valid_until
+
+
 def _diagnosis(
-    moment: Moment, weighed: Weighed, before: Diagnosis, state: OperationState, step: running.StepResult
+    context: TrackContext, weighed: Weighed, before: Diagnosis, step: Step, ended: Mapping[str, TrackedFinding]
 ) -> Diagnosis:
-    observation, history, timers = moment.observation, moment.history, moment.timers
-    over = state is OperationState.FAILED and bool(step.findings)
-    log_round = observation.follow_up.log_round
-    if observation.rereads_log:
-        period = max(moment.settings.stall_after, 10)
-        log_round += timers.lasted(Timer(TimerKind.LOG_ROUND, log_round), period)
+    observation, history, now, phase = context.observation, context.history, context.now, context.observation.phase
+    is_final = step.state is OperationState.FAILED and bool(step.findings)
+    live = {id_: each for id_, each in step.tracked.items() if not each.has_ended}
     checks = [holds for holds in weighed.holding.values() if holds.finding.evidence.type == "check"]
-    phase, loading = observation.phase, bool(observation.loading) or moment.awaits_peers
+    needs_more = step.stalled and not observation.request.stalled
+    loading = bool(observation.loading) or context.awaits_peers or needs_more
+    times = () if is_final else (time for time in _deadlines(context, weighed, step) if now < time < math.inf)
     return Diagnosis(
-        operation=described(observation, moment.phase, before.operation),
-        state=state,
+        operation=described(observation, context.phase, before.operation),
+        state=step.state,
         history=History(
-            settled=history.settled or not loading,
+            caches_synced=history.caches_synced or not loading,
             run=history.run,
-            phase_seen=moment.phase_seen,
             phase_stated=phase.stated_since if phase else history.phase_stated,
             phase_found=history.phase_found if not phase else None if phase.spec.idle else phase.present,
             progress_marks=observation.progress.marks if observation.progress else history.progress_marks,
-            timers={} if over else timers.kept(observation.unreadable_sources),
-            findings=step.tracked,
-            dismissed=frozenset(moment.identify(note.evidence, note.place) for note in weighed.notes),
-            lost=step.lost,
+            timers={} if is_final else context.timers.kept(observation.unreadable_sources),
+            findings=live,
+            dismissed=frozenset(context.identify(note.evidence, note.place) for note in weighed.notes),
+            deleted={} if is_final else failure.recently_deleted(context, step.tracked),
+            failure_evidence=step.failure_evidence,
         ),
         findings=_as_last_linked(step, before),
-        pending=[each.finding for id_, each in step.tracked.items() if not each.reported and id_ in weighed.holding],
+        pending=[each.finding for id_, each in live.items() if not each.is_open and id_ in weighed.holding],
         notes=weighed.notes,
+        ended=_resolutions(ended) | _resolutions(step.tracked),
         cause=step.cause if step.cause and (step.findings or step.cause.owner != observation.owner.ref) else None,
-        measured=bool(observation.progress) or any(peer.measured for peer in moment.related("child")),
+        moved_at=context.moved_at,
+        measured=bool(observation.progress) or any(peer.measured for peer in context.related("child")),
         recurrence=observation.recurrence,
         end=observation.end,
         checks=[holds.finding for holds in checks],
-        lasting_checks=frozenset(holds.finding.id for holds in checks if holds.due),
+        lasting_checks=frozenset(holds.finding.id for holds in checks if holds.due_at <= now),
         tree=observation.tree,
-        working=moment.waits.working,
-        wake_at=None if over else timers.wake_at,
-        follow_up=FollowUp(moment.failed, step.examine_operator, (), observation.follow_up.passed, log_round),
-        loading=loading and not over,
+        working=context.waits.working,
+        wake_at=now if needs_more else min(times, default=None),
+        stalled=step.stalled,
+        loading=loading and not is_final,
         complete=not observation.unreadable_sources,
         errors=tuple(dict.fromkeys(observation.errors)),
         conditions=observation.conditions,

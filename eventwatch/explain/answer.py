@@ -56,7 +56,7 @@ def where(namespaces: tuple[str, ...]) -> str:
 
 
 def add_owners(monitor: Monitor, question: Question, found: Iterable[Owner]) -> list[MonitoredOwner]:
-    """The monitor has to be made with `question.settings(...)`, and not be frugal."""
+    """The monitor has to be made with `question.settings(...)`, and not release its watches on failure."""
     added = (monitor.follow(*owner) if question.name else monitor.put(owner.obj, at_start=True) for owner in found)
     return [owner for owner in added if owner]
 

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 
-from eventwatch.diagnosis.observation import FollowUp
+from eventwatch.diagnosis.observation import Request
 from eventwatch.diagnosis.observing.reading import Reading
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.model.objects import LOCAL, Kind, Obj
@@ -19,7 +19,7 @@ def holders(view: View, settings: Settings, namespace: str, claim: str = "") -> 
     return [
         (obj, profile)
         for obj, profile in _candidates(view, settings, namespace)
-        if _holds(Reading(obj, profile, view, settings, FollowUp()), ClaimName(namespace, claim), claims)
+        if _holds(Reading(obj, profile, view, settings, Request(0)), ClaimName(namespace, claim), claims)
     ]
 
 

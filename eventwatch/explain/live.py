@@ -18,7 +18,7 @@ from eventwatch.store.view import TrackingView
 
 class LiveAnswer(MonitorLoop):
     def __init__(self, clusters: Clusters, settings: Settings) -> None:
-        super().__init__(clusters, settings, frugal=False)
+        super().__init__(clusters, settings, release_watches_on_failure=False)
 
     def view(self, wake: Waker) -> TrackingView:
         def wake_both() -> None:

@@ -48,7 +48,7 @@ def survey_files(question: Question, files: Files, settings: Settings) -> Survey
     else:
         found = [owners.Owner(obj, profile) for obj in held if (profile := settings.profile_for(obj))]
 
-    monitor = Monitor(files.source, question.settings(settings), frugal=False)
+    monitor = Monitor(files.source, question.settings(settings), release_watches_on_failure=False)
     monitored = add_owners(monitor, question, found)
     for _ in monitor.step(result.now):
         pass

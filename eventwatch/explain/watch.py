@@ -84,7 +84,7 @@ def _substance(survey: Survey) -> object:
     return survey.unseen, [
         (
             (each.diagnosis.operation, each.verdict),
-            [(finding.id, finding.parts) for finding in (*each.findings, *each.pending)],
+            [(finding.id, finding.gist) for finding in (*each.findings, *each.pending)],
             [(node.place.ref, node.health.level, node.health.words) for node in walk(each.diagnosis.tree)],
         )
         for each in members

@@ -18,7 +18,7 @@ from eventwatch.kinds.rules import (
     shared_driver,
 )
 from eventwatch.kinds.storage import Claim, Content, Snapshot, StorageClass, Volume, class_of, driver_of, smaller
-from eventwatch.model.evidence import Activity, Evidence, Health, Level, Wait
+from eventwatch.model.evidence import Activity, Evidence, Fault, Health, Level, Misconfiguration, Wait
 from eventwatch.model.objects import Obj
 from eventwatch.model.view import Reader
 
@@ -65,7 +65,7 @@ def _unprovisioned(claim: Claim) -> bool:
 def lost(claim: Claim, _: Reader) -> Iterator[Evidence]:
     if claim.status.phase == "Lost":
         message = f"{named(claim)} has lost its PersistentVolume {claim.spec.volume_name}."
-        yield Evidence("status", "ClaimLost", message, wait=Wait.PATIENCE)
+        yield Fault("ClaimLost", message, Wait.PATIENCE)
 
 
 def no_default_class(claim: Claim, reader: Reader) -> Iterator[Evidence]:
@@ -74,8 +74,8 @@ def no_default_class(claim: Claim, reader: Reader) -> Iterator[Evidence]:
             f"{named(claim)} names no StorageClass, and the cluster has no default. Annotate one with "
             "storageclass.kubernetes.io/is-default-class=true, or name a class and delete the claim if it exists."
         )
-        slot = STORAGE_CLASS.name
-        yield Evidence("check", "NoDefaultStorageClass", message, wait=Wait.PATIENCE, slot=slot, shared=slot)
+        key = STORAGE_CLASS.name
+        yield Misconfiguration("NoDefaultStorageClass", message, Wait.PATIENCE, dedup_key=key, shared=key)
 
 
 def _source_of(claim: Claim, reader: Reader) -> Claim | Snapshot | None:
@@ -98,20 +98,20 @@ def unfit_copy(claim: Claim, reader: Reader) -> Iterator[Evidence]:
         name, size, driver = named(source), source.status.restore_size, content.spec.driver if content else ""
     else:
         return
-    slot = f"{CLAIM.name}/{claim.metadata.namespace}/{claim.metadata.name}"
+    key = f"{CLAIM.name}/{claim.metadata.namespace}/{claim.metadata.name}"
     if smaller(claim.size, size):
         message = (
             f"{named(claim)} has a capacity of {claim.size}, less than the {size} of its source, {name}. "
             f"Raise it to at least {size}, and delete the claim if it exists already."
         )
-        yield Evidence("check", "CopyTooSmall", message, slot=slot)
+        yield Misconfiguration("CopyTooSmall", message, dedup_key=key)
     storage_class = class_of(claim, reader)
     if driver and storage_class and storage_class.csi_driver not in ("", driver):
         message = (
             f"{named(claim)} has {named(storage_class)} of provisioner {storage_class.provisioner}, but its source, "
             f"{name}, is held by {driver}. Name a class of that driver, and delete the claim if it exists already."
         )
-        yield Evidence("check", "CopyDriverMismatch", message, slot=slot)
+        yield Misconfiguration("CopyDriverMismatch", message, dedup_key=key)
 
 
 def _source_is_ready(claim: Claim, reader: Reader) -> bool:
@@ -159,7 +159,7 @@ def volume_health(volume: Volume) -> Health:
 def volume_failed(volume: Volume, _: Reader) -> Iterator[Evidence]:
     if volume.status.phase == "Failed":
         message = volume.status.message or "The volume is Failed."
-        yield Evidence("status", "VolumeFailed", message, "VolumeFailedDelete", Wait.PATIENCE)
+        yield Fault("VolumeFailed", message, Wait.PATIENCE, equivalent_reason="VolumeFailedDelete")
 
 
 RULES = [

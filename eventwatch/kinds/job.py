@@ -9,7 +9,7 @@ from eventwatch.kinds.pod_evidence import is_disrupted
 from eventwatch.kinds.rules import JOB, POD, Bearing, Need, Rules, by_reason
 from eventwatch.kinds.workloads import Template
 from eventwatch.model.events import Occurrence
-from eventwatch.model.evidence import Evidence, Health, Level, Rank
+from eventwatch.model.evidence import Evidence, FailedAttempt, Health, Level, Rank
 from eventwatch.model.objects import Condition, Obj, Slim, condition
 from eventwatch.model.times import parse_time
 from eventwatch.model.view import Reader
@@ -105,8 +105,8 @@ def needs(job: Job, health: Health) -> Iterator[Need]:
 def failed(job: Job, _: Reader) -> Iterator[Evidence]:
     if (failure := job.failure).true:
         reason = failure.reason or "JobFailed"
-        tells = Rank.STOPPED if reason == "DeadlineExceeded" else Rank.SUMMARY
-        yield Evidence("status", reason, failure.message or f"The Job has failed: {reason}", attempt=True, tells=tells)
+        rank = Rank.STOPPED if reason == "DeadlineExceeded" else Rank.SUMMARY
+        yield FailedAttempt(reason, failure.message or f"The Job has failed: {reason}", rank=rank)
 
 
 def bearing(job: Job, event: Occurrence, reader: Reader) -> Bearing:

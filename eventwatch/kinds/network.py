@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec import field
 
 from eventwatch.kinds.rules import ROUTE, SERVICE, Rules, named
-from eventwatch.model.evidence import Evidence, Health, Level, Wait
+from eventwatch.model.evidence import Evidence, Fault, Health, Level, Misconfiguration, Wait
 from eventwatch.model.objects import Condition, Obj, Slim, condition
 from eventwatch.model.view import Reader
 
@@ -74,10 +74,10 @@ def not_admitted(route: Route, _: Reader) -> Iterator[Evidence]:
     admission = route.admission
     if admission.status == "False":
         message = admission.message or f"The router has rejected {named(route)}."
-        yield Evidence("status", admission.reason or "RouteNotAdmitted", message, "", Wait.PATIENCE, admission.since)
+        yield Fault(admission.reason or "RouteNotAdmitted", message, Wait.PATIENCE, admission.since)
     elif not admission.true:
         message = f"No router has admitted {named(route)}. Check that a router runs, and that its selectors match."
-        yield Evidence("check", "RouteHasNoRouter", message, wait=Wait.PATIENCE)
+        yield Misconfiguration("RouteHasNoRouter", message, Wait.PATIENCE)
 
 
 RULES = [

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec import field
 
 from eventwatch.kinds.rules import NODE, Bearing, Rules, shared_node
-from eventwatch.model.evidence import Evidence, Health, Level, Rank, Wait
+from eventwatch.model.evidence import Evidence, Fault, Health, Level, Rank, Wait
 from eventwatch.model.objects import Condition, Obj, Slim, condition
 from eventwatch.model.view import Reader
 
@@ -33,9 +33,7 @@ def not_ready(node: Node, _: Reader) -> Iterator[Evidence]:
         remedy = "Repair it, or delete the Node if it is gone for good, so that its pods are released."
         message = f"Node {node.metadata.name} is not Ready{why}. {remedy}"
         shared = shared_node(node.metadata.name)
-        yield Evidence(
-            "status", "NodeNotReady", message, "", Wait.PATIENCE, ready.since, tells=Rank.STOPPED, shared=shared
-        )
+        yield Fault("NodeNotReady", message, Wait.PATIENCE, ready.since, rank=Rank.STOPPED, shared=shared)
 
 
 RULES = Rules(

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from eventwatch.kinds.pod import ContainerStatus, Pod, Run, health, needs
-from eventwatch.kinds.pod_start import AUTOSCALER_GAVE_UP, BEFORE_CONTAINERS, activity, overtaken
+from eventwatch.kinds.pod_start import AUTOSCALER_GAVE_UP, BEFORE_CONTAINERS, activity, is_vague, overtaken
 from eventwatch.kinds.rules import CLAIM, POD, Bearing, Events, Rules, named, shared_driver, shared_node
 from eventwatch.kinds.storage import Claim
 from eventwatch.model.events import Occurrence
-from eventwatch.model.evidence import Evidence, Rank, Wait
+from eventwatch.model.evidence import Evidence, FailedAttempt, Fault, Misconfiguration, Rank, Wait
 from eventwatch.model.objects import condition
+from eventwatch.model.timeouts import PROBE_DELAY
 from eventwatch.model.times import parse_time
 from eventwatch.model.view import Reader
 
@@ -42,7 +43,11 @@ _STEPS = {
     "FailedKillPod",
 }
 _SIGNALLED = (137, 143)
-_PROBE_SLACK = 120
+
+
+def failure_type(pod: Pod) -> type[FailedAttempt | Fault]:
+    """A pod that is meant to finish makes attempts. One that serves is at fault only until it is Ready again."""
+    return FailedAttempt if pod.runs_to_completion else Fault
 
 
 def unschedulable(pod: Pod, _: Reader | None) -> Iterator[Evidence]:
@@ -52,11 +57,11 @@ def unschedulable(pod: Pod, _: Reader | None) -> Iterator[Evidence]:
     reason = scheduled.reason or "Unschedulable"
     message = scheduled.message or "The pod is not scheduled."
     if reason == "SchedulingGated":
-        yield Evidence("status", reason, message, wait=Wait.STALL, since=scheduled.since)
+        yield Fault(reason, message, Wait.STALL, scheduled.since)
     else:
         # The scheduler keeps this message current, and leaves the old one in its event.
         observed = math.inf if scheduled.message else None
-        yield Evidence("status", reason, message, "FailedScheduling", Wait.PATIENCE, scheduled.since, observed)
+        yield Fault(reason, message, Wait.PATIENCE, scheduled.since, observed, equivalent_reason="FailedScheduling")
 
 
 def no_volume(pod: Pod, reader: Reader) -> Iterator[Evidence]:
@@ -71,17 +76,19 @@ def no_volume(pod: Pod, reader: Reader) -> Iterator[Evidence]:
                 f"No PersistentVolume of class {claim.spec.storage_class_name or '(none)'} can be had for "
                 f"{named(claim)} on a Node that {named(pod)} may run on. Provide one of at least {claim.size} there."
             )
-            yield Evidence("check", "NoVolumeToBind", message, "", Wait.PATIENCE, scheduled.since, slot=named(claim))
+            yield Misconfiguration("NoVolumeToBind", message, Wait.PATIENCE, scheduled.since, dedup_key=named(claim))
 
 
 def cannot_start(pod: Pod, _: Reader | None) -> Iterator[Evidence]:
     for container in pod.containers:
-        if (waiting := container.state.waiting) and (twin := _CANNOT_START.get(waiting.reason)):
-            message = f"Container {container.name} cannot start: {waiting.message or waiting.reason}"
-            crashing = twin == "BackOff"
-            tells = Rank.SUMMARY if crashing else Rank.STEP
-            yield Evidence(
-                "status", waiting.reason, message, twin, attempt=crashing and pod.runs_to_completion, tells=tells
+        if (waiting := container.state.waiting) and (event_reason := _CANNOT_START.get(waiting.reason)):
+            why, crashing = waiting.message or waiting.reason, event_reason == "BackOff"
+            yield (failure_type(pod) if crashing else Fault)(
+                waiting.reason,
+                f"Container {container.name} cannot start: {why}",
+                rank=Rank.SUMMARY if crashing else Rank.STEP,
+                equivalent_reason=event_reason,
+                vague=is_vague(why),
             )
 
 
@@ -116,7 +123,7 @@ def crashes(pod: Pod) -> list[Crash]:
         # Within one second either may have come first. Nobody drains a pod for having failed.
         later = (crash.time or 0) > (asked or 0) or (crash.time == asked and is_disrupted(pod))
         killed = asked and run.reason != "OOMKilled" and (run.exit_code in _SIGNALLED or later)
-        ready_since = container.ready or (crash.time or math.inf) < (ready.since or 0) - _PROBE_SLACK
+        ready_since = container.ready or (crash.time or math.inf) < (ready.since or 0) - PROBE_DELAY
         # A container that is meant to finish has not recovered until it has. One that serves has once it is ready.
         serves = not pod.runs_to_completion or container.name in sidecars
         if not killed and not (container.state.running and ready_since and serves):
@@ -139,14 +146,14 @@ def crashed(pod: Pod, _: Reader) -> Iterator[Evidence]:
     out_of_memory = any(run.reason == "OOMKilled" for _, run in found)
     vanished = any(crash.vanished for crash in found)
     explained = any(run.message.strip() and run.reason != "ContainerStatusUnknown" for _, run in found)
-    yield Evidence(
-        "status",
+    rank = Rank.STOPPED if out_of_memory or vanished else Rank.TOOL if explained else Rank.EXIT_CODE
+    yield failure_type(pod)(
         "OOMKilled" if out_of_memory else CONTAINER_FAILED,
         "; ".join(map(exit_words, found)),
-        CONTAINER_FAILED,
         observed=max(crash.time or 0 for crash in found) or None,
-        attempt=pod.runs_to_completion,
-        tells=Rank.STOPPED if out_of_memory or vanished else Rank.TOOL if explained else Rank.EXIT_CODE,
+        rank=rank,
+        equivalent_reason=CONTAINER_FAILED,
+        vague=rank is Rank.EXIT_CODE and any(run.exit_code in _SIGNALLED for _, run in found),
         shared=shared_node(pod.spec.node_name) if vanished else "",
     )
 
@@ -162,9 +169,9 @@ def failed(pod: Pod, _: Reader) -> Iterator[Evidence]:
         return
     if status.reason or status.message:
         reason, message = status.reason or "PodFailed", status.message or status.reason
-        yield Evidence("status", reason, message, tells=Rank.STOPPED, shared=_node_at_fault(pod, message))
+        yield Fault(reason, message, rank=Rank.STOPPED, shared=_node_at_fault(pod, message), vague=is_vague(message))
     elif not (pod.metadata.deletion_timestamp or crashes(pod) or is_disrupted(pod)):
-        yield Evidence("status", "PodFailed", "The pod has failed, and its status gives no reason.", tells=Rank.SUMMARY)
+        yield Fault("PodFailed", "The pod has failed, and its status gives no reason.", rank=Rank.SUMMARY)
 
 
 def is_disrupted(pod: Pod) -> bool:
@@ -177,15 +184,13 @@ def disrupted(pod: Pod, _: Reader) -> Iterator[Evidence]:
     if disruption.true and not pod.status.reason and pod.status.phase != "Succeeded":
         where = f" on Node {pod.spec.node_name}" if pod.spec.node_name else ""
         how = "evicted, as by a drain," if disruption.reason == "EvictionByEvictionAPI" else "stopped"
-        yield Evidence(
-            "status",
+        yield failure_type(pod)(
             disruption.reason or "DisruptionTarget",
             f"The pod was {how}{where}: {disruption.message or disruption.reason}",
             wait=Wait.PATIENCE,
             since=disruption.since,
             observed=disruption.since,
-            attempt=pod.runs_to_completion,
-            tells=Rank.STOPPED,
+            rank=Rank.STOPPED,
             shared=_node_at_fault(pod, disruption.message),
         )
 
@@ -206,7 +211,7 @@ def _passed(pod: Pod, event: Occurrence) -> bool:
         # Probes fail while a pod shuts down; and one that failed long before Ready last turned False was overcome.
         unready = condition(pod.status.conditions, "Ready").since or 0
         leaving = pod.metadata.deletion_timestamp or pod.ended
-        return bool(leaving) or (started > 0 and event.observed < unready - _PROBE_SLACK)
+        return bool(leaving) or (started > 0 and event.observed < unready - PROBE_DELAY)
     return False
 
 
@@ -226,7 +231,7 @@ def _killed_for_probe(crash: Crash, probe: Occurrence, events: Events) -> bool:
         said = (killing.newest.message, *killing.longest)
         if any(message.startswith(f"Container {crash.container.name} failed ") for message in said):
             return True
-    return crash.run.exit_code in _SIGNALLED and end - _PROBE_SLACK <= probe.observed
+    return crash.run.exit_code in _SIGNALLED and end - PROBE_DELAY <= probe.observed
 
 
 def bearing(pod: Pod, event: Occurrence, _: Reader) -> Bearing:
@@ -268,5 +273,6 @@ RULES = Rules(
     stopped=stopped,
     activity=activity,
     shared=shared,
+    vague=is_vague,
     details=lambda pod: {"nodeName": pod.spec.node_name},
 )

@@ -1,4 +1,4 @@
-"""How a Pod's start gets on: who is at work on it, and which of its earlier troubles a later step has left behind."""
+"""A Pod's start: who is working on it, and which of its earlier Warnings a later step has superseded."""
 
 import re
 
@@ -7,8 +7,9 @@ from eventwatch.kinds.pod import Pod
 from eventwatch.kinds.rules import CLAIM, VOLUME, Events, WorkLimits
 from eventwatch.kinds.storage import Claim, Volume
 from eventwatch.model.events import Occurrence
-from eventwatch.model.evidence import Activity, vague
+from eventwatch.model.evidence import Activity
 from eventwatch.model.objects import condition
+from eventwatch.model.timeouts import NODE_ARRIVAL, SCHEDULER_RETRY
 from eventwatch.model.times import parse_time
 from eventwatch.model.view import Reader
 
@@ -22,11 +23,16 @@ BEFORE_CONTAINERS = {
 }
 AUTOSCALER_GAVE_UP = ("NotTriggerScaleUp", "FailedScaleUp")
 _AUTOSCALERS = ("TriggeredScaleUp", "Nominated")
-_NODE_ARRIVES = 900
-"""The cluster autoscaler gives a node up after this long."""
-_SCHEDULER_RETRIES = 15
-"""The scheduler tries a pod again at most 10 seconds after what it lacked has arrived."""
 _VOLUME_NAME = re.compile(r'volume "[^"]+"')
+_VAGUE = re.compile(
+    r"(?:Error: )?[A-Z]\w+|Back-off pulling image \S+"
+    r"|Unable to (?:attach or )?mount volumes.*: (?:timed out waiting for the condition|context deadline exceeded)"
+)
+
+
+def is_vague(message: str) -> bool:
+    """The kubelet follows the message that says why with others that only say that it has not got further."""
+    return len(message) < 2000 and bool(_VAGUE.fullmatch(message))
 
 
 def overtaken(event: Occurrence, events: Events) -> bool:
@@ -56,7 +62,7 @@ def _autoscaling(events: Events, limits: WorkLimits) -> Activity | None:
     refused = max(map(events.observed, AUTOSCALER_GAVE_UP))
     for reason in _AUTOSCALERS:
         if (asked := events.normal(reason)) and asked.newest.observed >= refused:
-            until = min(asked.newest.observed + _NODE_ARRIVES, asked.first + limits.long)
+            until = min(asked.newest.observed + NODE_ARRIVAL, asked.first + limits.long)
             return Activity("an autoscaler is fetching a node", until)
     return None
 
@@ -79,7 +85,7 @@ def _just_bound(pod: Pod, reader: Reader) -> Activity | None:
         if not volume:
             return None
         made.append(parse_time(volume.metadata.creation_timestamp) or 0)
-    return Activity("its claims have just been bound", max(made) + _SCHEDULER_RETRIES) if made else None
+    return Activity("its claims have just been bound", max(made) + SCHEDULER_RETRY) if made else None
 
 
 def _pulling(events: Events, limits: WorkLimits) -> Activity | None:
@@ -93,7 +99,7 @@ def _pulling(events: Events, limits: WorkLimits) -> Activity | None:
 
 
 def _owning(events: Events, limits: WorkLimits) -> Activity | None:
-    # The kubelet calls this a Warning, and repeats it every minute for as long as it gets on.
+    # The kubelet calls this a Warning, and repeats it every minute for as long as it progresses.
     if changing := events.warning("VolumePermissionChangeInProgress"):
         until = min(changing.newest.observed + limits.repeat, changing.first + limits.copy)
         return Activity("setting the ownership of a volume's files", until)
@@ -103,7 +109,7 @@ def _owning(events: Events, limits: WorkLimits) -> Activity | None:
 def _mounting(events: Events, limits: WorkLimits) -> Activity | None:
     """The driver has answered "in progress", and nothing else. A pod's volumes share these reasons."""
     calls = [each for each in map(events.warning, _VOLUME_CALLS) if each and not overtaken(each.newest, events)]
-    answers = [text for each in calls for text in (each.newest.message, *each.longest) if not vague(text)]
+    answers = [text for each in calls for text in (each.newest.message, *each.longest) if not is_vague(text)]
     if answers and all(map(csi.in_progress, answers)):
         return Activity("its driver is attaching or mounting a volume", min(c.first for c in calls) + limits.short)
     return None

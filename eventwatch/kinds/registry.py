@@ -8,7 +8,7 @@ import msgspec
 
 from eventwatch.kinds import claim, job, network, node, pod, pod_evidence, snapshot, workloads
 from eventwatch.kinds.rules import CLAIM, NAMESPACE, POD, SERVICE_ACCOUNT, Rules, named
-from eventwatch.model.evidence import Evidence, Health, Level, Wait
+from eventwatch.model.evidence import Evidence, Health, Level, Misconfiguration, Rank, Wait
 from eventwatch.model.objects import Custom, Json, Kind, Meta, Obj, OwnerReference, pack
 from eventwatch.model.text import listing
 from eventwatch.model.times import parse_time
@@ -26,8 +26,6 @@ _ALL: list[Any] = [
     Rules(NAMESPACE, Obj, namespaced=False),
 ]
 KNOWN: dict[Kind, Rules[Any]] = {rules.kind: rules for rules in _ALL}
-
-DELETION_HELD = "DeletionHeld"
 
 # A copy of the whole object, with whatever it holds.
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
@@ -89,7 +87,8 @@ def held_by_finalizer(obj: Obj, reader: Reader) -> Iterator[Evidence]:
             message += f" It is still used by {listing([named(user) for user in pods])}, which must be deleted first."
         else:
             message += " Check the controller that set it."
-        yield Evidence("status", DELETION_HELD, message, wait=Wait.PATIENCE, since=parse_time(meta.deletion_timestamp))
+        since = parse_time(meta.deletion_timestamp)
+        yield Misconfiguration("DeletionHeld", message, Wait.PATIENCE, since, type="status", rank=Rank.STEP)
 
 
 def _without_nulls(value: Any, room: int) -> Any:

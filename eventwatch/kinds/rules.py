@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import Generic, NamedTuple
 
 from eventwatch.model.events import BREAK, EventSummary, Occurrence
-from eventwatch.model.evidence import Activity, Evidence, Health, Level, Wait
+from eventwatch.model.evidence import Activity, Evidence, Health, Level, Misconfiguration, Wait, key_of
 from eventwatch.model.objects import Kind, Obj, Ref
 from eventwatch.model.view import ObjT, Reader
 
@@ -113,11 +113,14 @@ class Rules(Generic[ObjT]):
     """While it waits: the sign, if there is one, that someone is at work on it."""
     shared: Callable[[ObjT, str, Reader], str] = lambda *_: ""
     """What an event's message blames, if that is something that others use too."""
+    vague: Callable[[str], bool] = lambda _: False
+    """Whether an event's message only says that the object has not got further."""
     details: Callable[[ObjT], Mapping[str, str]] = lambda _: {}
 
-
-def slot_of(ref: Ref) -> str:
-    return f"{ref.kind.name}/{ref.namespace}/{ref.name}"
+    def bearing_among(self, obj: ObjT, event: Occurrence, events: Events, reader: Reader) -> Bearing:
+        if self.stopped(obj, event, events):
+            return Bearing.STOPPED
+        return Bearing.PASSED if self.overtaken(event, events) else self.bearing(obj, event, reader)
 
 
 def shared_node(name: str) -> str:
@@ -129,8 +132,8 @@ def shared_driver(name: str) -> str:
 
 
 def missing(ref: Ref, message: str) -> Evidence:
-    slot = slot_of(ref)
-    return Evidence("check", f"{ref.kind.name}NotFound", message, wait=Wait.PATIENCE, slot=slot, shared=slot)
+    key = key_of(ref)
+    return Misconfiguration(f"{ref.kind.name}NotFound", message, Wait.PATIENCE, dedup_key=key, shared=key)
 
 
 def named(obj: Obj) -> str:

@@ -19,7 +19,7 @@ from eventwatch.kinds.rules import (
 )
 from eventwatch.kinds.storage import Claim, Content, Snapshot, SnapshotClass, driver_of, volume_of
 from eventwatch.model.events import Occurrence
-from eventwatch.model.evidence import Activity, Evidence, Health, Level, Wait
+from eventwatch.model.evidence import Activity, Evidence, Fault, Health, Level, Misconfiguration, Wait
 from eventwatch.model.text import listing
 from eventwatch.model.times import parse_time
 from eventwatch.model.view import Reader
@@ -29,7 +29,7 @@ _NAME_A_CLASS = "set volumeSnapshotClassName and delete any snapshot that was ma
 _BEING_CREATED = "snapshot.storage.kubernetes.io/volumesnapshot-being-created"
 
 # How an error opens, and the reason of the event that is posted with it.
-_TWINS = {
+_EVENT_REASONS = {
     "Failed to set default snapshot class": "SetDefaultSnapshotClassFailed",
     "Failed to get snapshot class": "GetSnapshotClassFailed",
     "Failed to create snapshot content": "SnapshotContentCreationFailed",
@@ -77,11 +77,13 @@ def needs(snapshot: Snapshot, health: Health) -> Iterator[Need]:
 def error(snapshot: Snapshot | Content, reader: Reader) -> Iterator[Evidence]:
     # Its Event is posted once and expires; this field stays.
     if snapshot.status and (found := snapshot.status.error) and not snapshot.status.ready_to_use:
-        twin = next((reason for opening, reason in _TWINS.items() if found.message.startswith(opening)), "")
+        event_reason = next(
+            (reason for opening, reason in _EVENT_REASONS.items() if found.message.startswith(opening)), ""
+        )
         time = parse_time(found.time)
         message = found.message or "The snapshot has an error without a message."
         blamed = shared(snapshot, message, reader)
-        yield Evidence("status", "SnapshotFailed", message, twin, Wait.PATIENCE, time, time, shared=blamed)
+        yield Fault("SnapshotFailed", message, Wait.PATIENCE, time, time, equivalent_reason=event_reason, shared=blamed)
 
 
 def unfit_class(snapshot: Snapshot, reader: Reader) -> Iterator[Evidence]:
@@ -96,7 +98,7 @@ def unfit_class(snapshot: Snapshot, reader: Reader) -> Iterator[Evidence]:
             f"{named(claim)} is bound to {named(volume)}, which is not a CSI volume and cannot have snapshots. "
             "Copy the data without a snapshot, or move it to a CSI volume."
         )
-        yield Evidence("check", "VolumeNotCSI", message, slot=named(claim))
+        yield Misconfiguration("VolumeNotCSI", message, dedup_key=named(claim))
     elif not (driver := driver_of(claim, reader)):
         return
     elif name := snapshot.spec.volume_snapshot_class_name:
@@ -106,7 +108,7 @@ def unfit_class(snapshot: Snapshot, reader: Reader) -> Iterator[Evidence]:
                 f"{named(chosen)} is for driver {chosen.driver}, but {named(claim)} is held by {driver}. "
                 "Name a class of that driver, and delete any snapshot that has this one."
             )
-            yield Evidence("check", "SnapshotClassDriverMismatch", message, slot=named(claim))
+            yield Misconfiguration("SnapshotClassDriverMismatch", message, dedup_key=named(claim))
     elif not _content(snapshot):
         yield from _defaults(driver, claim, reader)
 
@@ -119,7 +121,9 @@ def _defaults(driver: str, claim: Claim, reader: Reader) -> Iterator[Evidence]:
             f"Driver {driver} has {len(defaults)} default VolumeSnapshotClasses: {listing(defaults, 10)}. "
             f"Remove the annotation {_DEFAULT} from all but one, or {_NAME_A_CLASS}."
         )
-        yield Evidence("check", "SeveralDefaultSnapshotClasses", message, slot=driver, shared=f"default of {driver}")
+        yield Misconfiguration(
+            "SeveralDefaultSnapshotClasses", message, dedup_key=driver, shared=f"default of {driver}"
+        )
     elif not defaults:
         names = listing([found.metadata.name for found in classes])
         remedy = f"Annotate one of its classes ({names})" if classes else "Create a class for it, annotated"
@@ -127,14 +131,14 @@ def _defaults(driver: str, claim: Claim, reader: Reader) -> Iterator[Evidence]:
             f"Driver {driver}, which holds {named(claim)}, has no default VolumeSnapshotClass. "
             f"{remedy} with {_DEFAULT}=true, or {_NAME_A_CLASS}."
         )
-        yield Evidence("check", "NoDefaultSnapshotClass", message, slot=driver, shared=f"default of {driver}")
+        yield Misconfiguration("NoDefaultSnapshotClass", message, dedup_key=driver, shared=f"default of {driver}")
 
 
 def no_controller(snapshot: Snapshot, _: Reader) -> Iterator[Evidence]:
     # One without a uid is only planned.
     if snapshot.metadata.uid and not snapshot.status:
         message = f"{named(snapshot)} has no status. Check that the cluster's snapshot-controller is running."
-        yield Evidence("check", "SnapshotControllerSilent", message, wait=Wait.PATIENCE, shared="snapshot-controller")
+        yield Misconfiguration("SnapshotControllerSilent", message, Wait.PATIENCE, shared="snapshot-controller")
 
 
 def no_snapshotter(content: Content, _: Reader) -> Iterator[Evidence]:
@@ -145,7 +149,7 @@ def no_snapshotter(content: Content, _: Reader) -> Iterator[Evidence]:
             f"{content.spec.driver} is running."
         )
         driver = shared_driver(content.spec.driver)
-        yield Evidence("check", "SnapshotterSilent", message, wait=Wait.PATIENCE, shared=driver)
+        yield Misconfiguration("SnapshotterSilent", message, Wait.PATIENCE, shared=driver)
 
 
 def shared(snapshot: Snapshot | Content, message: str, _: Reader) -> str:

@@ -17,7 +17,7 @@ from eventwatch.kinds.rules import (
     by_reason,
 )
 from eventwatch.model.events import Occurrence
-from eventwatch.model.evidence import Evidence, Health, Level, Wait
+from eventwatch.model.evidence import Evidence, Fault, Health, Level, Wait
 from eventwatch.model.objects import Condition, Obj, Slim, condition
 from eventwatch.model.view import Reader
 
@@ -85,7 +85,7 @@ def cannot_create(workload: Workload, reader: Reader) -> Iterator[Evidence]:
     # A Deployment copies this condition from its ReplicaSet, which speaks for itself.
     sets = reader.all(Workload, REPLICA_SET, meta.namespace, meta.uid) if workload.type == DEPLOYMENT else ()
     if not sets:
-        yield Evidence("status", failure.reason or "FailedCreate", failure.message, "", Wait.PATIENCE, failure.since)
+        yield Fault(failure.reason or "FailedCreate", failure.message, Wait.PATIENCE, failure.since)
 
 
 def bearing(workload: Workload, event: Occurrence, _: Reader) -> Bearing:

@@ -17,7 +17,7 @@ from eventwatch.cluster import clock
 from eventwatch.cluster.clusters import Clusters
 from eventwatch.cluster.loop import MonitorLoop
 from eventwatch.diagnosis.monitor import Update
-from eventwatch.diagnosis.observation import FollowUp
+from eventwatch.diagnosis.observation import Request
 from eventwatch.diagnosis.observe import observe
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.kinds.rules import POD
@@ -208,7 +208,7 @@ class Recorder:
         """The Monitor asks only on a stall, and a replay with other flags may see one where this Monitor does not."""
         view = self._copy.view(lambda: None)
         with view:
-            observe(update.owner, update.profile, view, self._settings, FollowUp(operator=True))
+            observe(update.owner, update.profile, view, self._settings, Request(clock.now(), stalled=True))
         view.release()
 
     def _log_asked(self, cluster: str, query: LogQuery, run: ContainerRun, ended: bool) -> tuple[()]:

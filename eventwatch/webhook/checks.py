@@ -8,7 +8,7 @@ from eventwatch.cluster.one_shot import OneShotSource
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.diagnosis.state import Diagnosis
 from eventwatch.kinds.rules import named
-from eventwatch.model.evidence import Evidence
+from eventwatch.model.evidence import Evidence, is_hopeless
 from eventwatch.model.objects import Obj
 from eventwatch.report.diagnostics import log
 
@@ -45,8 +45,8 @@ async def failed_checks(owner: Obj, clusters: Clusters, settings: Settings) -> l
             )
     finally:
         source.release()
-    return sorted((check.evidence for check in diagnosis.checks), key=lambda check: not check.hopeless)
+    return sorted((check.evidence for check in diagnosis.checks), key=lambda check: not is_hopeless(check))
 
 
 def _may_pass(diagnosis: Diagnosis | None) -> bool:
-    return any(not check.evidence.hopeless for check in (diagnosis.checks if diagnosis else ()))
+    return any(not is_hopeless(check.evidence) for check in (diagnosis.checks if diagnosis else ()))

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from eventwatch.kinds.registry import from_plain
-from eventwatch.model.evidence import Evidence
+from eventwatch.model.evidence import Evidence, is_hopeless
 from eventwatch.model.objects import Json, Obj
 from eventwatch.model.text import cut, printable
 
@@ -60,7 +60,7 @@ def request_in(body: bytes) -> Request:
 
 
 def answer(request: Request, failed: Sequence[Evidence], *, deny: bool) -> bytes:
-    fatal = [check for check in failed if deny and check.hopeless]
+    fatal = [check for check in failed if deny and is_hopeless(check)]
     response: Json = {"uid": request.uid, "allowed": not fatal}
     if fatal:
         # No `reason`: for Invalid, kubectl prints its own words in place of the message.

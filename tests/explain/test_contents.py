@@ -31,7 +31,7 @@ def answer(world, kind="", name=""):
         named = owners.everything(view, [Kind(c.API, kind)], [""], name) if name else ()
         found = [each for obj in named for each in owners.meant_by(obj, view, settings)]
         found = found if name else owners.listed(view, kinds, [""], settings)
-    monitor, survey = Monitor(world.source, settings, frugal=False), Survey(("",), kinds, world.now)
+    monitor, survey = Monitor(world.source, settings, release_watches_on_failure=False), Survey(("",), kinds, world.now)
     monitored = add_owners(monitor, question, found)
     list(monitor.step(world.now))
     fill(survey, monitor, question, monitored, [])

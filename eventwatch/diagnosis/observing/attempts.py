@@ -8,7 +8,7 @@ from eventwatch.kinds.job import Job
 from eventwatch.kinds.pod import Pod
 from eventwatch.kinds.pod_evidence import crashes, is_disrupted
 from eventwatch.kinds.rules import WorkLimits
-from eventwatch.model.evidence import Activity, Evidence, Level, Rank
+from eventwatch.model.evidence import Activity, Evidence, FailedAttempt, Fault, Level, Rank
 from eventwatch.model.objects import condition
 from eventwatch.model.times import parse_time
 
@@ -26,13 +26,13 @@ def mark_replaced(siblings: Iterable[AwaitedObject], *, failed: bool, of_a_job: 
         starts = [parse_time(crash.run.started_at) or 0 for crash in crashes(pod)]
         ran = node.health.since if node.health.ok and not failed else max(starts, default=0)
         if ran and not (is_disrupted(pod) or pod.metadata.deletion_timestamp):
-            newest[node.place.task] = max(newest.get(node.place.task, 0), ran)
+            newest[node.place.completion_index] = max(newest.get(node.place.completion_index, 0), ran)
     for node, pod in pods:
         disruption = condition(pod.status.conditions, "DisruptionTarget")
         # The kubelet evicts the pods that use the most, which the next one will do too.
         blameless = disruption.true and (pod.metadata.deletion_timestamp or pod.status.reason != "Evicted")
         left = min(filter(None, (disruption.true and disruption.since, pod.metadata.deletion_asked)), default=0)
-        if left and newest.get(node.place.task, 0) >= left:
+        if left and newest.get(node.place.completion_index, 0) >= left:
             node.replaced = bool(blameless)
             # On a lost Node it is never removed.
             node.gone |= bool(of_a_job and pod.metadata.deletion_timestamp)
@@ -80,7 +80,7 @@ def deleted(parent: AwaitedObject) -> list[PlacedEvidence]:
         return []
     node, pod = min(pods, key=lambda each: each[1].metadata.deletion_asked or 0)
     message = "The pod was deleted before it had ended, which its Job counts as a failure. Find out who deleted it."
-    evidence = Evidence("status", "PodDeleted", message, attempt=True, tells=Rank.STOPPED)
+    evidence = FailedAttempt("PodDeleted", message, rank=Rank.STOPPED)
     return placed(node.place, ("deleted", pod.metadata.uid), [evidence])
 
 
@@ -91,7 +91,7 @@ def vanished(parent: AwaitedObject) -> Evidence | None:
         return None
     command = f"kubectl get events -n {job.metadata.namespace}"
     message = f"None of its pods is left to say why. For about an hour, `{command}` may still tell"
-    return Evidence("status", "PodsGone", message) if parent.has_attempts and not parent.needs else None
+    return Fault("PodsGone", message) if parent.has_attempts and not parent.needs else None
 
 
 def _was_only_deleted(pod: Pod, by: float) -> bool:

@@ -1,25 +1,26 @@
-"""Which events are evidence, and which are only notes: by what their object is doing, and by what the profile says."""
+"""What kind of evidence each event is: by what its object is doing, and by what the profile says."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from eventwatch.diagnosis.observation import AwaitedObject, Counts, PlacedEvidence
+from eventwatch.diagnosis.observation import AwaitedObject, PlacedEvidence
 from eventwatch.diagnosis.observing.reading import Reading, placed
-from eventwatch.diagnosis.settings import WARNING_LIFE
 from eventwatch.kinds import csi
 from eventwatch.kinds.pod import Pod
+from eventwatch.kinds.pod_evidence import failure_type
 from eventwatch.kinds.registry import KNOWN, rules_of
 from eventwatch.kinds.rules import Bearing, Events
 from eventwatch.model.events import EventSummary
-from eventwatch.model.evidence import Evidence, Level, Place, Rank, Wait, vague
+from eventwatch.model.evidence import Evidence, FailedAttempt, Fault, Level, Place, Rank, RepeatingWarning, Wait, recast
+from eventwatch.model.timeouts import WARNING_LEAD
 from eventwatch.model.view import NotKnown, Unknown
 from eventwatch.profiles.compiler import patience
 from eventwatch.profiles.schema import ReasonRule
 
 # Kubernetes posts these as Normal, though they say that an object is held up.
-_TELLING = {
+_ABNORMAL = {
     "FailedBinding": Wait.PATIENCE,
     "NotTriggerScaleUp": Wait.PATIENCE,
     "ExternalProvisioning": Wait.STALL,
@@ -33,24 +34,22 @@ _RANKS = {
     Bearing.UNRECOGNIZED: Rank.UNRECOGNIZED,
 }
 _NO_RULE = ReasonRule()
-_SLACK = 60
-"""A Warning may come this much before the status that shows the same trouble."""
 
 
-def _rule_for(rules: Sequence[ReasonRule], cause: str, message: str) -> ReasonRule:
+def _rule_for(rules: Sequence[ReasonRule], reason: str, message: str) -> ReasonRule:
     matching = (
         rule
         for rule in rules
-        if (not rule.reasons or cause in rule.reasons) and (not rule.message or re.search(rule.message, message))
+        if (not rule.reasons or reason in rule.reasons) and (not rule.message or re.search(rule.message, message))
     )
     return next(matching, _NO_RULE)
 
 
 def by_profile(reading: Reading, rules: Sequence[ReasonRule], evidence: Evidence, place: Place) -> Evidence | None:
     """The evidence with the patience that the profile gives it, or None if the profile says that it does not count."""
-    rule = _rule_for(rules, evidence.cause, evidence.message)
+    rule = _rule_for(rules, evidence.canonical_reason, evidence.message)
     if rule.ignore or (rule.while_ != "" and not reading.variables.test(rule.while_, {"reason": evidence.reason})):
-        reading.note(evidence, place, f"the profile says that it does not count{'' if rule.ignore else ' now'}")
+        reading.note(evidence, place, f"it is harmless{'' if rule.ignore else ' at this step'}")
         return None
     return replace(evidence, wait=patience(rule.patience)) if rule.patience else evidence
 
@@ -62,30 +61,41 @@ def summaries_of(reading: Reading, place: Place) -> Sequence[EventSummary]:
     return sorted(summaries, key=lambda summary: (summary.newest.reason, summary.newest.warning))
 
 
+def _messages(summary: EventSummary, is_vague: Callable[[str], bool]) -> tuple[str, str]:
+    """The message that says most, and an earlier one that is worth showing beside it."""
+    message = summary.newest.message or summary.newest.reason
+    earlier = summary.longest_other(message)
+    if not earlier or is_vague(earlier):
+        return message, ""
+    if is_vague(message):
+        return earlier, ""
+    return (earlier, message) if csi.in_progress(message) and csi.keeps_failing(summary) else (message, earlier)
+
+
 def _abnormal(
     reading: Reading, summaries: Sequence[EventSummary], rules: Sequence[ReasonRule], place: Place
 ) -> Iterator[tuple[Evidence, EventSummary, ReasonRule]]:
     warned = {summary.newest.reason for summary in summaries if summary.newest.warning}
+    is_vague = rules_of(place.ref.kind).vague
     for summary in summaries:
         event = summary.newest
         rule = _rule_for(rules, event.reason, event.message)
-        if not event.warning and (event.reason in warned or not (rule.normal or event.reason in _TELLING)):
-            continue
-        message = event.message or event.reason
-        earlier = summary.longest_other(message)
-        if vague(earlier):
-            earlier = ""
-        elif earlier and vague(message):
-            message, earlier = earlier, ""
-        elif earlier and csi.in_progress(message) and csi.keeps_failing(summary):
-            message, earlier = earlier, message
-        wait = Wait.PATIENCE if event.warning else _TELLING.get(event.reason, Wait.PATIENCE)
-        since = min(summary.first, event.observed)
-        evidence = Evidence(
-            "event", event.reason, message, "", wait, since, event.observed, event=event, earlier=earlier
-        )
-        if counted := by_profile(reading, rules, evidence, place):
-            yield counted, summary, rule
+        if event.warning or (event.reason not in warned and (rule.normal or event.reason in _ABNORMAL)):
+            message, earlier = _messages(summary, is_vague)
+            wait = Wait.PATIENCE if event.warning else _ABNORMAL.get(event.reason, Wait.PATIENCE)
+            times = min(summary.first, event.observed), event.observed
+            fault = Fault(
+                event.reason, message, wait, *times, "event", vague=is_vague(message), event=event, earlier=earlier
+            )
+            if evidence := by_profile(reading, rules, fault, place):
+                yield evidence, summary, rule
+
+
+def _dismiss(reading: Reading, evidence: Evidence, place: Place, why: str) -> None:
+    """It is about the past. If it comes again, it is not."""
+    if evidence.event and evidence.event.warning:
+        reading.note(evidence, place, why)
+    reading.view.await_repeat(place.ref, place.uid, evidence.reason)
 
 
 def of_object(reading: Reading, node: AwaitedObject) -> list[PlacedEvidence]:
@@ -101,116 +111,85 @@ def of_object(reading: Reading, node: AwaitedObject) -> list[PlacedEvidence]:
     if health.level is Level.WAITING and not node.gone:
         signs = (node.activity, rules.activity(obj, events, reading.settings.limits, reader))
         node.activity = max(filter(None, signs), key=lambda sign: sign.until, default=None)
-    source = ("events", place.uid)
-    found: list[PlacedEvidence] = []
+    found: list[Evidence] = []
     for evidence, summary, rule in _abnormal(reading, summaries, node.lookup.evidence, place):
-        if rules.stopped(obj, summary.newest, events):
-            bearing = Bearing.STOPPED
-        elif rules.overtaken(summary.newest, events):
-            bearing = Bearing.PASSED
-        else:
-            bearing = rules.bearing(obj, summary.newest, reader)
+        event = summary.newest
+        bearing = rules.bearing_among(obj, event, events, reader)
         if bearing in (Bearing.STOPPED, Bearing.RETRY):
-            attempt = not isinstance(obj, Pod) or obj.runs_to_completion
-            evidence = replace(evidence, wait=0, attempt=attempt, tells=_RANKS[bearing])
-        elif health.ok and _is_about_the_operation(reading, summary, rule):
-            evidence = replace(evidence, tells=Rank.STEP)
-        elif why := _over(reading, node, evidence, bearing):
+            type_ = failure_type(obj) if isinstance(obj, Pod) else FailedAttempt
+            evidence = recast(evidence, type_, wait=0, rank=_RANKS[bearing])
+        elif health.ok and rule.reasons and rule.while_ != "" and event.warning and event.observed >= reading.start:
+            pass  # The profile knows that this Warning is about something other than its object's own health.
+        elif why := _superseded(reading, node, event.observed, bearing):
             _dismiss(reading, evidence, place, why)
             continue
-        elif _is_doing_its_job(node, rule):
+        elif health.level in (Level.HEALTHY, Level.UNKNOWN) or (health.level is Level.WORKING and rule.while_ == ""):
             found += _of_working(reading, node, evidence, summary)
             continue
         else:
-            evidence = replace(
-                evidence,
-                since=max(evidence.since or 0, _unwell_since(node)),
-                tells=Rank.SUMMARY if vague(evidence.message) else _RANKS[bearing],
-                pointer=bearing is Bearing.POINTER,
-            )
+            rank = Rank.SUMMARY if evidence.vague else _RANKS[bearing]
+            since = max(evidence.since or 0, _unhealthy_since(node))
+            evidence = replace(evidence, since=since, rank=rank, pointer=bearing is Bearing.POINTER)
         if node.activity:
             reading.view.await_repeat(place.ref, place.uid, evidence.reason)
-        found += placed(place, source, [replace(evidence, shared=rules.shared(obj, evidence.message, reader))])
-    return found
+        found.append(replace(evidence, shared=rules.shared(obj, evidence.message, reader)))
+    return placed(place, ("events", place.uid), found)
 
 
-def _unwell_since(node: AwaitedObject) -> float:
-    """When it was last healthy or got on: a trouble is no older than that. 0 if it may never have."""
+def _unhealthy_since(node: AwaitedObject) -> float:
+    """When it was last healthy or progressed: a trouble is no older than that. 0 if it may never have."""
     obj = node.obj
     if obj and obj.metadata.deletion_timestamp:
         return 0
     return obj.initialized if isinstance(obj, Pod) and obj.status.phase in ("", "Pending") else node.health.since or 0
 
 
-def _is_about_the_operation(reading: Reading, summary: EventSummary, rule: ReasonRule) -> bool:
-    """The profile knows that this Warning is about something other than its object's own health."""
-    is_named = bool(rule.reasons) and rule.while_ != ""
-    return is_named and summary.newest.warning and summary.newest.observed >= (reading.result.start or 0)
-
-
-def _is_doing_its_job(node: AwaitedObject, rule: ReasonRule) -> bool:
-    if node.health.level is Level.WORKING:
-        return rule.while_ == ""
-    return node.health.level in (Level.HEALTHY, Level.UNKNOWN)
-
-
-def _over(reading: Reading, node: AwaitedObject, evidence: Evidence, bearing: Bearing) -> str:
+def _superseded(reading: Reading, node: AwaitedObject, observed: float, bearing: Bearing) -> str:
     """Why an event is about something earlier than the state that its object is in. Empty if it is not."""
     assert node.obj
-    observed, health = evidence.observed or 0, node.health
-    deletion = node.obj.metadata.deletion_asked
+    health, deletion = node.health, node.obj.metadata.deletion_asked
     # Nothing says when a claim was bound, or a snapshot became ready, so the reason has to tell what came before.
     undated = health.ok and not health.since and node.place.ref.kind in KNOWN
     if bearing is Bearing.PASSED or (undated and bearing is Bearing.STEP):
-        return "that step is behind it"
+        return "that step has since succeeded"
     if deletion and observed < deletion and not (node.gone or reading.failed):
         return "it is from before the deletion"
     if health.level is Level.FAILED and bearing is Bearing.UNRECOGNIZED:
         return "it is not why the object failed"
     if health.level is Level.WAITING and bearing is Bearing.UNRECOGNIZED and not deletion:
-        return "it is from before this wait" if observed < _unwell_since(node) - _SLACK else ""
+        return "it is from before this wait" if observed < _unhealthy_since(node) - WARNING_LEAD else ""
     return ""
 
 
-def _dismiss(reading: Reading, evidence: Evidence, place: Place, why: str, *, for_good: bool = False) -> None:
-    if evidence.event and evidence.event.warning:
-        reading.note(evidence, place, why)
-    if not for_good:
-        reading.view.await_repeat(place.ref, place.uid, evidence.reason)
-
-
-def _of_working(
-    reading: Reading, node: AwaitedObject, evidence: Evidence, summary: EventSummary
-) -> list[PlacedEvidence]:
-    """A Warning on an object that is doing its job is a note, unless it keeps coming while nothing moves."""
-    result, place, health = reading.result, node.place, node.health
-    observed, source = summary.newest.observed, ("events", place.uid)
-    why = "the object is doing its job"
-    if not summary.newest.warning and evidence.reason in _TELLING:
+def _of_working(reading: Reading, node: AwaitedObject, evidence: Evidence, summary: EventSummary) -> list[Evidence]:
+    """A Warning on an object that is doing its job."""
+    place, health, phase, event = node.place, node.health, reading.result.phase, summary.newest
+    if not event.warning and event.reason in _ABNORMAL:
         return []
-    if observed < (result.start or 0) or observed <= (health.since or 0):
-        _dismiss(reading, evidence, place, f"{why}, and has been since")
-        return []
-    evidence = replace(evidence, tells=Rank.ADVICE, expires=observed + WARNING_LIFE)
-    is_known = place.ref.kind in KNOWN
-    if not reading.settings.patience and (health.since or not is_known):
-        return placed(place, source, [evidence])
-    if reading.failed and not is_known:
-        return placed(place, source, [evidence], Counts.IN_PHASE)
     # A kind that does not say how it is doing has only its Warnings to show for it, even in a long phase.
-    may_count = bool(result.phase and not result.phase.spec.long) or health.level is Level.UNKNOWN
-    if not (may_count and summary.keeps_coming) or reading.failed:
-        _dismiss(reading, evidence, place, why, for_good=not may_count)
+    repeats_count = bool(phase and not phase.spec.long) or health.level is Level.UNKNOWN
+    repeats, is_known = repeats_count and summary.keeps_coming, place.ref.kind in KNOWN
+    if event.observed < reading.start or event.observed <= (health.since or 0):
+        _dismiss(reading, evidence, place, "the object has been working since")
         return []
-    reading.view.await_repeat(place.ref, place.uid, evidence.reason)
-    return placed(place, source, [replace(evidence, since=summary.streak_since)], Counts.IF_REPEATED)
+    if repeats_count:
+        reading.view.await_repeat(place.ref, place.uid, event.reason)
+    if is_known and not (health.since or repeats):
+        reading.note(evidence, place, "the object is working")
+        return []
+    since = summary.streak_since if repeats else evidence.since
+    return [
+        recast(
+            evidence, RepeatingWarning, rank=Rank.ADVICE, since=since, repeats=repeats, may_cause_failure=not is_known
+        )
+    ]
 
 
 def of_owner(reading: Reading) -> list[PlacedEvidence]:
     """An owner outlives its steps, so its Warnings count only until the step that they are about is passed."""
-    result, rules = reading.result, reading.spec.evidence
+    result, start = reading.result, reading.start
     assert result.phase
-    place, start = replace(reading.place, sources=("phase",)), result.start or 0
+    place = replace(reading.place, sources=("phase",))
     long, tree = result.phase.spec.long, [node for node in result.tree if not node.gone]
     shows_work = bool(result.progress or result.phase.spec.endless) or any(
         node.health.ok or node.health.level is Level.WORKING for node in tree
@@ -218,31 +197,27 @@ def of_owner(reading: Reading) -> list[PlacedEvidence]:
     # If all that is awaited has yet to be made, only the operator can say why it is not.
     unfinished = [node for node in tree if not node.health.ok]
     operators_turn = not tree or (bool(unfinished) and not any(node.obj for node in unfinished))
-    found: list[PlacedEvidence] = []
-    for evidence, summary, rule in _abnormal(reading, summaries_of(reading, place), rules, place):
-        observed = summary.newest.observed
+    found: list[Evidence] = []
+    for evidence, summary, rule in _abnormal(reading, summaries_of(reading, place), reading.spec.evidence, place):
         is_named = bool(rule.reasons or rule.message)
         # The owner's earlier operations had events of this reason too.
-        since = max(evidence.since or 0, start)
-        evidence = replace(evidence, since=since, tells=Rank.OPERATOR if is_named else Rank.UNRECOGNIZED)
-        if observed < start:
+        since, rank = max(evidence.since or 0, start), Rank.OPERATOR if is_named else Rank.UNRECOGNIZED
+        evidence = replace(evidence, since=since, rank=rank)
+        if summary.newest.observed < start:
             _dismiss(reading, evidence, place, "it is from before this operation")
             continue
-        if rule.while_ != "":
-            counts = Counts.ALWAYS
-        elif reading.failed or not reading.settings.patience or (not long and (is_named or operators_turn)):
-            counts = Counts.IN_PHASE
-        elif summary.keeps_coming and (is_named or not (long and shows_work)):
-            counts, evidence = Counts.IF_REPEATED, replace(evidence, since=max(summary.streak_since, start))
-        else:
-            _dismiss(reading, evidence, place, "it does not keep coming" if not long else "the work goes on")
-            continue
-        if counts is not Counts.ALWAYS:
+        if rule.while_ == "":
             reading.view.await_repeat(place.ref, place.uid, evidence.reason)
-            if not reading.failed and (long or counts is Counts.IF_REPEATED):
-                evidence = replace(evidence, expires=observed + WARNING_LIFE)
-        found += placed(place, ("events", place.uid), [evidence], counts)
-    return found
+            if not long and (is_named or operators_turn):
+                evidence = recast(evidence, Fault, per_phase=True)
+            else:
+                repeats = summary.keeps_coming and (is_named or not (long and shows_work))
+                since = max(summary.streak_since, start) if repeats else since
+                evidence = recast(
+                    evidence, RepeatingWarning, since=since, repeats=repeats, on_owner=True, may_cause_failure=True
+                )
+        found.append(evidence)
+    return placed(place, ("events", place.uid), found)
 
 
 def note_of_idle_owner(reading: Reading) -> None:

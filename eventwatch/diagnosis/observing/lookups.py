@@ -27,15 +27,15 @@ class Found(NamedTuple):
 
 
 class Lookups:
-    def __init__(self, owner: Obj, profile: OwnerProfile, view: View, settings: Settings, log_round: int) -> None:
+    def __init__(self, owner: Obj, profile: OwnerProfile, view: View, settings: Settings, now: float) -> None:
         self._owner = owner
         self._profile = profile
         self._view = view
-        self._log_round = log_round
+        self._now = now
         self._settings = settings
         self.asked: dict[str, list[Query]] = {}
         self.found: dict[str, Found] = {}
-        self.rereads_log = False
+        self.reread_log_at = 0.0
         self.last_chance = False
         """The operation has failed: what can be said without a log that is forbidden has to be said now."""
         self.variables = Variables(profile.language, self._resolve)
@@ -174,8 +174,9 @@ class Lookups:
             reader = ZapReader(match, tuple((name, tuple(paths)) for name, paths in log.fields.items()), since)
         revision = f"{self._owner.metadata.uid}/{variables.text(log.revision)}"
         if variables.test(log.repeat):
-            revision += f"/{self._log_round}"
-            self.rereads_log = True
+            period = max(self._settings.stall_after, 10)
+            self.reread_log_at = since + ((self._now - since) // period + 1) * period
+            revision += f"/{self.reread_log_at}"
         found = self.find(log.pods)
         queries, optional = [], self._settings.logs_optional
         for pod in [obj for obj in found.objects if isinstance(obj, Pod)][:_MOST_REPLICAS]:

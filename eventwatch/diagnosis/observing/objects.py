@@ -10,10 +10,10 @@ from eventwatch.diagnosis.observing.lookups import read_logs
 from eventwatch.diagnosis.observing.reading import Reading, placed
 from eventwatch.diagnosis.observing.tree import bystander
 from eventwatch.kinds.pod import Pod
-from eventwatch.kinds.pod_evidence import CONTAINER_FAILED, crashes, is_disrupted
-from eventwatch.kinds.registry import DELETION_HELD, held_by_finalizer, rules_of
+from eventwatch.kinds.pod_evidence import CONTAINER_FAILED, crashes, failure_type, is_disrupted
+from eventwatch.kinds.registry import held_by_finalizer, rules_of
 from eventwatch.kinds.rules import CLAIM, POD, missing
-from eventwatch.model.evidence import Evidence, Level, Rank
+from eventwatch.model.evidence import FailedAttempt, Fault, Level, Misconfiguration, Rank, recast
 from eventwatch.model.view import LogQuery
 from eventwatch.profiles.logs import TextReader
 
@@ -33,7 +33,7 @@ def from_tree(reading: Reading, tree: list[AwaitedObject]) -> list[PlacedEvidenc
         found += attempts.deleted(node)
         if advice := attempts.vanished(node):
             reading.note(advice, node.place, "a drain deletes pods, and so does a Job with restartPolicy OnFailure")
-    crashed = {item.place.uid for item in found if item.evidence.twin == CONTAINER_FAILED}
+    crashed = {item.place.uid for item in found if item.evidence.equivalent_reason == CONTAINER_FAILED}
     explained = {item.place.uid for item in found if item.evidence.rank in (Rank.STOPPED, Rank.TOOL)}
     unread = crashed
     if reading.settings.read_logs:
@@ -65,15 +65,15 @@ def _of_node(reading: Reading, node: AwaitedObject) -> Iterator[PlacedEvidence]:
             found += placed(place, child.place.sources[-1], [missing(child.place.ref, message)])
     for item in found:
         evidence = item.evidence
-        # A pod that was drained may be replaced in a moment, and a finalizer is no reason why a pod failed.
-        may_pass = evidence.reason == DELETION_HELD or (evidence.wait and evidence.rank is Rank.STOPPED)
+        # A pod that was drained may be replaced in a context, and a finalizer is no reason why a pod failed.
+        may_pass = isinstance(evidence, Misconfiguration) or (evidence.wait and evidence.rank is Rank.STOPPED)
         if failed and isinstance(obj, Pod) and not may_pass:
-            evidence = replace(evidence, attempt=True, wait=0, observed=evidence.observed or node.health.since)
+            evidence = recast(evidence, FailedAttempt, wait=0, observed=evidence.observed or node.health.since)
         if node.lookup.to_go and evidence.since and reading.result.start:
             # What was left over from the last operation held nothing up until this one began.
             evidence = replace(evidence, since=max(evidence.since, reading.result.start))
         from_earlier_run = evidence.observed and evidence.observed < (reading.result.began or 0)
-        if not (node.gone and evidence.attempt and from_earlier_run):
+        if not (node.gone and isinstance(evidence, FailedAttempt) and from_earlier_run):
             yield item._replace(evidence=evidence)
 
 
@@ -106,7 +106,7 @@ def _with_log_hint(reading: Reading, item: PlacedEvidence) -> PlacedEvidence:
 def _of_logs(
     reading: Reading, nodes: list[AwaitedObject], explained: set[str]
 ) -> tuple[list[PlacedEvidence], set[str]]:
-    """The log of the newest crash in each slot, and the uids of the pods whose log could not be read."""
+    """The log of the newest crash at each piece of work, and the uids of the pods whose log could not be read."""
     # A deleted pod's log may have been read just in time. But a read by name would reach its namesake.
     present = {node.place.ref for node in nodes if not node.gone}
     readable = [node for node in nodes if not (node.gone and node.place.ref in present)]
@@ -115,7 +115,7 @@ def _of_logs(
     logs: list[PlacedEvidence] = []
     unread: set[str] = set()
     optional = reading.settings.logs_optional
-    for slot, (time, found, node) in {entry[2].place.slot: entry for entry in by_time}.items():
+    for work, (time, found, node) in {entry[2].place.dedup_key: entry for entry in by_time}.items():
         place = node.place
         # A log without an error is worth quoting only if nothing else says why the container ended.
         reader = TextReader(node.lookup.log.errors, node.lookup.log.after, or_last_lines=place.uid not in explained)
@@ -125,11 +125,11 @@ def _of_logs(
             for c, run in found[:3]
         ]
         unread.add(place.uid)
-        with reading.source(key := ("log", slot), optional=optional):
+        with reading.source(key := ("log", work), optional=optional):
             excerpts = dict.fromkeys(entry["message"] for entry in read_logs(reading.view, queries))
             unread.remove(place.uid)
-            attempt = isinstance(node.obj, Pod) and node.obj.runs_to_completion
+            type_ = failure_type(node.obj) if isinstance(node.obj, Pod) else Fault
             message = "\n".join(excerpts)
-            evidence = Evidence("log", "ErrorInLog", message, observed=time or None, attempt=attempt, tells=Rank.TOOL)
+            evidence = type_("ErrorInLog", message, observed=time or None, type="log", rank=Rank.TOOL)
             logs += placed(place, key, [evidence] if message else [])
     return logs, set() if None in reading.result.loading else unread

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from eventwatch.diagnosis.observation import PlacedEvidence
+from eventwatch.diagnosis.observation import OperatorHealth, PlacedEvidence
 from eventwatch.diagnosis.observing.events import summaries_of
 from eventwatch.diagnosis.observing.reading import Reading
 from eventwatch.kinds import node as nodes
@@ -13,15 +13,16 @@ from eventwatch.kinds.pod_evidence import Crash, cannot_start, exit_words, unsch
 from eventwatch.kinds.registry import health_of
 from eventwatch.kinds.rules import DAEMON_SET, NODE, Events, named, shared_node
 from eventwatch.kinds.workloads import Workload
-from eventwatch.model.evidence import Evidence, Place, Rank, Wait
+from eventwatch.model.evidence import Evidence, Fault, Place, Rank
 from eventwatch.model.objects import Cluster, Obj, condition
 from eventwatch.model.times import format_time, parse_time
 from eventwatch.model.view import Query
 
 
-def examine(reading: Reading) -> list[PlacedEvidence]:
+def examine(reading: Reading) -> OperatorHealth:
     """All that has happened to them. Which of it falls into the operation's time is for `track` to say."""
-    found: list[PlacedEvidence] = []
+    down: list[PlacedEvidence] = []
+    stops: list[PlacedEvidence] = []
     for name in reading.spec.operator:
         with reading.source(key := ("operator", name), optional=True):
             lookup, result = reading.spec.objects[name], reading.lookups.find(name)
@@ -32,17 +33,18 @@ def examine(reading: Reading) -> list[PlacedEvidence]:
                 node = obj.spec.node_name if isinstance(obj, Pod) else ""
                 # A DaemonSet's pod serves one Node. Of a Deployment's, any will do.
                 per_node = any(owner.kind == DAEMON_SET.name for owner in obj.metadata.owner_references)
-                slot = f"operator/{ref.namespace}/{what}/{node if per_node else ''}"
+                shared = f"operator/{ref.namespace}/{what}/{node if per_node else ''}"
                 details = (("nodeName", node),) if node else ()
-                place = Place(ref, obj.metadata.uid, what, lookup.cluster, slot, "", (key,), 1, details)
+                place = Place(ref, obj.metadata.uid, what, lookup.cluster, shared, None, (key,), 1, details)
                 subject = named(obj) if not lookup.what else f"The {what}, {named(obj)},"
-                troubles = [_dated(reading, place, stop) for stop in _restarts(obj, subject, slot)]
-                troubles += () if any_works else _down(obj, subject, slot)
-                if troubles and not any_works and _node_is_lost(reading, result.cluster, node):
+                its_stops = [_dated(reading, place, stop) for stop in _restarts(obj, subject, shared)]
+                its_down = [] if any_works else list(_down(obj, subject, shared))
+                if (its_stops or its_down) and not any_works and _node_is_lost(reading, result.cluster, node):
                     message = f"{subject} is on Node {node}, which is not Ready. Repair or delete that Node."
-                    troubles = [_evidence("OperatorDown", message, shared_node(node), down=health_of(obj).since or 0)]
-                found += [PlacedEvidence(evidence, place) for evidence in troubles]
-    return found
+                    its_stops, its_down = [], [_is_down(message, shared_node(node), health_of(obj).since)]
+                stops += [PlacedEvidence(evidence, place) for evidence in its_stops]
+                down += [PlacedEvidence(evidence, place) for evidence in its_down]
+    return OperatorHealth(down, stops)
 
 
 def _works(obj: Obj) -> bool:
@@ -69,26 +71,24 @@ def _node_is_lost(reading: Reading, cluster: Cluster, name: str) -> bool:
     return False
 
 
-def _evidence(
-    reason: str, message: str, shared: str, *, at: float | None = None, down: float | None = None
-) -> Evidence:
-    """Something that happened `at` a time, or a state that has lasted since it went `down`."""
-    wait = 0 if down is None else Wait.PATIENCE
-    return Evidence(
-        "status", reason, message, "OperatorDown", wait, down or None, at, tells=Rank.STOPPED, shared=shared
-    )
+def _is_down(message: str, shared: str, since: float | None = None) -> Evidence:
+    return Fault("OperatorDown", message, since=since, rank=Rank.STOPPED, shared=shared)
+
+
+def _stop(reason: str, message: str, shared: str, time: float | None) -> Evidence:
+    return Fault(reason, message, observed=time, rank=Rank.STOPPED, equivalent_reason="OperatorDown", shared=shared)
 
 
 def _down(obj: Obj, subject: str, shared: str) -> Iterator[Evidence]:
     health = health_of(obj)
     if isinstance(obj, Workload) and obj.type != DAEMON_SET and not obj.wanted:
-        yield _evidence("OperatorDown", f"{subject} is scaled to zero. Scale it up.", shared, down=0)
+        yield _is_down(f"{subject} is scaled to zero. Scale it up.", shared)
     elif not health.ok and not _ended(obj):
         why = []
         if isinstance(obj, Pod):
             why = [each.message for source in (cannot_start, unschedulable) for each in source(obj, None)]
         message = f"{subject} is not running ({health.words}){''.join(f': {text}' for text in why[:1])}"
-        yield _evidence("OperatorDown", message, shared, down=health.since or 0)
+        yield _is_down(message, shared, health.since)
 
 
 def _restarts(obj: Obj, subject: str, shared: str) -> Iterator[Evidence]:
@@ -98,11 +98,11 @@ def _restarts(obj: Obj, subject: str, shared: str) -> Iterator[Evidence]:
     if obj.status.phase == "Failed" or disruption.true:
         why = obj.status.message or disruption.message or obj.status.reason or "it has failed"
         time = disruption.since or health_of(obj).since
-        yield _evidence("OperatorEvicted", f"{subject} was stopped: {why}", shared, at=time or 0)
+        yield _stop("OperatorEvicted", f"{subject} was stopped: {why}", shared, time)
         return
     for container in obj.containers:
         run = container.state.terminated or container.last_state.terminated
         if run and run.exit_code and (time := parse_time(run.finished_at)):
             remedy = " Raise its memory limit." if run.reason == "OOMKilled" else ""
             message = f"{subject} was restarted at {format_time(time)}. {exit_words(Crash(container, run))}.{remedy}"
-            yield _evidence("OperatorRestarted", message, shared, at=time)
+            yield _stop("OperatorRestarted", message, shared, time)

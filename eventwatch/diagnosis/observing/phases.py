@@ -27,7 +27,6 @@ def choose_phase(reading: Reading) -> ObservedPhase:
         cut(_clean(description), 256) or _in_words(name),
         entry,
         stated,
-        variables.time(entry.until),
         frozenset(key for key, present in consulted.items() if present),
         frozenset(key for key, present in consulted.items() if not present),
         frozenset(reading.profile.reaches(entry.when)),
@@ -39,8 +38,9 @@ def _holds(reading: Reading, entry: PhaseSpec, own: str) -> bool:
         return False
     if entry.until == "":
         return True
-    until = reading.variables.time(entry.until)
-    return bool(until) and until not in reading.result.follow_up.passed
+    until = reading.variables.time(entry.until) or 0
+    reading.result.valid_until.append(until)
+    return reading.result.request.now < until
 
 
 def _in_words(name: str) -> str:

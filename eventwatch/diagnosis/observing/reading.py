@@ -5,10 +5,10 @@ from types import TracebackType
 
 from msgspec.structs import replace
 
-from eventwatch.diagnosis.observation import Counts, FollowUp, Observation, PlacedEvidence
+from eventwatch.diagnosis.observation import Observation, PlacedEvidence, Request
 from eventwatch.diagnosis.observing.lookups import Lookups
 from eventwatch.diagnosis.settings import Settings
-from eventwatch.model.evidence import Evidence, Note, Place
+from eventwatch.model.evidence import Evidence, Note, Place, Rank, Wait
 from eventwatch.model.objects import LOCAL, Obj
 from eventwatch.model.times import parse_time
 from eventwatch.model.view import NotKnown, Unknown, View
@@ -17,17 +17,17 @@ from eventwatch.profiles.expressions import ExpressionError
 
 
 class Reading:
-    def __init__(self, owner: Obj, profile: OwnerProfile, view: View, settings: Settings, follow_up: FollowUp) -> None:
+    def __init__(self, owner: Obj, profile: OwnerProfile, view: View, settings: Settings, request: Request) -> None:
         self.owner = owner
         self.profile = profile
         self.spec = profile.spec
         self.view = view
         self.settings = settings
-        self.lookups = Lookups(owner, profile, view, settings, follow_up.log_round)
+        self.lookups = Lookups(owner, profile, view, settings, request.now)
         self.variables = self.lookups.variables
         self.place = Place(owner.ref(LOCAL), owner.metadata.uid, owner.kind)
         created = parse_time(owner.metadata.creation_timestamp)
-        self.result = Observation(owner=self.place, profile=profile, created=created, follow_up=follow_up)
+        self.result = Observation(owner=self.place, profile=profile, created=created, request=request)
 
     def __enter__(self) -> "Reading":
         return self
@@ -38,6 +38,10 @@ class Reading:
     @property
     def failed(self) -> bool:
         return self.result.state == "failed"
+
+    @property
+    def start(self) -> float:
+        return self.result.start or 0
 
     def source(self, key: Hashable, *, optional: bool = False) -> "_Attempt":
         """A block that may be unable to answer. If so it is skipped, and what it found last time stands."""
@@ -63,10 +67,10 @@ class Reading:
                 result.end = variables.time(spec.end)
 
 
-def placed(
-    place: Place, source: Hashable, found: Iterable[Evidence], counts: Counts = Counts.ALWAYS
-) -> list[PlacedEvidence]:
-    return [PlacedEvidence(evidence, replace(place, sources=(*place.sources, source)), counts) for evidence in found]
+def placed(place: Place, source: Hashable, found: Iterable[Evidence], *, quiet: bool = False) -> list[PlacedEvidence]:
+    # What takes as long as a stall to count says no more than a stall does.
+    ranked = (replace(each, rank=Rank.WAITING) if each.wait is Wait.STALL else each for each in found)
+    return [PlacedEvidence(each, replace(place, sources=(*place.sources, source)), quiet) for each in ranked]
 
 
 class _Attempt:

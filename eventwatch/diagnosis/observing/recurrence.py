@@ -4,9 +4,9 @@ import contextlib
 from collections.abc import Iterator
 from datetime import timedelta
 
-from eventwatch.diagnosis.observation import FollowUp, Recurrence, Related, ScheduledRun
+from eventwatch.diagnosis.observation import Recurrence, Related, ScheduledRun
 from eventwatch.diagnosis.observing.reading import Reading
-from eventwatch.model.evidence import Evidence
+from eventwatch.model.evidence import Misconfiguration
 from eventwatch.model.objects import LOCAL, Custom
 from eventwatch.model.times import parse_duration, parse_time
 from eventwatch.model.timetable import timetable
@@ -62,7 +62,7 @@ def _runs(reading: Reading) -> Iterator[ScheduledRun]:
             return
         if not (profile := reading.settings.profile_for(obj, any_labels=True)):
             continue
-        with Reading(obj, profile, reading.view, reading.settings, FollowUp()) as its:
+        with Reading(obj, profile, reading.view, reading.settings, reading.result.request) as its:
             its.read_state()
         run = its.result
         if (run.state != "idle" and not (run.state == "failed" and ended and succeeded)) or not ended:
@@ -97,6 +97,4 @@ def _max_age(reading: Reading) -> float | None:
 
 
 def _unreadable(reading: Reading, reason: str, message: str) -> None:
-    reading.note(
-        Evidence("check", reason, message), reading.place, "what eventwatch cannot read, it does not call wrong"
-    )
+    reading.note(Misconfiguration(reason, message), reading.place, "it is not checked")

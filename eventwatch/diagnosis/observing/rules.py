@@ -3,22 +3,29 @@
 from collections.abc import Iterator
 
 import msgspec
+from msgspec.structs import replace
 
-from eventwatch.diagnosis.observation import Counts, PlacedEvidence
+from eventwatch.diagnosis.observation import PlacedEvidence
 from eventwatch.diagnosis.observing.reading import Reading, placed
 from eventwatch.diagnosis.observing.tree import tags_of
 from eventwatch.kinds.registry import from_plain, health_of, rules_of
-from eventwatch.kinds.rules import missing, named, slot_of
-from eventwatch.model.evidence import Evidence, Place, Rank
+from eventwatch.kinds.rules import missing, named
+from eventwatch.model.evidence import (
+    Evidence,
+    FailedAttempt,
+    Fault,
+    Misconfiguration,
+    Place,
+    Rank,
+    Stall,
+    key_of,
+    recast,
+)
 from eventwatch.model.objects import LOCAL, Json, Obj, Ref
 from eventwatch.model.view import Query, Reader
 from eventwatch.profiles.compiler import patience
 from eventwatch.profiles.expressions import ExpressionError
 from eventwatch.profiles.schema import Plan, Rule
-
-
-def _counts(quiet: bool) -> Counts:
-    return Counts.ONLY_IF_OPEN if quiet else Counts.ALWAYS
 
 
 def from_profile(reading: Reading) -> list[PlacedEvidence]:
@@ -32,7 +39,7 @@ def from_profile(reading: Reading) -> list[PlacedEvidence]:
                 found += list(_of_rule(reading, rule, key, muted=idle and not rule.idle))
     if checking:
         checks = (*_of_missing(reading), *_of_plans(reading))
-        found += [check._replace(counts=Counts.ONLY_IF_OPEN) if idle else check for check in checks]
+        found += [check._replace(quiet=True) if idle else check for check in checks]
     return found
 
 
@@ -42,31 +49,43 @@ def _of_rule(reading: Reading, rule: Rule, key: tuple[str, int], *, muted: bool)
         given = {"each": each}
         if not variables.test(rule.when, given):
             continue
-        reason, since = variables.text(rule.reason, given) or "Unknown", variables.time(rule.since, given)
+        if until := variables.time(rule.until, given):
+            reading.result.valid_until.append(until)
+            if until <= reading.result.request.now:
+                continue
         place = _about(reading, rule, given)
-        summary = variables.test(rule.summary, given)
-        tells = Rank.TOOL if rule.type == "log" else Rank.STEP if place.depth else Rank.OPERATOR
-        evidence = Evidence(
-            rule.type,
-            reason,
-            variables.text(rule.message, given) or reason,
-            rule.twin,
-            patience(rule.patience),
-            since,
-            since,
-            variables.time(rule.until, given),
-            attempt=rule.attempt,
-            slot=variables.text(rule.slot, given),
-            hopeless=rule.hopeless,
-            tells=Rank.SUMMARY if summary else tells,
-            pointer=summary,
-            bypassed=variables.test(rule.bypassed),
-            shared=place.slot if rule.about and rule.about.shared else "",
+        tags = tags_of(reading, rule.tags, given)
+        place = replace(
+            place, details=tuple(tags.items()), part=tags.get("vm", ""), skipped=variables.test(rule.bypassed)
         )
-        if rule.tags:
-            place = msgspec.structs.replace(place, details=tuple(tags_of(reading, rule.tags, given).items()))
         if not (rule.about and rule.about.unless_owner and _is_owner(reading, place.ref)):
-            yield from placed(place, key, [evidence], _counts(muted or variables.test(rule.quiet)))
+            evidence = _evidence(reading, rule, place, given)
+            yield from placed(place, key, [evidence], quiet=muted or variables.test(rule.quiet))
+
+
+def _evidence(reading: Reading, rule: Rule, place: Place, given: Json) -> Evidence:
+    variables = reading.variables
+    reason, since = variables.text(rule.reason, given) or "Unknown", variables.time(rule.since, given)
+    summary = variables.test(rule.summary, given)
+    rank = Rank.SUMMARY if summary else Rank.TOOL if rule.type == "log" else Rank.STEP if place.depth else Rank.OPERATOR
+    fault = Fault(
+        reason,
+        variables.text(rule.message, given) or reason,
+        patience(rule.patience),
+        since,
+        since,
+        rule.type,
+        {"check": Rank.CHECK, "stall": Rank.WAITING}.get(rule.type, rank),
+        equivalent_reason=rule.twin,
+        dedup_key=variables.text(rule.slot, given),
+        shared=place.dedup_key if rule.about and rule.about.shared else "",
+        pointer=summary,
+    )
+    if rule.type == "stall":
+        return recast(fault, Stall)
+    if rule.attempt:
+        return recast(fault, FailedAttempt)
+    return recast(fault, Misconfiguration, hopeless=rule.hopeless) if rule.type == "check" else fault
 
 
 def _is_owner(reading: Reading, ref: Ref) -> bool:
@@ -81,7 +100,7 @@ def _about(reading: Reading, rule: Rule, given: Json) -> Place:
     kind = reading.profile.kind_of(about.kind, about.api_version)
     namespace = reading.lookups.namespace(about.namespace, given).strip("*") if rules_of(kind).namespaced else ""
     ref = Ref(reading.lookups.cluster(about.cluster), kind, namespace, name)
-    return Place(ref, "", about.what or about.kind, about.cluster, slot_of(ref), depth=1)
+    return Place(ref, "", about.what or about.kind, about.cluster, key_of(ref), depth=1)
 
 
 def _of_missing(reading: Reading) -> Iterator[PlacedEvidence]:
@@ -112,7 +131,7 @@ def _of_plans(reading: Reading) -> Iterator[PlacedEvidence]:
                     ref = Ref(LOCAL, need.kind, need.namespace, need.name)
                     found.append(missing(ref, f"{named(obj)} needs {ref}, which does not exist. {need.remedy}"))
             if found:
-                yield from placed(reading.place, key, found, _counts(reading.variables.test(plan.quiet)))
+                yield from placed(reading.place, key, found, quiet=reading.variables.test(plan.quiet))
 
 
 def _planned(reading: Reading, plan: Plan, index: int) -> Obj:

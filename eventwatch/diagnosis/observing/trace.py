@@ -83,7 +83,7 @@ def _lookup(reading: Reading, name: str) -> str:
         return clean(f"asked for {asked}{where}; found {objects}")
     if asked:
         return clean(f"asked for {asked}; could not be read")
-    if name in reading.spec.operator and not reading.result.follow_up.operator:
+    if name in reading.spec.operator and not reading.result.request.stalled:
         return "not needed until the operation stalls, or fails with no better cause"
     if reading.result.errors or reading.result.unreadable_sources:
         return "not needed, or an expression that it rests on could not be worked out"

@@ -10,9 +10,9 @@ from eventwatch.diagnosis.observing import attempts
 from eventwatch.diagnosis.observing.reading import Reading
 from eventwatch.kinds.pod import Pod
 from eventwatch.kinds.registry import health_of, rules_of
-from eventwatch.kinds.rules import Need, slot_of
+from eventwatch.kinds.rules import Need
 from eventwatch.kinds.storage import Claim
-from eventwatch.model.evidence import Activity, Health, Level, Place
+from eventwatch.model.evidence import Activity, Health, Level, Place, key_of
 from eventwatch.model.objects import Json, Kind, Obj, Ref
 from eventwatch.model.text import clean, cut
 from eventwatch.model.times import parse_time
@@ -29,11 +29,11 @@ def awaited(reading: Reading, names: Iterable[str]) -> list[AwaitedObject]:
         with reading.source(("lookup", name)):
             # All roots come before any descent, so that each keeps the profile's words for it.
             roots += builder.roots(name)
-    by_slot: dict[str, list[AwaitedObject]] = {}
+    by_key: dict[str, list[AwaitedObject]] = {}
     for root in roots:
-        by_slot.setdefault(root.place.slot, []).append(root)
+        by_key.setdefault(root.place.dedup_key, []).append(root)
         builder.descend(root)
-    for siblings in by_slot.values():
+    for siblings in by_key.values():
         attempts.mark_replaced(siblings, failed=reading.failed)
     return roots
 
@@ -70,16 +70,20 @@ class _TreeBuilder:
         if found.unanswered and reading.variables.test(lookup.required):
             sought = {Ref(query.cluster, query.kind, query.namespace, query.name): query for query in found.unanswered}
             for ref, query in sought.items():
-                slot = name if len(found.queries) == 1 else slot_of(ref)
-                roots.append(AwaitedObject(replace(above, ref=ref, slot=slot), MISSING, None, lookup, sought=query))
+                dedup_key = name if len(found.queries) == 1 else key_of(ref)
+                roots.append(
+                    AwaitedObject(replace(above, ref=ref, dedup_key=dedup_key), MISSING, None, lookup, sought=query)
+                )
         return roots
 
     def _root(self, obj: Obj, place: Place, lookup: Lookup, gone: bool) -> AwaitedObject:
         variables = self._reading.variables
         given = {"item": obj.plain()} if lookup.slot or lookup.healthy != "" or lookup.working or lookup.tags else {}
-        slot = variables.text(lookup.slot, given) or slot_of(place.ref)
-        details = tuple(tags_of(self._reading, lookup.tags, given).items())
-        node = self._node(obj, replace(place, slot=slot, details=details), lookup, gone)
+        dedup_key = variables.text(lookup.slot, given) or key_of(place.ref)
+        tags = tags_of(self._reading, lookup.tags, given)
+        node = self._node(
+            obj, replace(place, dedup_key=dedup_key, details=tuple(tags.items()), part=tags.get("vm", "")), lookup, gone
+        )
         if lookup.healthy != "" and node.health.level is not Level.FAILED:
             level = Level.HEALTHY if variables.test(lookup.healthy, given) else Level.WAITING
             if level is not node.health.level:
@@ -98,7 +102,9 @@ class _TreeBuilder:
         reading, uid = self._reading, obj.metadata.uid
         delegated = place.ref.cluster.local and uid != reading.place.uid and bool(reading.settings.profile_for(obj))
         details = (*place.details, *((key, text) for key, text in rules_of(obj.type).details(obj).items() if text))
-        place = replace(place, uid=uid, details=details, task=obj.completion_index if isinstance(obj, Pod) else "")
+        place = replace(
+            place, uid=uid, details=details, completion_index=obj.completion_index if isinstance(obj, Pod) else ""
+        )
         node = self._by_uid[uid] = AwaitedObject(place, health_of(obj), obj, lookup, gone=gone, delegated=delegated)
         if node.health.level is Level.WORKING:
             node.activity = Activity(node.health.words, math.inf)
@@ -139,9 +145,20 @@ class _TreeBuilder:
         inherited = tuple(pair for pair in above.details if pair[0] in parent.lookup.tags)
 
         def place(ref: Ref) -> Place:
-            slot = above.slot if need.attempts else slot_of(ref)
+            dedup_key = above.dedup_key if need.attempts else key_of(ref)
             sources = (*above.sources, key)
-            return Place(ref, "", above.what, above.role, slot, above.root, sources, above.depth + 1, inherited)
+            return Place(
+                ref,
+                "",
+                above.what,
+                above.role,
+                dedup_key,
+                above.lookup,
+                sources,
+                above.depth + 1,
+                inherited,
+                part=above.part,
+            )
 
         if not objects and need.remedy:
             ref = Ref(cluster, need.kind, need.namespace, need.name)

@@ -1,23 +1,24 @@
-"""The life of a finding: pending, open, clearing, ended. `advance` alone moves it."""
+"""The life of a finding. `advance` alone moves it, given what is known of it and the time."""
 
+import math
 from enum import Enum, auto
 from typing import NamedTuple
 
-from eventwatch.diagnosis.settings import SETTLE
-from eventwatch.diagnosis.tracking.timers import Timers
 from eventwatch.model.evidence import Finding, Resolution
+from eventwatch.model.timeouts import SETTLE
 
 
 class Stage(Enum):
     PENDING = auto()
-    """Its evidence holds, and has not earned a line."""
     OPEN = auto()
-    CLEARING = auto()
-    """It is open, and its evidence has just gone. Another watch may be about to bring it back."""
-    ENDED = auto()
+    RESOLVED = auto()
+    DROPPED = auto()
+    """It was over before it had opened."""
+    FAILED = auto()
+    """The operation has failed of it."""
 
 
-class FindingOrigin(Enum):
+class Origin(Enum):
     """Where a finding comes from. All but the first are worked out once the evidence has been weighed."""
 
     EVIDENCE = auto()
@@ -26,29 +27,13 @@ class FindingOrigin(Enum):
     OPERATOR = auto()
 
 
-class TrackedFinding(NamedTuple):
-    finding: Finding
-    origin: FindingOrigin
-    stage: Stage
-    since: float
-    """When the trouble began."""
-    seen: float
-    """When eventwatch first saw it."""
-    absent_since: float | None = None
-    resolution: Resolution | None = None
-
-    @property
-    def reported(self) -> bool:
-        return self.stage in (Stage.OPEN, Stage.CLEARING)
-
-
 class Holds(NamedTuple):
     """Its evidence is there."""
 
     finding: Finding
     since: float
-    due: bool
-    origin: FindingOrigin = FindingOrigin.EVIDENCE
+    due_at: float
+    origin: Origin = Origin.EVIDENCE
 
 
 class Unsure(NamedTuple):
@@ -58,18 +43,52 @@ class Unsure(NamedTuple):
 class Over(NamedTuple):
     resolution: Resolution
     rests_on_absence: bool = False
+    """Another watch may be about to bring its evidence back."""
 
 
-def advance(before: TrackedFinding | None, signal: Holds | Unsure | Over, timers: Timers) -> TrackedFinding:
-    now = timers.now
+class Fatal(NamedTuple):
+    """The operation has failed of it."""
+
+    finding: Finding
+
+
+Signal = Holds | Unsure | Over | Fatal
+
+
+class TrackedFinding(NamedTuple):
+    finding: Finding
+    origin: Origin
+    stage: Stage
+    since: float
+    """When the trouble began."""
+    seen: float
+    """When eventwatch first saw it."""
+    opens_at: float = math.inf
+    ends_at: float = math.inf
+    resolution: Resolution | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self.stage is Stage.OPEN
+
+    @property
+    def has_ended(self) -> bool:
+        return self.stage not in (Stage.PENDING, Stage.OPEN)
+
+
+def advance(before: TrackedFinding | None, signal: Signal, now: float) -> TrackedFinding:
+    if isinstance(signal, Fatal):
+        return TrackedFinding(signal.finding, Origin.EVIDENCE, Stage.FAILED, now, now)
     if isinstance(signal, Holds):
-        is_open = signal.due or bool(before and before.reported)
-        stage = Stage.OPEN if is_open else Stage.PENDING
-        return TrackedFinding(signal.finding, signal.origin, stage, signal.since, before.seen if before else now)
+        is_open = signal.due_at <= now or bool(before and before.is_open)
+        stage, opens_at = (Stage.OPEN, math.inf) if is_open else (Stage.PENDING, signal.due_at)
+        return TrackedFinding(
+            signal.finding, signal.origin, stage, signal.since, before.seen if before else now, opens_at
+        )
     assert before
     if isinstance(signal, Unsure):
-        return before._replace(stage=Stage.OPEN if before.reported else Stage.PENDING, absent_since=None)
-    absent_since = before.absent_since or now
-    if signal.rests_on_absence and not timers.reached(absent_since + SETTLE):
-        return before._replace(stage=Stage.CLEARING if before.reported else Stage.PENDING, absent_since=absent_since)
-    return before._replace(stage=Stage.ENDED, resolution=signal.resolution)
+        return before._replace(opens_at=math.inf, ends_at=math.inf)
+    ends_at = min(before.ends_at, now + SETTLE) if signal.rests_on_absence else now
+    if now < ends_at:
+        return before._replace(opens_at=math.inf, ends_at=ends_at)
+    return before._replace(stage=Stage.RESOLVED if before.is_open else Stage.DROPPED, resolution=signal.resolution)

@@ -3,43 +3,34 @@
 from eventwatch.diagnosis.observation import Observation
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.diagnosis.state import Diagnosis, History, Operation, OperationState, Phase
-from eventwatch.diagnosis.tracking.endings import at_the_end, needs_a_last_look
-from eventwatch.diagnosis.tracking.lifecycle import FindingOrigin
+from eventwatch.diagnosis.tracking.endings import at_the_end
+from eventwatch.diagnosis.tracking.lifecycle import Origin, TrackedFinding, advance
 from eventwatch.diagnosis.tracking.timers import TimerKind
-from eventwatch.model.evidence import Outcome, Place, Resolution
+from eventwatch.model.evidence import Outcome
 
 _RUNNING = (OperationState.ACTIVE, OperationState.FAILING)
 
 
 def history_of_this_operation(
-    before: Diagnosis, observation: Observation
-) -> tuple[History, dict[str, Resolution], list[Place]]:
-    """If this is another operation than last time, or none, the findings of the last one end."""
-    history, is_running = before.history, observation.state != "idle"
-    run = observation.start if observation.profile.spec.recurring and is_running else None
-    was_running = before.state in _RUNNING or (before.state is OperationState.FAILED and observation.state == "failed")
-    # A start that is cleared while the owner tidies up does not make a new operation.
-    same = is_running == was_running and run in (None, history.run) and not is_another_failure(before, observation)
-    if same and (is_running or before.state is not OperationState.FAILED):
-        return history, {}, []
-    lasting = {id_: t for id_, t in history.findings.items() if t.origin is FindingOrigin.SCHEDULE}
-    over = [t.finding for id_, t in history.findings.items() if t.reported and id_ not in lasting]
+    before: Diagnosis, observation: Observation, now: float
+) -> tuple[History, dict[str, TrackedFinding]]:
+    """If this is another operation than last time, or none, the findings of the last one end. They are given too."""
+    history, is_running, recurring = before.history, observation.state != "idle", observation.profile.spec.recurring
+    run = observation.start if recurring and is_running else None
+    if before.state is OperationState.FAILED:
+        # A recurring owner may fail again with no sign of life in between.
+        again = recurring and (observation.start, observation.end) != (history.run, before.end)
+        same = observation.state == "failed" and not again
+    else:
+        # A start that is cleared while the owner tidies up does not make a new operation.
+        same = is_running == (before.state in _RUNNING) and run in (None, history.run)
+    if same:
+        return history, {}
+    lasting = {id_: each for id_, each in history.findings.items() if each.origin is Origin.SCHEDULE}
+    over = {id_: each for id_, each in history.findings.items() if id_ not in lasting}
     timers = {timer: started for timer, started in history.timers.items() if timer.kind is TimerKind.SCHEDULED}
-    return (
-        History(history.settled, run, timers=timers, findings=lasting),
-        {finding.id: at_the_end(observation, finding) for finding in over},
-        [finding.place for finding in over if needs_a_last_look(observation, finding)],
-    )
-
-
-def is_another_failure(before: Diagnosis, observation: Observation) -> bool:
-    """A recurring owner may fail again with no sign of life in between."""
-    again = (observation.start, observation.end) != (before.history.run, before.end)
-    return before.state is OperationState.FAILED and observation.profile.spec.recurring and again
-
-
-def is_recent(observation: Observation, now: float, settings: Settings) -> bool:
-    return (observation.end or observation.began or now) >= now - settings.lookback
+    ended = {id_: advance(each, at_the_end(observation, each.finding), now) for id_, each in over.items()}
+    return History(history.caches_synced, run, timers=timers, findings=lasting), ended
 
 
 def described(observation: Observation, phase: Phase | None, before: Operation | None) -> Operation:
@@ -63,12 +54,18 @@ def described(observation: Observation, phase: Phase | None, before: Operation |
 
 
 def concluded_as(
-    before: Diagnosis, diagnosis: Diagnosis, observation: Observation, now: float, settings: Settings
+    before: Diagnosis, diagnosis: Diagnosis, observation: Observation, settings: Settings
 ) -> Outcome | None:
     spec = observation.profile.spec
     if diagnosis.state is OperationState.FAILED:
-        was_seen = diagnosis.history.settled and before.history.settled and before.state is not OperationState.UNKNOWN
-        return observation.outcome if was_seen or is_recent(observation, now, settings) else None
+        was_seen = (
+            diagnosis.history.caches_synced
+            and before.history.caches_synced
+            and before.state is not OperationState.UNKNOWN
+        )
+        now = observation.request.now
+        is_recent = (observation.end or observation.began or now) >= now - settings.lookback
+        return observation.outcome if was_seen or is_recent else None
     if before.state is OperationState.UNKNOWN or spec.runs:
         return None
     if spec.last_success != "":

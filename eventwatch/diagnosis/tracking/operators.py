@@ -1,49 +1,48 @@
 """Which of the things that have happened to an operator's pods explain a stall or a failure."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from eventwatch.diagnosis.identity import identify
+from eventwatch.diagnosis.identity import identify, make_finding
 from eventwatch.diagnosis.observation import PlacedEvidence
-from eventwatch.diagnosis.settings import LAG, WARNING_LIFE
-from eventwatch.diagnosis.tracking.merging import grouped, merged
-from eventwatch.diagnosis.tracking.moment import Moment
+from eventwatch.diagnosis.tracking.context import TrackContext
+from eventwatch.diagnosis.tracking.deadlines import FROZEN
+from eventwatch.diagnosis.tracking.lifecycle import Holds, Origin
 from eventwatch.model.evidence import Finding
-
-_EARLIER = 60
-"""An operator may die just before the first thing that it fails to do."""
+from eventwatch.model.timeouts import BEFORE_STALL, LAG, WARNING_LIFE
 
 
-def operator_findings(moment: Moment, stalled_since: float | None, *, or_earlier: bool = False) -> list[Finding]:
-    """`stalled_since` is None for a failure. With `or_earlier`, the stall may have begun at any time in the run."""
-    observation = moment.observation
-    # No run is in the id: a dead operator also keeps the next run from beginning.
-    in_time = _in_time(moment, stalled_since, or_earlier)
-    groups = grouped(in_time, lambda *item: identify(observation.owner.uid, None, *item))
-    return [merged(id_, [_one(group)]) for id_, group in groups.items()]
+def causes_of_stall(context: TrackContext, stalls: Sequence[Finding]) -> dict[str, Holds]:
+    since = min(stall.evidence.since or context.began for stall in stalls)
+    # Progress that has never been seen to move may have stopped long before eventwatch started.
+    undated = not context.moved_at and any(stall.evidence.reason == FROZEN for stall in stalls)
+    earliest, latest = context.began if undated else since - BEFORE_STALL, since + context.settings.limits.long
+    operator, recently = context.observation.operator, max(since, context.now - WARNING_LIFE)
+    stops = [item for item in operator.stops if earliest <= _time(item) <= latest or _time(item) > recently]
+    findings = _findings(context, stops, operator.down)
+    return {each.id: Holds(each, each.evidence.since or context.now, 0, Origin.OPERATOR) for each in findings}
 
 
-def _in_time(moment: Moment, stalled_since: float | None, or_earlier: bool) -> Iterator[PlacedEvidence]:
-    end = moment.observation.end or moment.now
-    for item in moment.observation.operator:
-        time, down_since = item.evidence.observed, item.evidence.since or 0
-        if time is None:
-            # It is down now, which is no reason why something failed before that.
-            fits = stalled_since is not None or 0 < down_since <= end
-        elif stalled_since is None:
-            fits = moment.began <= time <= end + LAG
-        else:
-            earliest = moment.began if or_earlier else stalled_since - _EARLIER
-            at_the_time = earliest <= time <= stalled_since + moment.settings.limits.long
-            fits = at_the_time or (time >= stalled_since and not moment.timers.reached(time + WARNING_LIFE))
-        if fits:
-            yield item
+def causes_of_failure(context: TrackContext) -> dict[str, Finding]:
+    operator, end = context.observation.operator, context.observation.end or context.now
+    stops = [item for item in operator.stops if context.began <= _time(item) <= end + LAG]
+    # That it is down now is no reason why something failed before that.
+    down = [item for item in operator.down if 0 < (item.evidence.since or 0) <= end]
+    return {finding.id: finding for finding in _findings(context, stops, down)}
 
 
-def _one(group: list[PlacedEvidence]) -> PlacedEvidence:
-    """The last time that it was stopped says why. That it is down now is added."""
-    stops = [item for item in group if item.evidence.observed is not None]
-    speaker = max(stops, key=lambda item: item.evidence.observed or 0, default=group[0])
-    hint = "It is not running now." if stops and len(stops) < len(group) else ""
-    return speaker._replace(evidence=replace(speaker.evidence, wait=0, hint=hint))
+def _time(stop: PlacedEvidence) -> float:
+    return stop.evidence.observed or 0
+
+
+def _findings(context: TrackContext, stops: list[PlacedEvidence], down: Sequence[PlacedEvidence]) -> Iterator[Finding]:
+    """One for each operator. The last time that it was stopped says why, and that it is down now is added."""
+    by_key = {item.place.dedup_key: item for item in reversed(down)}
+    for item in sorted(stops, key=_time):
+        is_down = any(other.place.dedup_key == item.place.dedup_key for other in down)
+        hint = "It is not running now." if is_down else ""
+        by_key[item.place.dedup_key] = item._replace(evidence=replace(item.evidence, hint=hint))
+    for evidence, place, _ in by_key.values():
+        # No run is in the id: a dead operator also keeps the next run from beginning.
+        yield make_finding(identify(context.observation.owner.uid, None, evidence, place), evidence, place)

@@ -1,4 +1,4 @@
-"""Every timer of a diagnosis but a finding's own. A timer ends when a diagnosis no longer asks for it."""
+"""Since when things have been so, where the cluster does not say. A timer stops when a diagnosis no longer reads it."""
 
 import math
 from collections.abc import Collection, Hashable, Mapping
@@ -23,8 +23,6 @@ class TimerKind(Enum):
     """The run has been neither paused nor queued."""
     SCHEDULED = auto()
     """The schedule has been in force, unchanged."""
-    LOG_ROUND = auto()
-    """The operator's log was last read."""
 
 
 class Timer(NamedTuple):
@@ -43,7 +41,6 @@ class Timers:
 
     def __init__(self, before: Mapping[Timer, Started], now: float) -> None:
         self.now = now
-        self.wake_at: float | None = None
         self._before = before
         self._running: dict[Timer, Started] = {}
 
@@ -62,20 +59,8 @@ class Timers:
             self._running[timer] = Started(time, sources)
         return time
 
-    def reached(self, time: float) -> bool:
-        """Whether that time has come. If not, there will be another diagnosis then."""
-        if self.now < time < (self.wake_at or math.inf):
-            self.wake_at = time
-        return time <= self.now
-
-    def lasted(self, timer: Timer, seconds: float) -> bool:
-        return self.reached(self.since(timer) + seconds)
-
-    def kept(self, unreadable_sources: Collection[Hashable], *, all_of_them: bool = False) -> dict[Timer, Started]:
+    def kept(self, unreadable_sources: Collection[Hashable]) -> dict[Timer, Started]:
         """What could not be looked at has not been seen to stop."""
-        unseen = {
-            timer: started
-            for timer, started in self._before.items()
-            if all_of_them or any(source in unreadable_sources for source in started.sources)
-        }
+        before = self._before.items() if unreadable_sources else ()
+        unseen = {timer: started for timer, started in before if any(s in unreadable_sources for s in started.sources)}
         return unseen | self._running

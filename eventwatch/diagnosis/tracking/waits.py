@@ -1,35 +1,46 @@
 """A wait is judged at its deepest link: which awaited objects is someone at work on, and which hold things up?"""
 
-from eventwatch.diagnosis.observation import AwaitedObject, walk
+from functools import cached_property
+
+from eventwatch.diagnosis.observation import AwaitedObject, Successes, walk
 from eventwatch.diagnosis.state import OperationState, OwnersFinding, Peers
-from eventwatch.diagnosis.tracking.timers import Timers
 from eventwatch.kinds.claim import waits_for_consumer
 from eventwatch.model.evidence import Level, Place
 
 
-def _work(place: Place) -> tuple[str, str, int]:
-    return place.slot, place.task, place.depth
-
-
 class Waits:
-    def __init__(self, tree: list[AwaitedObject], peers: Peers, timers: Timers) -> None:
+    def __init__(self, tree: list[AwaitedObject], peers: Peers, now: float) -> None:
         self._peers = peers
-        self._timers = timers
+        self._now = now
         self._working: dict[AwaitedObject, bool] = {}
         self.by_uid = {node.place.uid: node for node in walk(tree) if node.obj}
         self.working = frozenset(uid for uid, node in self.by_uid.items() if self.is_working(node))
-        self._taken_up = {_work(self.by_uid[uid].place) for uid in self.working}
         self.blockers = list(dict.fromkeys(blocker for root in tree for blocker in self._blockers(root)))
         """The deepest objects that wait, and that nobody is at work on."""
 
     @property
-    def gets_on(self) -> bool:
+    def is_progressing(self) -> bool:
         """All that the operation waits for is being worked on."""
         return bool(self.working) and not self.blockers
 
+    @cached_property
+    def successes(self) -> Successes:
+        return Successes(self.by_uid.values())
+
+    @cached_property
+    def _by_work(self) -> dict[tuple[str, str], list[AwaitedObject]]:
+        found: dict[tuple[str, str], list[AwaitedObject]] = {}
+        for node in self.by_uid.values():
+            found.setdefault((node.place.dedup_key, node.place.completion_index), []).append(node)
+        return found
+
+    def attempts_at(self, place: Place) -> list[AwaitedObject]:
+        """The objects that do the same work as the one at that place."""
+        return self._by_work.get((place.dedup_key, place.completion_index), [])
+
     def is_taken_up(self, place: Place) -> bool:
         """Someone is at work on another attempt at the same thing."""
-        return _work(place) in self._taken_up
+        return any(n.place.uid in self.working and n.place.depth == place.depth for n in self.attempts_at(place))
 
     def cause_below(self, node: AwaitedObject) -> OwnersFinding | None:
         """What holds up an awaited object that is an owner itself, or made it fail."""
@@ -46,8 +57,8 @@ class Waits:
             return False
         if node.delegated:
             peer = self._peers.get(node.place.uid)
-            return bool(peer and peer.gets_on)
-        if node.activity and not self._timers.reached(node.activity.until):
+            return bool(peer and peer.is_progressing)
+        if node.activity and self._now < node.activity.until:
             return True
         unfinished = [need for need in node.needs if self.is_working(need) or self._holds_up(need)]
         return bool(unfinished) and all(map(self.is_working, unfinished))

@@ -6,6 +6,7 @@ import pytest
 
 from eventwatch.diagnosis.monitor import Monitor
 from eventwatch.kinds.registry import from_plain
+from eventwatch.model.evidence import is_hopeless
 from tests.support import acts
 from tests.support.builders import kubernetes as k
 from tests.support.builders import volsync as v
@@ -203,7 +204,7 @@ def test_a_check_fails_alone_says_what_to_change_and_spares_its_look_alike(row, 
     failing = v.checks(*with_status(wrong, status))
     assert list(failing) == [reason]
     assert words in failing[reason].message
-    assert failing[reason].hopeless == (row in HOPELESS)
+    assert is_hopeless(failing[reason]) == (row in HOPELESS)
     assert v.checks(*with_status(right, status)) == {}
 
 

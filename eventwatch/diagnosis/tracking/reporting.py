@@ -1,0 +1,101 @@
+"""When each finding is to open, given the others. This is the one place that decides it."""
+
+import math
+from collections.abc import Collection, Mapping
+
+from eventwatch.diagnosis.tracking.causes import Causes
+from eventwatch.diagnosis.tracking.context import TrackContext
+from eventwatch.diagnosis.tracking.weighing import Weighed
+from eventwatch.kinds.pod_evidence import CONTAINER_FAILED
+from eventwatch.model.evidence import FailedAttempt, Finding, Misconfiguration, Rank, Wait
+from eventwatch.model.timeouts import LAG, SETTLE
+
+
+def opening_times(
+    context: TrackContext, weighed: Weighed, standing: Mapping[str, Finding], hurried: Collection[str] = ()
+) -> dict[str, float]:
+    """`standing` has the open findings whose evidence is not there. Those in `hurried` need not last any longer."""
+    now = context.now
+    findings = {
+        id_: h.finding for id_, h in weighed.holding.items() if id_ not in weighed.quiet or context.is_open(id_)
+    }
+    times = {}
+    for id_, finding in findings.items():
+        due_at = _settled_at(context, finding) if id_ in hurried else weighed.holding[id_].due_at
+        times[id_] = 0 if context.is_open(id_) else max(due_at, _ready_at(context, finding))
+
+    def due() -> list[Finding]:
+        return [findings[id_] for id_, time in times.items() if time <= now]
+
+    if not (lasted := due()) and not standing:
+        return times
+    if len(lasted) < len(times):
+        times |= _with_their_causes(context, findings, lasted, times)
+        # More about an object that has a finding already is printed at once.
+        troubled = {f.place.uid for f in (*standing.values(), *due()) if f.evidence.rank < Rank.WAITING}
+        for id_, finding in findings.items():
+            if finding.place.is_awaited and finding.place.uid in troubled and _is_passing(finding):
+                times[id_] = min(times[id_], _ready_at(context, finding))
+    causes = Causes([*standing.values(), *due()], context.waits)
+    is_open = {id_ for id_, tracked in context.history.findings.items() if tracked.is_open}
+    has_better = any(f.evidence.rank is not Rank.ADVICE for f in (*standing.values(), *findings.values()))
+    for finding in due():
+        mere_advice = has_better and finding.evidence.rank is Rank.ADVICE and context.timing.patience
+        if finding.id not in is_open and (mere_advice or causes.is_redundant(finding, is_open)):
+            times[finding.id] = math.inf
+    return times
+
+
+def failure_causes(context: TrackContext, found: Mapping[str, Finding], *, explained: bool) -> list[Finding]:
+    """Those that are printed when the operation has failed. `explained`: a real cause is known."""
+    is_open = {id_ for id_ in found if context.is_open(id_)}
+    minor = (Rank.UNRECOGNIZED, Rank.ADVICE)
+    # A Warning that merely came at the same time adds nothing to a known cause.
+    if explained and any(finding.evidence.rank not in minor for finding in found.values()):
+        found = {id_: f for id_, f in found.items() if id_ in is_open or f.evidence.rank not in minor}
+    causes = Causes(found.values(), context.waits)
+    return [f for f in found.values() if f.id in is_open or not causes.is_redundant(f, is_open)]
+
+
+def _is_passing(finding: Finding) -> bool:
+    """It waits only because healthy runs have the same for a moment."""
+    return finding.evidence.wait is Wait.PATIENCE and not isinstance(finding.evidence, Misconfiguration)
+
+
+def _with_their_causes(
+    context: TrackContext, findings: Mapping[str, Finding], lasted: list[Finding], times: Mapping[str, float]
+) -> dict[str, float]:
+    """The cause of a wait that has lasted need not wait out a patience of its own. The two open together."""
+    causes, changed = Causes(findings.values(), context.waits), dict[str, float]()
+    for finding in lasted:
+        chain = causes.chain(finding) if finding.evidence.wait else []
+        if pending := [cause for cause in chain if cause.evidence.wait and times.get(cause.id, 0) > context.now]:
+            together = max(_settled_at(context, cause) for cause in pending)
+            changed |= {each.id: min(together, changed.get(each.id, times[each.id])) for each in pending}
+            changed[finding.id] = 0 if context.is_open(finding.id) else together
+    return changed
+
+
+def _settled_at(context: TrackContext, finding: Finding) -> float:
+    """A failed check may rest on an absence, which another watch is about to end."""
+    if finding.evidence.type == "check" and context.history.caches_synced:
+        return context.first_seen(finding.id) + SETTLE
+    return _ready_at(context, finding)
+
+
+def _ready_at(context: TrackContext, finding: Finding) -> float:
+    """When all that would be printed before it, or with it, has had time to arrive."""
+    observation, evidence, place = context.observation, finding.evidence, finding.place
+    # An awaited owner that has yet to be diagnosed may turn out to be at work.
+    if place.ref.cluster in observation.loading or ((evidence.wait or evidence.pointer) and context.awaits_peers):
+        return math.inf
+    # Controllers write the status and then post the equivalent event, which is the one to be printed.
+    event_follows = evidence.type == "status" and evidence.equivalent_reason not in ("", CONTAINER_FAILED)
+    more_follows = context.history.caches_synced and ((event_follows and place.is_awaited) or evidence.vague)
+    log_follows = None in observation.loading and isinstance(evidence, FailedAttempt) and evidence.rank > Rank.STOPPED
+    # A recurring owner's first operation is about to begin, and would open this finding again under another id.
+    is_new = observation.profile.spec.recurring and not observation.has_status
+    return max(
+        context.first_seen(finding.id) + LAG if more_follows or log_follows else 0,
+        context.began + SETTLE if is_new else 0,
+    )
