@@ -70,8 +70,9 @@ webhook:
 monitoring:
   serviceMonitor: false
   alerts: false
+  dashboard: false  # a ConfigMap for Grafana's sidecar
   staleAfter: 8d  # the age of a last success at which LastSuccessTooOld fires, in hours or days
-  labels: {}  # what your Prometheus selects these two by
+  labels: {}  # what your Prometheus selects these by
 
 # The request holds 1,000 waiting operations or 11,000 ended ones, and the limit 10,000 waiting: see docs/performance.md.
 resources:
