@@ -68,6 +68,15 @@ def words_and_paths(words: list[str], paths: list[str]) -> tuple[list[str], list
     return [word for word in words if word not in more], [*paths, *more]
 
 
+def kind_and_name(words: list[str]) -> tuple[str, str]:
+    """kubectl takes `job/copy` and `job copy` alike."""
+    parts = [part for word in words for part in word.split("/")]
+    if len(parts) > 2 or not all(parts):
+        raise UserError(f"{' '.join(words)!r} is not of the form KIND/NAME, such as replicationsource/orders")
+    kind, name, *_ = *parts, "", ""
+    return kind, name
+
+
 def time_of(text: str | None, paths: list[str]) -> float | None:
     if text is None:
         return None

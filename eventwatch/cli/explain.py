@@ -63,7 +63,7 @@ def explain(
     Exits with 0 if there is no finding, 1 if there are findings, and 2 if it could not look.
     """
     words, paths = asking.words_and_paths(target or [], from_ or [])
-    kind, name = _kind_and_name(words)
+    kind, name = asking.kind_and_name(words)
     now = asking.time_of(at, paths)
     if watch and paths:
         raise UserError("--watch needs a cluster: files do not change")
@@ -117,12 +117,3 @@ def explain(
     # Otherwise Python searches all that was loaded for garbage before it exits.
     gc.freeze()
     sys.exit(found.exit_code)
-
-
-def _kind_and_name(words: list[str]) -> tuple[str, str]:
-    """kubectl takes `job/copy` and `job copy` alike."""
-    parts = [part for word in words for part in word.split("/")]
-    if len(parts) > 2 or not all(parts):
-        raise UserError(f"{' '.join(words)!r} is not of the form KIND/NAME, such as replicationsource/orders")
-    kind, name, *_ = *parts, "", ""
-    return kind, name

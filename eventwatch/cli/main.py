@@ -15,6 +15,7 @@ COMMANDS = {
     "run": "Keep watching, and print a line for each cause.",
     "explain": "Say why one operation is stuck, or list all that are going on.",
     "coverage": "Say of each claim whether it is backed up.",
+    "timeline": "Show what happened when in one operation.",
     "wait": "Wait for operations to end, and exit with their outcome.",
     "record": "Record a cluster, for `replay` or a bug report.",
     "replay": "Print what `run` would have printed during a recording.",

@@ -8,10 +8,12 @@ from eventwatch.diagnosis.identity import make_finding
 from eventwatch.diagnosis.monitor import MonitoredOwner
 from eventwatch.diagnosis.state import Diagnosis, OperationState
 from eventwatch.model.evidence import Finding, Rank
+from eventwatch.model.objects import Obj
 
 
 @dataclass
 class Explanation:
+    owner: Obj
     diagnosis: Diagnosis
     findings: list[Finding]
     pending: list[Finding]
@@ -77,7 +79,7 @@ def explanation_of(
         failing = (c for c in diagnosis.checks if c.id in diagnosis.lasting_checks or not c.evidence.wait)
         findings |= {check.id: check for check in failing if check.id not in findings}
     waiting = [f for f in diagnosis.pending if f.evidence.wait and f.evidence.type != "stall" and not findings]
-    explanation = Explanation(diagnosis, list(findings.values()), waiting, _notes(diagnosis))
+    explanation = Explanation(owner.obj, diagnosis, list(findings.values()), waiting, _notes(diagnosis))
     for child, role in owner.related.items():
         is_below = role == "child" and child not in above
         if is_below and (nested := explanation_of(child, checks=checks, above=(*above, owner))):

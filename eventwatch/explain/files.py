@@ -16,6 +16,7 @@ from eventwatch.model.objects import Kind
 from eventwatch.model.text import printable
 from eventwatch.model.times import format_time
 from eventwatch.profiles.catalog import Catalog
+from eventwatch.recording.player import Play
 from eventwatch.recording.player import load as load_recording
 from eventwatch.recording.reader import NotARecording, RecordingReader
 from eventwatch.store.memory import MemorySource
@@ -42,7 +43,11 @@ def note(sentence: str) -> None:
 
 
 def read(
-    paths: Sequence[str], at: float | None, catalog: Catalog, also: Callable[[str], bool] = lambda _: False
+    paths: Sequence[str],
+    at: float | None,
+    catalog: Catalog,
+    also: Callable[[str], bool] = lambda _: False,
+    play: Play = lambda *_: None,
 ) -> Files:
     """The clusters in those files, with a clock that stands at `at` or at their newest time.
 
@@ -57,7 +62,7 @@ def read(
             elif len(paths) > 1:
                 raise UserError(f"{opened.name} is a recording, which cannot be joined with other files")
             else:
-                return _recorded(opened, at, catalog)
+                return _recorded(opened, at, catalog, play)
         with _progress() as progress:
             dump = load_dump(dump_parts, catalog, at, progress, also=also)
     for sentence in dump.skipped:
@@ -90,11 +95,11 @@ def _opened(path: str, stack: contextlib.ExitStack) -> Given | RecordingReader:
     return RecordingReader(rejoined(head, stream), name)
 
 
-def _recorded(reader: RecordingReader, at: float | None, catalog: Catalog) -> Files:
+def _recorded(reader: RecordingReader, at: float | None, catalog: Catalog, play: Play) -> Files:
     if at is not None and at < math.floor(reader.start.time):
         raise UserError(f"--at {format_time(at)} is before {reader.name} begins, at {format_time(reader.start.time)}")
     kinds = KindMatcher(catalog.kinds, catalog.by_kind)
-    player = load_recording(reader, math.inf if at is None else at, catalog.ignored_annotations, kinds)
+    player = load_recording(reader, math.inf if at is None else at, catalog.ignored_annotations, kinds, play)
     if reader.cut_short:
         note(f"{reader.name} was cut short; it was read as far as it goes.")
     return Files(player.source, True, frozenset(player.served), player.passed_over(), reader.start.line.covers is None)

@@ -58,7 +58,11 @@ def _parts(survey: Survey, named: bool, width: int | None, bars: bool) -> Iterat
 
 
 def unseen(survey: Survey) -> Iterator[RenderableType]:
-    if survey.unseen:
+    return unseen_reasons(survey.unseen)
+
+
+def unseen_reasons(reasons: list[str]) -> Iterator[RenderableType]:
+    if reasons:
         yield Text("\nNot everything could be checked:", "bold yellow")
-    for line in (line for reason in survey.unseen for line in reason.split("\n")):
+    for line in (line for reason in reasons for line in reason.split("\n")):
         yield text(f"    {line}") if line.startswith(_COMMANDS) else indented(text(line))

@@ -3,7 +3,7 @@
 import contextlib
 import math
 from collections import defaultdict, deque
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 
 import msgspec
@@ -181,14 +181,20 @@ def make_readable(cluster: MemoryCluster, part: Coverage) -> None:
         cluster.set_state(kind, None, part.namespace)
 
 
+Play = Callable[[Player, float], None]
+"""Goes through a recording step by step, no further than that time."""
+
+
 def load(
     reader: RecordingReader,
     until: float = math.inf,
     ignored_annotations: Collection[str] = (),
     kinds: KindMatcher | None = None,
+    play: Play = lambda *_: None,
 ) -> Player:
     """The clusters as they were at that time, or at the recording's end: see the result's `source` and `now`."""
     player = Player(reader, ignored_annotations, kinds)
+    play(player, until)
     player.play_until(until)
     _ = player.next_time
     return player

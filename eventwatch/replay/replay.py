@@ -24,19 +24,21 @@ GATHER = 0.02
 """As in the daemon, the changes that follow a wake-up this closely make one diagnosis."""
 
 
-def updates(player: Player, settings: Settings) -> Iterator[Update]:
+def updates(player: Player, settings: Settings, until: float = math.inf) -> Iterator[Update]:
     """While an update is being taken, `player.now` is its time."""
     monitor = Monitor(player.source, settings)
     player.source.feed(monitor)
     while True:
         upcoming, timer = player.next_time, monitor.next_wake or math.inf
         if monitor.backlog or timer <= player.now:
-            player.play_until(player.now + GATHER)
+            player.play_until(min(player.now + GATHER, until))
             yield from monitor.step(player.now)
-        elif upcoming is None:
-            return
+        elif upcoming is not None:
+            player.play_until(min(upcoming, timer, until))
         else:
-            player.play_until(min(upcoming, timer))
+            return
+        if player.now >= until:
+            return
 
 
 def replay(path: str, settings: Settings, format_: Format, write: Callable[[bytes], None], *, progress: bool) -> None:
