@@ -63,9 +63,9 @@ def timeline(
     question, live = Question(kind, name, asking.namespaces(namespace, False)), None
     with asking.looking(settings):
         if not paths and (context or kubeconfig or not lines):
-            from eventwatch.explain.survey import survey
+            from eventwatch.timeline.live import look
 
-            live = run_loop(survey(question, options.reach(kubeconfig, context, remote, discover_clusters), settings))
+            live = run_loop(look(question, options.reach(kubeconfig, context, remote, discover_clusters), settings))
         found = build(question, settings, live=live, paths=paths, at=now, lines=lines or ())
         if output == "text":
             print_answer(terminal.rendered(found))

@@ -4,6 +4,7 @@ import asyncio
 import dataclasses
 import logging
 import time
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from eventwatch.cluster.api.client import Failure, Refused
@@ -22,6 +23,8 @@ from eventwatch.model.view import View
 
 SILENCE = 10.0
 """A slow cluster is waited for as long as answers keep coming, but no single one for longer than this."""
+Then = Callable[[Survey, View], None]
+"""Reads more of the clusters once the survey is done. It is called again until all that it asks for has loaded."""
 
 
 class Subject(NamedTuple):
@@ -33,10 +36,10 @@ class Subject(NamedTuple):
     """The owners, plans or schedules of the name that it gives."""
 
 
-async def survey(question: Question, reach: ClusterOptions, settings: Settings) -> Survey:
+async def survey(question: Question, reach: ClusterOptions, settings: Settings, then: Then | None = None) -> Survey:
     reach = dataclasses.replace(reach, timing=Timing(connect=SILENCE / 2))
     async with open_clusters(reach, settings.catalog.ignored_annotations, follow=False) as clusters:
-        work = asyncio.ensure_future(_survey(clusters, question, question.settings(settings)))
+        work = asyncio.ensure_future(_survey(clusters, question, question.settings(settings), then))
         either: list[asyncio.Future[Any]] = [work, clusters.crashed]
         try:
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
@@ -47,7 +50,7 @@ async def survey(question: Question, reach: ClusterOptions, settings: Settings) 
         return work.result()
 
 
-async def _survey(clusters: Clusters, question: Question, settings: Settings) -> Survey:
+async def _survey(clusters: Clusters, question: Question, settings: Settings, then: Then | None) -> Survey:
     subject, source = await find_subject(clusters, question, settings), OneShotSource(clusters)
 
     def meant(view: View) -> list[owners.Owner]:
@@ -66,6 +69,8 @@ async def _survey(clusters: Clusters, question: Question, settings: Settings) ->
     await source.settle(monitor, silence=SILENCE)
     result = Survey(subject.namespaces, list(settings.catalog.by_kind), time.time())
     fill(result, monitor, question, monitored, _unseen(source))
+    if then:
+        await source.ask(lambda view: then(result, view), silence=SILENCE)
     return result
 
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from eventwatch.diagnosis.runs import plan_kinds
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.dump.names import KindNames
-from eventwatch.explain.answer import Question, Survey
-from eventwatch.explain.files import read
+from eventwatch.explain.answer import Question
+from eventwatch.explain.files import Files, read
 from eventwatch.explain.offline import survey_files
 from eventwatch.model.errors import UserError
 from eventwatch.model.objects import Kind
@@ -32,31 +32,35 @@ def build(
     question: Question,
     settings: Settings,
     *,
-    live: Survey | None = None,
+    live: snapshot.Look | None = None,
     paths: Sequence[str] = (),
     at: float | None = None,
     lines: Sequence[str] = (),
 ) -> Timeline:
-    """From `live`, which is `explain`'s survey for it, or the files at `paths`; and from files of `lines`."""
+    """From `live`, which `live.look` gives, or the files at `paths`; and from files of `lines`."""
     timeline, played = None, False
     if live:
-        timeline = _from_survey(live, question, "the cluster")
+        timeline = _from_look(live, question, "the cluster")
+    elif paths and lines:
+        files = read(paths, at, settings.catalog)
+        timeline = _from_look(
+            _look_at(files, question, settings), question, "a recording" if files.recorded else "a dump"
+        )
     elif paths:
         timeline, played = _from_files(question, settings, paths, at)
     if lines:
-        if played:
-            raise UserError("--lines cannot be joined with a recording, which gives the same lines itself")
         return assemble.finish(_with_lines(timeline, question, settings, lines, at))
     assert timeline
     timeline.limits += [] if played else [_ONLY_NOW]
     return assemble.finish(timeline)
 
 
-def _from_survey(survey: Survey, question: Question, source: str) -> Timeline:
-    if not survey.explanations:
+def _from_look(look: snapshot.Look, question: Question, source: str) -> Timeline:
+    survey = look.survey
+    if not look.main:
         raise UserError("\n".join(survey.unseen) or f"{question.kind}/{question.name} has had no run, or none is left")
     _only_one({each.diagnosis.operation.owner.namespace for each in survey.explanations}, question)
-    timeline = snapshot.from_survey(survey, question.name)
+    timeline = snapshot.from_look(survey, look.main, look.workers)
     timeline.sources.append(source)
     return timeline
 
@@ -74,9 +78,9 @@ def _from_files(
     playback = Playback(settings)
     files = read(paths, at, settings.catalog, play=playback.play)
     if playback.start is None:
-        return _from_survey(survey_files(question, files, settings), question, "a dump"), False
+        return _from_look(_look_at(files, question, settings), question, "a dump"), False
     try:
-        timeline = _from_survey(survey_files(question, files, settings), question, "a recording")
+        timeline = _from_look(_look_at(files, question, settings), question, "a recording")
     except UserError:
         if not (name := _named(question, settings, list(playback.last_seen))):
             raise
@@ -88,8 +92,8 @@ def _from_files(
         if owner.metadata.name not in known:
             timeline.parts.append(snapshot.owner_row(owner, diagnosis, when))
     pods = playback.pod_rows(timeline.owner, timeline.whole.end or timeline.now)
-    if not (below or timeline.lists_parts) and known <= {pod.name for pod in pods}:
-        timeline.parts = pods
+    if not (below or timeline.lists_parts):
+        timeline.parts += [pod for pod in pods if pod.name not in known]
     assemble.add_history(timeline, playback.history, looked=not timeline.unseen)
     if (timeline.whole.start or 0) < playback.start - 1:
         for mark in timeline.marks:
@@ -100,6 +104,12 @@ def _from_files(
             "nor phases that the operator does not date."
         )
     return timeline, True
+
+
+def _look_at(files: Files, question: Question, settings: Settings) -> snapshot.Look:
+    survey = survey_files(question, files, settings)
+    with files.source.view(lambda: None) as view:
+        return snapshot.look_further(survey, question.name, view, settings)
 
 
 def _with_lines(

@@ -5,6 +5,12 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 State = Literal["failed", "stuck", "running", "done", "canceled", "queued", "unknown"]
+OUTCOMES: dict[str | None, State] = {
+    "succeeded": "done",
+    "canceled": "canceled",
+    "failed": "failed",
+    "partial": "failed",
+}
 ENDED = ("done", "failed", "canceled")
 TROUBLE = ("failed", "stuck")
 _TALLY_ORDER: tuple[State, ...] = ("done", "failed", "stuck", "running", "queued", "canceled", "unknown")
@@ -93,7 +99,7 @@ class Timeline:
     def exit_code(self) -> int:
         if self.verdict == "failed" or any(mark.state != "resolved" for mark in self.marks):
             return 1
-        return 2 if self.unseen or self.verdict == "unknown" else 0
+        return 2 if self.unseen or self.verdict in ("unknown", "last seen") else 0
 
     @property
     def counts(self) -> dict[State, int]:

@@ -1,44 +1,55 @@
 """A timeline from one look at a cluster: the times that its objects record, and the findings that stand now."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from eventwatch.diagnosis.ledger import Change, FindingState
 from eventwatch.diagnosis.observation import walk
+from eventwatch.diagnosis.settings import Settings
 from eventwatch.diagnosis.state import Diagnosis, OperationState
 from eventwatch.explain.answer import Survey
 from eventwatch.explain.explanation import Explanation
-from eventwatch.kinds.pod import Pod
 from eventwatch.kinds.registry import transitions
 from eventwatch.model.objects import Json, Obj, Ref
 from eventwatch.model.times import parse_time
+from eventwatch.model.view import View
 from eventwatch.report.lines import line_of
 from eventwatch.timeline import timestamps
 from eventwatch.timeline.history import finding_line, mark_of
-from eventwatch.timeline.model import Mark, OwnerName, Row, Span, State, Timeline
-
-_OUTCOMES: dict[str | None, State] = {
-    "succeeded": "done",
-    "canceled": "canceled",
-    "failed": "failed",
-    "partial": "failed",
-}
+from eventwatch.timeline.model import OUTCOMES, Mark, OwnerName, Row, Span, Timeline
+from eventwatch.timeline.workers import Workers, workers_of
 
 
 def name_of(ref: Ref) -> OwnerName:
     return OwnerName(ref.kind.name, ref.namespace, ref.name)
 
 
-def from_survey(survey: Survey, name: str) -> Timeline:
+class Look(NamedTuple):
+    survey: Survey
+    main: Explanation | None
+    workers: Workers
+
+
+def look_further(survey: Survey, name: str, view: View, settings: Settings) -> Look:
     """A schedule comes with its latest run, and a plan stands for that run. `name` is what was asked for."""
-    named = (each for each in survey.explanations if each.diagnosis.operation.owner.name == name)
-    main = next(named, survey.explanations[0])
+    named = [each for each in survey.explanations if each.diagnosis.operation.owner.name == name]
+    main = next(iter(named or survey.explanations), None)
+    if not main or timestamps.parts_in(_status(main.owner), survey.now, active=True):
+        return Look(survey, main, Workers([]))
+    return Look(survey, main, workers_of(main.owner, view, settings, survey.now))
+
+
+def from_look(survey: Survey, main: Explanation, workers: Workers) -> Timeline:
     diagnosis, now = main.diagnosis, survey.now
     timeline = of_owner(main.owner, diagnosis, now)
     outcome = diagnosis.operation.outcome
     timeline.verdict = outcome if main.verdict == "idle" and outcome and not diagnosis.recurrence else main.verdict
-    timeline.parts = timeline.parts or list({row.name: row for row in _awaited(main, now)}.values())
+    nested = [owner_row(below.owner, below.diagnosis, now) for below in main.nested.values()]
+    timeline.parts = timeline.parts or list({row.name: row for row in (*workers.rows, *nested)}.values())
+    if not (workers.complete or survey.unseen):
+        timeline.limits.append("Some parts may be lacking, since not all of their kinds could be read.")
     for run in diagnosis.recurrence.runs[::-1] if diagnosis.recurrence else ():
-        state = _OUTCOMES.get(run.outcome, "running")
+        state = OUTCOMES.get(run.outcome, "running")
         row = Row(run.ref.name, state, run.start, now if state == "running" else run.end)
         timeline.parts = [*(part for part in timeline.parts if part.name != row.name), row]
     marks = {mark.id: mark for each in survey.explanations for mark in _marks(each, now)}
@@ -83,7 +94,7 @@ def owner_row(owner: Obj, diagnosis: Diagnosis, now: float) -> Row:
     phase = operation.phase.name if operation.phase else ""
     if diagnosis.state is OperationState.ACTIVE:
         return Row(owner.metadata.name, "running", start, now, step=phase)
-    state = "failed" if diagnosis.state is OperationState.FAILING else _OUTCOMES.get(operation.outcome, "unknown")
+    state = "failed" if diagnosis.state is OperationState.FAILING else OUTCOMES.get(operation.outcome, "unknown")
     if recurrence:
         # It has no start or end of its own, so its last run stands for it.
         end, took = recurrence.last_success, recurrence.last_duration
@@ -98,15 +109,6 @@ def _status(owner: Obj) -> Json:
 
 def _last_transition(owner: Obj) -> float | None:
     return max(filter(None, transitions(owner)), default=None)
-
-
-def _awaited(explanation: Explanation, now: float) -> Iterator[Row]:
-    """The owners that work for it; or, where it has none, its pods."""
-    for below in explanation.nested.values():
-        yield owner_row(below.owner, below.diagnosis, now)
-    if not explanation.nested:
-        pods = (node.obj for node in walk(explanation.diagnosis.tree) if isinstance(node.obj, Pod))
-        yield from (timestamps.pod_row(pod, now) for pod in pods)
 
 
 def _marks(explanation: Explanation, now: float) -> Iterator[Mark]:

@@ -13,13 +13,14 @@ from rich.cells import cell_len
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.explain.answer import Question
 from eventwatch.model.errors import UserError
+from eventwatch.model.objects import Kind
 from eventwatch.model.times import format_time
 from eventwatch.timeline import terminal
 from eventwatch.timeline.build import build
 from eventwatch.timeline.document import document
 from eventwatch.timeline.exports import read_lines
 from eventwatch.timeline.page import page
-from tests.dump.samples import catalog, stuck_job
+from tests.dump.samples import catalog, stored, stuck_job
 from tests.support.daemon import eventwatch
 from tests.timeline.waves import FAILURE, START, wave
 
@@ -213,7 +214,9 @@ def test_lines_read_the_same_however_they_were_exported(form, printed, tmp_path)
     assert course(found) == ("FailedMount", "resolved", 10, 70, 300)
     assert (found.phases[0].name, round(found.phases[0].seconds)) == ("Running", 401)
     assert (len(read_lines([str(path)]).lines), read_lines([str(path)]).limits) == (len(printed[0]), [])
-    assert json.loads(document(found))["state"] == "unknown", "lines do not say that it has succeeded"
+    assert (json.loads(document(found))["state"], found.exit_code) == ("unknown", 2), (
+        "lines do not say that it has succeeded"
+    )
 
 
 def test_lines_add_the_past_to_the_objects(printed, tmp_path):
@@ -221,7 +224,7 @@ def test_lines_add_the_past_to_the_objects(printed, tmp_path):
     (path := tmp_path / "lines").write_text("\n".join(line for line in lines if "findingId" in line))
     found = timeline("job/copy", paths=folder / "end.json", lines=path)
     assert (found.verdict, course(found)) == ("succeeded", ("FailedMount", "resolved", 10, 70, 300))
-    assert "The lines begin at 2026-03-01T10:01:10Z" in found.limits[0] and "--progress" in found.limits[1]
+    assert "The lines begin at 2026-03-01T10:01:10Z" in found.limits[-2] and "--progress" in found.limits[-1]
 
 
 def test_what_an_export_lacks_is_said(printed, tmp_path):
@@ -252,3 +255,22 @@ def test_the_command_needs_no_cluster_for_lines(printed, tmp_path):
     result = eventwatch("timeline", "job/copy", "--lines", str(path), "-o", "html", env={"KUBECONFIG": "/no/such/file"})
     assert (result.returncode, result.stderr) == (1, "")
     assert "Job shop/copy is stuck" in Tags(result.stdout).text
+
+
+def test_a_backup_that_has_succeeded_still_shows_its_volumes(tmp_path):
+    def ran(start, end):
+        times = {"startTimestamp": format_time(START + start), "completionTimestamp": format_time(START + end)}
+        return {"spec": {}, "status": {"phase": "Completed", **times}}
+
+    backup, volume = (Kind("velero.io/v1", name) for name in ("Backup", "PodVolumeBackup"))
+    labels = {"labels": {"velero.io/backup-uid": "uid-b"}}
+    objects = [stored(backup, "b", **ran(0, 100)), stored(volume, "other", **ran(0, 5))]
+    objects += [stored(volume, f"b-{n}", meta=labels, **ran(n, 3 * n)) for n in (10, 30)]
+    (tmp_path / "objects.json").write_text(json.dumps(objects))
+    found = timeline("backup/b", paths=tmp_path)
+    assert (found.verdict, found.whole.seconds) == ("succeeded", 100)
+    assert [(part.name, part.state, part.seconds) for part in found.parts] == [
+        ("b-10", "done", 20),
+        ("b-30", "done", 60),
+    ]
+    assert "Some parts may be lacking" in found.limits[0], "the files say nothing of DataUploads"
