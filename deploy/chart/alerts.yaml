@@ -64,6 +64,17 @@ groups:
           summary: "{{ $labels.owner_kind }} {{ $labels.owner_namespace }}/{{ $labels.owner_name }} has not succeeded for 8d"
           description: "For the cause: eventwatch explain -n {{ $labels.owner_namespace }} {{ $labels.owner_kind }}/{{ $labels.owner_name }}"
 
+      # The metric is there only with --coverage.
+      - alert: ClaimNotBackedUp
+        expr: sum by (cluster, data_namespace) (eventwatch_claims{state=~"failing|stale"}) > 0
+        for: 15m
+        keep_firing_for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Namespace {{ $labels.data_namespace }} has claims whose backup is failing or stale"
+          description: "For the claims and causes: eventwatch coverage -n {{ $labels.data_namespace }}"
+
       - alert: EventwatchCannotAlert
         expr: max by (cluster, alertmanager) (eventwatch_alertmanager_up) == 0
         for: 5m

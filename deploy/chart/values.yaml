@@ -32,6 +32,11 @@ discoverClusters:
 # A recurring owner is overdue when its last success is older than this, such as 26h. Empty: no limit.
 maxAge: ""
 
+# Count the claims by whether they are backed up, as a metric: see docs/coverage.md.
+coverage: false
+# Labels to copy to lines and alerts, from the owner or else from its data's namespace, such as [team].
+copyLabels: []
+
 # Send an alert for each stuck or failed operation: see docs/alerts.md.
 alertmanager:
   urls: []  # every member, such as http://alertmanager-main-0.alertmanager-operated.monitoring:9093

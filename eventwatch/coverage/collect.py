@@ -160,7 +160,8 @@ class _Collector:
             for obj in objects:
                 if profile := self._settings.profile_for(obj, any_labels=True):
                     its = stack.enter_context(self._reading(obj, profile))
-                    found += [(run, its if profile.spec.data else reading)] if (run := _run_of(its)) else []
+                    has_own = profile.spec.data and profile.spec.data.backup is not False
+                    found += [(run, its if has_own else reading)] if (run := _run_of(its)) else []
             if own and own.outcome != "succeeded":
                 found.append((own, reading))
             found += [(run, reading) for run in _runs_not_kept(reading, protector, [run for run, _ in found])]

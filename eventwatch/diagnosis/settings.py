@@ -20,6 +20,7 @@ class Settings:
     remind_every: float = 600
     lookback: float = 3600
     max_age: float | None = None
+    copy_labels: tuple[str, ...] = ()
     read_logs: bool = False
     logs_optional: bool = False
     """Logs are read if the user may, and a refusal is no blindness."""

@@ -239,6 +239,14 @@ class Activity(NamedTuple):
     """When the sign is too old to be believed, or the work has taken longer than it ever should."""
 
 
+DATA_NAMESPACE, CLAIM_KEY, LABEL_PREFIX = "dataNamespace", "claim", "label_"
+"""Keys among an operation's tags and a place's details."""
+
+
+def is_data_key(key: str) -> bool:
+    return key in (DATA_NAMESPACE, CLAIM_KEY) or key.startswith(LABEL_PREFIX)
+
+
 def key_of(ref: Ref) -> str:
     return f"{ref.kind.name}/{ref.namespace}/{ref.name}"
 

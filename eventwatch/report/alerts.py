@@ -11,13 +11,13 @@ import msgspec
 
 from eventwatch.diagnosis.state import Operation
 from eventwatch.model.errors import UserError
-from eventwatch.model.evidence import Finding
+from eventwatch.model.evidence import CLAIM_KEY, DATA_NAMESPACE, LABEL_PREFIX, Finding
 from eventwatch.model.objects import Kind
 from eventwatch.model.text import cut, printable
 from eventwatch.report.writes import cause_in_words
 
 STUCK, FAILED, BLIND = "OperationStuck", "OperationFailed", "EventwatchBlind"
-_OWN_LABELS = ("alertname", "cause_id", "reason", "owner_kind", "namespace", "owner_name")
+_OWN_LABELS = ("alertname", "cause_id", "reason", "owner_kind", "namespace", "owner_name", "data_namespace")
 _SHARD = "namespaces_hash"
 _MOST_CAUSES = 10
 _MOST_NAMESPACES = 20
@@ -53,9 +53,24 @@ def extra_labels(pairs: Iterable[str]) -> dict[str, str]:
 
 
 def summary(name: str, operation: Operation) -> str:
+    data = f" ({words})" if (words := whose_data(operation)) else ""
     if name == FAILED:
-        return printable(f"{operation.owner} has {'partly ' if operation.outcome == 'partial' else ''}failed")
-    return printable(f"{operation.owner} is stuck{f' in {operation.phase.name}' if operation.phase else ''}")
+        return printable(f"{operation.owner} has {'partly ' if operation.outcome == 'partial' else ''}failed{data}")
+    return printable(f"{operation.owner} is stuck{f' in {operation.phase.name}' if operation.phase else ''}{data}")
+
+
+def whose_data(operation: Operation) -> str:
+    """Empty if that is not known, or is the owner's own namespace."""
+    namespace, claim = operation.tags.get(DATA_NAMESPACE), operation.tags.get(CLAIM_KEY)
+    if namespace in (None, operation.owner.namespace):
+        return ""
+    return f"claim {namespace}/{claim}" if claim else f"data of namespace {namespace}"
+
+
+def _data_labels(operation: Operation, finding: Finding) -> dict[str, str]:
+    keys = dict(finding.place.details) | dict(operation.tags)
+    copied = {key: value for key, value in keys.items() if key.startswith(LABEL_PREFIX)}
+    return {"data_namespace": keys.get(DATA_NAMESPACE, "")} | copied
 
 
 @dataclass(frozen=True)
@@ -104,7 +119,7 @@ class AlertBuilder:
             )
         return [
             Alert(
-                self._labels(name, finding, labels),
+                self._labels(name, finding, labels | _data_labels(operation, finding)),
                 annotations
                 | {
                     "description": cut(cause_in_words(finding, owner), _LONGEST_DESCRIPTION),

@@ -130,3 +130,19 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, namespace: eventwatch, service: eventwatch-metrics}
             exp_annotations: {summary: "Every eventwatch replica is standing by, so none reports"}
+
+  - name: a claim that goes from failing to stale is one alert, and an unprotected one is none
+    interval: 1m
+    input_series:
+      - {series: 'eventwatch_claims{data_namespace="wiki",state="failing"}', values: 1x9 stale}
+      - {series: 'eventwatch_claims{data_namespace="wiki",state="stale"}', values: _x10 1x20}
+      - {series: 'eventwatch_claims{data_namespace="shop",state="unprotected"}', values: 3x30}
+    alert_rule_test:
+      - {alertname: ClaimNotBackedUp, eval_time: 14m}
+      - alertname: ClaimNotBackedUp
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, data_namespace: wiki}
+            exp_annotations:
+              summary: Namespace wiki has claims whose backup is failing or stale
+              description: "For the claims and causes: eventwatch coverage -n wiki"

@@ -57,6 +57,8 @@ POWERS = {
         ["--follow=jobs", "--follow=backups.example.com"],
         {Grant(EVERYWHERE, "example.com", "backups", verb) for verb in ("list", "watch")},
     ),
+    "coverage": ({"coverage": True}, ["--coverage"], set()),
+    "copy-label": ({"copyLabels": ["example.com/team"]}, ["--copy-label=example.com/team"], set()),
     "max-age": ({"maxAge": "26h"}, ["--max-age=26h"], set()),
     "alertmanager": (
         {
@@ -211,7 +213,13 @@ def test_the_rules_follow_the_values() -> None:
     values = {"monitoring": {"alerts": True, "staleAfter": "26h"}, "alertmanager": {"urls": ["http://a"]}}
     (group,) = chart.one(chart.render(values), "PrometheusRule")["spec"]["groups"]
     rules = {each["alert"]: each for each in group["rules"]}
-    assert set(rules) == {"LastSuccessTooOld", "EventwatchCannotAlert", "EventwatchDown", "EventwatchWithoutLeader"}
+    assert set(rules) == {
+        "LastSuccessTooOld",
+        "ClaimNotBackedUp",
+        "EventwatchCannotAlert",
+        "EventwatchDown",
+        "EventwatchWithoutLeader",
+    }
     assert f"> {26 * 3600}\n" in rules["LastSuccessTooOld"]["expr"]
     assert "offset 26h" in rules["LastSuccessTooOld"]["expr"]
 

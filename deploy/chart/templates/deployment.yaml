@@ -45,6 +45,12 @@ spec:
             {{- if .Values.discoverClusters.secretNamespaces }}
             - --discover-clusters
             {{- end }}
+            {{- if .Values.coverage }}
+            - --coverage
+            {{- end }}
+            {{- range .Values.copyLabels }}
+            - {{ printf "--copy-label=%s" . | quote }}
+            {{- end }}
             {{- with .Values.maxAge }}
             - --max-age={{ . }}
             {{- end }}

@@ -53,6 +53,7 @@ owners:
           : "The cause is only in the operator's log: run eventwatch with --read-logs to have it reported."
 
     active: "!completed || replacing"
+    data: {claims: "[home + '/']"}
     failed: failure.size() > 0
     partial: failure.size() > 0 && recorded.succeeded
     start: startTime

@@ -29,6 +29,9 @@ owners:
       vms: (migration[0].status.vms or []).filter(v, v.?id.orValue('') == vmId)
       ownerVm: ownerNamed(owner, ['VirtualMachine'])
     active: step != 'Succeeded'
+    data:
+      claims: "[(owner.status.claimName or owner.metadata.name)]"
+      temporaryClaims: [{labels: {app: containerized-data-importer}, ownerKinds: [PersistentVolumeClaim, Pod]}]
     failed: step == 'Failed'
     end: changedAt(owner, 'Ready')
     phase: ${step or 'Pending'}

@@ -32,6 +32,7 @@ owners:
       admitted: at.filter(v, v.state != 'queued')
       lastMove: forkliftLastMove(owner)
     active: "!holds(owner, 'Succeeded') && !holds(owner, 'Canceled')"
+    data: {namespaces: "[target]"}
     failed: holds(owner, 'Failed')
     partial: holds(owner, 'Failed') && forkliftAnyMigrated(owner)
     canceled: holds(owner, 'Canceled')

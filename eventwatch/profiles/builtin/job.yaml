@@ -15,6 +15,8 @@ owners:
     partial: failures.exists(t, condition(owner, t).reason == 'FailedIndexes') && has(owner.status.succeeded)
     start: owner.status.startTime or ''
     end: ends[-1] or ''
+    data:
+      claims: "[owner.metadata.namespace + '/'] + claimNames([owner.spec.template])"
     # Until one completion is done, nothing says how long one takes.
     progress: {done: item.status.succeeded, total: item.spec.completions, when: (item.spec.completions or 1) > 1 && has(item.status.succeeded)}
     phases:
@@ -66,7 +68,7 @@ owners:
         : policy == 'Replace' ? 'With concurrencyPolicy Replace, a Job that runs into the next time is deleted.' : ''}
     runs: jobs
     data:
-      claims: protects.split(',')
+      claims: "protects == '' ? [owner.metadata.namespace + '/'] : protects.split(',')"
       backup: protects != ''
       copied: true
       lastRun: "has(owner.status.active) ? '' : (owner.status.lastScheduleTime or '')"

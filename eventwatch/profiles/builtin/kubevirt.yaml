@@ -26,6 +26,7 @@ owners:
          'migrationBlockedByUtilityVolumes': 'Utility volumes are attached to the VM. Detach them.',
          'migrationBlockedByBackup': 'A backup of the VM is in progress. Wait for it, or cancel it.'}
     active: step != 'Succeeded' && !aborted
+    data: {claims: "[owner.metadata.namespace + '/']"}
     failed: step == 'Failed' && !aborted
     canceled: aborted
     start: began

@@ -81,6 +81,7 @@ owners:
           : ['migration-stage-backup', 'migration-stage-restore']
       quiescing: mtcQuiescing(spec, stepNow)
     active: step != 'Completed'
+    data: {namespaces: migrating.source}
     failed: errors.size() > 0 || failure.size() > 0
     partial: step == 'Completed' && errors.size() + failure.size() == 0 && !canceled && mtcLeftWorkUndone(owner, volumeMigration)
     canceled: canceled
@@ -363,6 +364,7 @@ owners:
       clients: "phase == 'RunRsyncOperations' ? client : copying ? onlyClient : []"
       copied: "copying ? mtcVolumeProgress(owner, records) : {}"
     active: step != 'Completed'
+    data: {namespaces: migrating.source}
     failed: errors.size() > 0 || failure.size() > 0 || exhausted
     partial: exhausted && volumes.copied > 0
     progress: {done: copied.mark or '', percent: copied.percent or ''}
