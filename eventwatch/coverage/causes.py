@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from eventwatch.coverage.model import ClaimRun, Protector
 from eventwatch.diagnosis.monitor import Monitor
 from eventwatch.diagnosis.observation import walk
-from eventwatch.diagnosis.tracking.overdue import OVERDUE
 from eventwatch.explain.explanation import Explanation, explanation_of
 from eventwatch.explain.words import message_of
 from eventwatch.model.evidence import Finding
 
-_OF_THE_SCHEDULE = (OVERDUE, "LastRunFailed")
+_OVERDUE = "Overdue"
+_OF_THE_SCHEDULE = (_OVERDUE, "LastRunFailed")
 
 
 class Causes:
@@ -33,7 +33,7 @@ class Causes:
         runs_on_time = bool(protector.recurrence and protector.recurrence.timetable)
         for finding in explanation.findings if explanation else ():
             reason, about_it = finding.evidence.reason, finding.place.ref == protector.ref
-            if reason == OVERDUE or (about_it and not runs_on_time and reason not in _OF_THE_SCHEDULE):
+            if reason == _OVERDUE or (about_it and not runs_on_time and reason not in _OF_THE_SCHEDULE):
                 return message_of(finding)
         return ""
 
@@ -57,5 +57,5 @@ class Causes:
                 yield from ((worker, finding) for worker in about)
             elif finding.evidence.reason in _OF_THE_SCHEDULE:
                 continue
-            elif run.outcome or ((finding.root_cause or not workers) and not finding.evidence.bypassed):
+            elif run.outcome or ((finding.root_cause or not workers) and not finding.place.skipped):
                 yield "", finding
