@@ -6,7 +6,7 @@ A diagnosis holds only what is awaited now, and so nothing of an operation that 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from eventwatch.diagnosis.observation import FollowUp
+from eventwatch.diagnosis.observation import Request
 from eventwatch.diagnosis.observing.reading import Reading
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.kinds.pod import Pod
@@ -29,7 +29,7 @@ def workers_of(owner: Obj, view: View, settings: Settings, now: float) -> Worker
         return Workers([])
     owners: dict[str, Row] = {}
     pods: dict[str, Row] = {}
-    with Reading(owner, profile, view, settings, FollowUp()) as reading:
+    with Reading(owner, profile, view, settings, Request(now)) as reading:
         reading.read_state()
         result, spec = reading.result, profile.spec
         # The operator's pods and the application's are awaited too, and are not its work.
@@ -50,7 +50,7 @@ def workers_of(owner: Obj, view: View, settings: Settings, now: float) -> Worker
 def _owner_row(obj: Obj, view: View, settings: Settings, now: float) -> Row | None:
     if not (profile := settings.profile_for(obj)):
         return None
-    with Reading(obj, profile, view, settings, FollowUp()) as reading:
+    with Reading(obj, profile, view, settings, Request(now)) as reading:
         reading.read_state()
         result = reading.result
     if result.state == "active":
