@@ -10,7 +10,7 @@ from eventwatch.diagnosis.monitor import Update
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.diagnosis.state import Diagnosis, History, Operation, OperationState, Phase
 from eventwatch.model.errors import UserError
-from eventwatch.model.evidence import Evidence, Finding, Place
+from eventwatch.model.evidence import Fault, Finding, Place
 from eventwatch.model.objects import LOCAL, Kind, Meta, Obj, Ref
 from eventwatch.report.active_alerts import ActiveAlerts
 from eventwatch.report.alerts import AlertBuilder
@@ -26,8 +26,8 @@ def ref(name):
 
 def finding(reason, cause="node", *, root=True, message="it is so"):
     place = Place(ref("object"), "uid", "object")
-    evidence = Evidence("status", reason, message)
-    return Finding(id=f"{reason}-{cause}", evidence=evidence, place=place, parts=(), root_cause=root, cause_id=cause)
+    evidence = Fault(reason, message)
+    return Finding(id=f"{reason}-{cause}", evidence=evidence, place=place, gist=(), root_cause=root, cause_id=cause)
 
 
 class Replica:
