@@ -60,7 +60,7 @@ rules:
     resources: [volumesnapshots]
     verbs: [list, watch]
   - apiGroups: ["velero.io"]
-    resources: [backups, backupstoragelocations, datadownloads, datauploads, podvolumebackups, podvolumerestores, restores, schedules]
+    resources: [backuprepositories, backups, backupstoragelocations, datadownloads, datauploads, deletebackuprequests, podvolumebackups, podvolumerestores, restores, schedules]
     verbs: [list, watch]
   - apiGroups: ["volsync.backube"]
     resources: [replicationdestinations, replicationsources]

@@ -12,6 +12,7 @@ from eventwatch.cluster.loop import Wakeup
 from eventwatch.diagnosis.monitor import Monitor
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.model.events import EventSummary
+from eventwatch.model.logs import FollowQuery, LogSummary
 from eventwatch.model.objects import Json, Obj, Ref
 from eventwatch.model.view import LogQuery, Query, Unknown, View, Waker
 from eventwatch.store.view import TrackingView
@@ -116,6 +117,10 @@ class _TimedView(TrackingView):
 
     def log(self, query: LogQuery) -> Sequence[Json] | Unknown:
         return self._noted(super().log(query), "" if query.optional else f"the log of {query.pod}")
+
+    def follow(self, query: FollowQuery) -> LogSummary | Unknown:
+        needed = query.sources and not query.optional
+        return self._noted(super().follow(query), f"the log of {query.sources[0].pod}" if needed else "")
 
     def _noted(self, answer: T | Unknown, what: str) -> T | Unknown:
         if answer is not Unknown.LOADING:

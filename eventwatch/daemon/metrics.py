@@ -124,7 +124,7 @@ class Metrics(Collector, Reporter):
                 if watch.resource or watch.trouble:
                     key = connection.name, watch.name
                     up[key] = min(up.get(key, 1), not watch.trouble)
-            if any(reading.trouble for reading in connection.logs.readings.values()):
+            if connection.logs.troubles():
                 up[connection.name, "pods/log"] = 0
             if connection.events.troubles:
                 up[connection.name, "events"] = 0

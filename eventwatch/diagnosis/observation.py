@@ -194,6 +194,8 @@ class Observation(msgspec.Struct, kw_only=True):
     parent: Ref | None = None
     phase: ObservedPhase | None = None
     waits_for: str = ""
+    log_hint: str = ""
+    """For a stall, or a failure with no cause: the last line logged about it, or how to read the log."""
     awaited: list[str] = []
     """The names of the look-ups that the phase waits on."""
     tree: list[AwaitedObject] = []

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from eventwatch.diagnosis.observation import Observation, Related, Request, walk
-from eventwatch.diagnosis.observing import events, operators
+from eventwatch.diagnosis.observing import events, logs, operators
 from eventwatch.diagnosis.observing.objects import from_tree
 from eventwatch.diagnosis.observing.phases import choose_phase
 from eventwatch.diagnosis.observing.progress import work_done
@@ -38,7 +38,7 @@ def observe(owner: Obj, profile: OwnerProfile, view: View, settings: Settings, r
         if request.stalled or (reading.failed and not result.old_failure):
             result.operator = operators.examine(reading)
         _read_fates(reading)
-        result.valid_until += [reading.lookups.reread_log_at]
+        result.valid_until += reading.lookups.valid_until
         result.trace = trace(reading) if settings.trace else None
         return result
 
@@ -75,6 +75,8 @@ def _read_operation(reading: Reading) -> None:
     elif result.state == "idle" and result.request.stalled:
         with reading.source(("events", reading.place.uid), optional=True):
             events.note_of_idle_owner(reading)
+    if reading.spec.logs:
+        logs.add_to(reading)
     result.newest_change = _newest_change(reading)
 
 

@@ -11,7 +11,7 @@ from eventwatch.model.objects import Condition, Obj, Slim, condition
 from eventwatch.model.text import listing
 from eventwatch.model.times import parse_time
 
-_DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
+DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
 # The image of a Job's own work is often called an agent or an exporter.
 _SIDECAR_IMAGE = re.compile("proxy|sidecar|envoy|tunnel|fluent")
 _SIDECAR_NAME = re.compile(f"{_SIDECAR_IMAGE.pattern}|agent$|exporter$")
@@ -107,6 +107,7 @@ class PodStatus(Slim):
     message: str = ""
     start_time: str | None = None
     nominated_node_name: str = ""
+    pod_ip: str = field(default="", name="podIP")
     conditions: list[Condition] = []
     init_container_statuses: list[ContainerStatus] = []
     container_statuses: list[ContainerStatus] = []
@@ -196,7 +197,7 @@ def _outlived(pod: Pod, since: float | None) -> Health | None:
     if not (done and running):
         return None
     workers = (c.name for c in pod.spec.containers if not c.looks_like_a_sidecar)
-    main = pod.metadata.annotations.get(_DEFAULT_CONTAINER) or next(workers, "")
+    main = pod.metadata.annotations.get(DEFAULT_CONTAINER) or next(workers, "")
     if main in running:
         return None
     words = f"container {listing([c.name for c in done])} has finished, but {listing(running)} keeps the pod running"

@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 from eventwatch.model.objects import Cluster, Ref
 
+_MOST_QUOTED = 3
+_SAME_ENDING = 60
+
 
 class LogRule(NamedTuple):
     """How a profile reads a log. It is the same for all of the profile's owners."""
@@ -49,6 +52,7 @@ class LogEntry(NamedTuple):
     message: str
     """The line's own message and its error, with the keys that the profile quotes."""
     error: str
+    """The value of its key `error`, or else its own message."""
     first: float
     """When the present run of repeats began."""
     last: float
@@ -63,3 +67,15 @@ class LogSummary(NamedTuple):
     errors: tuple[LogEntry, ...] = ()
     """In the order in which they first came."""
     last_line: LogEntry | None = None
+
+
+def same_error(one: str, other: str) -> bool:
+    """Each caller wraps an error in its own words and logs it again, and leaves its end as it is."""
+    return one[-_SAME_ENDING:] in other or other[-_SAME_ENDING:] in one
+
+
+def quote_errors(messages: list[str]) -> str:
+    """The first few, each on a line of its own."""
+    if len(messages) <= _MOST_QUOTED + 1:
+        return "\n".join(messages)
+    return "\n".join([*messages[:_MOST_QUOTED], f"There are {len(messages) - _MOST_QUOTED} more errors."])

@@ -104,6 +104,8 @@ class Recorder:
             self._take_in_parts()
             await self._diagnose()
             self._poll_logs()
+            for name, copier in self._copiers.items():
+                copier.follow(self._copy.cluster(name).logs.followed.audiences)
             if time.monotonic() - flushed >= _TICK:
                 flushed = time.monotonic()
                 self._writer.flush(self.now())

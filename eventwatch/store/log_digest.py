@@ -66,9 +66,10 @@ class LogDigest:
         if attempt != self._attempt[0] and time > self._attempt[1]:
             self._attempt = attempt, time
         if level == "error" or (self._is_error and self._is_error(text)):
+            changed = self._supersede(record, text, time, source)
             if _HARMLESS.search(text) or (self._is_ignored and self._is_ignored(text)):
-                return False
-            return self._add_error(record, time, attempt, source)
+                return changed
+            return self._add_error(record, time, attempt, source) or changed
         if not level and not record.structured:
             if _FRAME.match(text):
                 return False
@@ -80,9 +81,7 @@ class LogDigest:
             self._note_line(record, time, attempt, source)
         if not self._errors or self._rule.final:
             return False
-        if self._supersedes:
-            return bool(self._supersedes(text)) and self._succeeded(record.first(*self._rule.part), time, source)
-        return self._went_on(time, attempt, source)
+        return self._supersede(record, text, time, source) if self._supersedes else self._went_on(time, attempt, source)
 
     def _part(self, record: Record, source: LogSource) -> str:
         return record.first(*self._rule.part)[:253] or ("" if self._rule.keys else source.pod.name)
@@ -106,7 +105,9 @@ class LogDigest:
             known.told = time
             return True
         fields = tuple((name, _shown(record.first(*paths))) for name, paths in self._rule.fields)
-        entry = LogEntry(_shown(said + self._keys(record)), _shown(error), time, time, source, _shown(key[0]), fields)
+        entry = LogEntry(
+            _shown(said + self._keys(record)), _shown(error or message), time, time, source, _shown(key[0]), fields
+        )
         self._errors.pop(key, None)
         new = self._errors[key] = _Error(entry, time, attempt, took, time)
         self._unfinished = None if record.structured else new
@@ -135,7 +136,10 @@ class LogDigest:
             and (self._rule.keys or error.entry.source.pod == source.pod)
         ]
 
-    def _succeeded(self, part: str, time: float, source: LogSource) -> bool:
+    def _supersede(self, record: Record, text: str, time: float, source: LogSource) -> bool:
+        if not (self._errors and self._supersedes and self._supersedes(text)):
+            return False
+        part = record.first(*self._rule.part)
         errors = [error for error in self._about(time, source) if part in ("", error.entry.part)]
         for error in errors:
             error.superseded_at = time

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from eventwatch.cluster.caches import logs
+from eventwatch.cluster.api import logs
 from tests.cluster.rig import READER, crash, eventually, finish, job, metric, pod, story, warn
 from tests.support.accounts import Account, kubeconfig_for, rule
 

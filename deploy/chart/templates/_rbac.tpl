@@ -11,7 +11,7 @@ kubevirt.io: [virtualmachineinstancemigrations, virtualmachineinstances]
 migration.openshift.io: [directimagemigrations, directvolumemigrationprogresses, directvolumemigrations, migclusters, mighooks, migmigrations, migplans, migstorages]
 route.openshift.io: [routes]
 snapshot.storage.k8s.io: [volumesnapshots]
-velero.io: [backups, backupstoragelocations, datadownloads, datauploads, podvolumebackups, podvolumerestores, restores, schedules]
+velero.io: [backuprepositories, backups, backupstoragelocations, datadownloads, datauploads, deletebackuprequests, podvolumebackups, podvolumerestores, restores, schedules]
 volsync.backube: [replicationdestinations, replicationsources]
 {{- end }}
 

@@ -4,18 +4,15 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple, cast
 
+from eventwatch.diagnosis.observing.log_queries import OperationLog
 from eventwatch.diagnosis.settings import Settings
-from eventwatch.kinds.pod import Pod, mounting
+from eventwatch.kinds.pod import mounting
 from eventwatch.kinds.registry import rules_of
 from eventwatch.model.objects import LOCAL, Access, Cluster, Json, Obj
-from eventwatch.model.times import parse_time
-from eventwatch.model.view import LogQuery, LogReader, NotKnown, Query, Reader, Unknown, View
+from eventwatch.model.view import NotKnown, Query, Reader, Unknown, View
 from eventwatch.profiles.compiler import OwnerProfile
 from eventwatch.profiles.expressions import ExpressionError, Variables
-from eventwatch.profiles.logs import TextReader, ZapReader
-from eventwatch.profiles.schema import Lookup, OperatorLog
-
-_MOST_REPLICAS = 3
+from eventwatch.profiles.schema import Lookup
 
 
 class Found(NamedTuple):
@@ -28,21 +25,23 @@ class Found(NamedTuple):
 
 class Lookups:
     def __init__(self, owner: Obj, profile: OwnerProfile, view: View, settings: Settings, now: float) -> None:
-        self._owner = owner
-        self._profile = profile
-        self._view = view
-        self._now = now
-        self._settings = settings
+        self.owner = owner
+        self.profile = profile
+        self.view = view
+        self.now = now
+        self.settings = settings
         self.asked: dict[str, list[Query]] = {}
         self.found: dict[str, Found] = {}
-        self.reread_log_at = 0.0
+        self._logs: dict[str, OperationLog] = {}
+        self.valid_until: list[float] = []
+        """The times at which what a log says will have changed."""
         self.last_chance = False
         """The operation has failed: what can be said without a log that is forbidden has to be said now."""
         self.variables = Variables(profile.language, self._resolve)
         self.variables.values |= {"owner": owner.plain(), "readLogs": settings.read_logs}
 
     def _resolve(self, name: str) -> Any:
-        spec = self._profile.spec
+        spec = self.profile.spec
         if name in spec.let:
             if isinstance(value := self.variables.value(spec.let[name]), datetime | timedelta):
                 raise ExpressionError(f"let.{name}: a let cannot hold a timestamp or duration: wrap it in string()")
@@ -51,20 +50,20 @@ class Lookups:
             return [obj.plain() for obj in self.find(name).objects]
         if name in spec.logs:
             try:
-                return self._log(spec.logs[name])
+                return self.log(name).entries()
             except NotKnown as unknown:
-                if (self.last_chance or self._settings.logs_optional) and unknown.why is Unknown.UNREADABLE:
+                if (self.last_chance or self.settings.logs_optional) and unknown.why is Unknown.UNREADABLE:
                     return []
                 raise
         raise NotKnown(Unknown.UNREADABLE)  # The phase, when it could not be worked out.
 
     def find(self, name: str) -> Found:
         if name == "owner":
-            return Found(LOCAL, [], [self._owner], [])
+            return Found(LOCAL, [], [self.owner], [])
         if name not in self.found:
-            lookup = self._profile.spec.objects[name]
+            lookup = self.profile.spec.objects[name]
             queries = list(dict.fromkeys(self._queries(lookup))) if self.variables.test(lookup.when) else []
-            if name in self._profile.spec.operator or name == self._profile.spec.parent:
+            if name in self.profile.spec.operator or name == self.profile.spec.parent:
                 queries = [query._replace(optional=True) for query in queries]
             self.asked[name] = queries
             # Everything is asked before anything is missed, so that all the answers load at once.
@@ -84,20 +83,25 @@ class Lookups:
         return self.found[name]
 
     def _answer(self, query: Query) -> Sequence[Obj] | Unknown:
-        answer = self._view.find(query)
+        answer = self.view.find(query)
         everywhere = not query.namespace and query.cluster.local and rules_of(query.kind).namespaced
-        if answer is not Unknown.UNREADABLE or not (everywhere and self._settings.namespaces):
+        if answer is not Unknown.UNREADABLE or not (everywhere and self.settings.namespaces):
             return answer
         # An install that is confined to some namespaces can still see what lies in those, and is blind to the rest.
-        parts = [self._view.find(query._replace(namespace=namespace)) for namespace in self._settings.namespaces]
+        parts = [self.view.find(query._replace(namespace=namespace)) for namespace in self.settings.namespaces]
         unknown = next((part for part in parts if isinstance(part, Unknown)), None)
         return unknown or [obj for part in parts if not isinstance(part, Unknown) for obj in part]
+
+    def log(self, name: str) -> OperationLog:
+        if name not in self._logs:
+            self._logs[name] = OperationLog(name, self)
+        return self._logs[name]
 
     def gone(self, name: str) -> list[Obj]:
         return [
             obj
             for query in self.find(name).queries
-            for obj in self._kept(self._profile.spec.objects[name], self._view.gone(query))
+            for obj in self._kept(self.profile.spec.objects[name], self.view.gone(query))
         ]
 
     def _kept(self, lookup: Lookup, objects: Sequence[Obj]) -> Sequence[Obj]:
@@ -107,7 +111,7 @@ class Lookups:
 
     def _queries(self, lookup: Lookup) -> Iterator[Query]:
         variables = self.variables
-        kind = self._profile.kind_of(lookup.kind, lookup.api_version)
+        kind = self.profile.kind_of(lookup.kind, lookup.api_version)
         for each in variables.items(lookup.for_each) if lookup.for_each != "" else [None]:
             given = {"each": each}
             name, claim = (
@@ -127,7 +131,7 @@ class Lookups:
                 yield Query(cluster, kind, namespace.strip("*"), name or "", link or "", selector, fields=fields)
 
     def namespace(self, template: str | None, given: Json) -> str:
-        return (self._owner.metadata.namespace or "*") if template is None else self.variables.text(template, given)
+        return (self.owner.metadata.namespace or "*") if template is None else self.variables.text(template, given)
 
     def _uids(self, source: str | bool) -> list[str]:
         try:
@@ -137,7 +141,7 @@ class Lookups:
             raise ExpressionError(f"ownedBy: {source} is not an object or a list of objects") from None
 
     def cluster(self, role: str) -> Cluster:
-        side = self._profile.spec.clusters.get(cast("Any", role))
+        side = self.profile.spec.clusters.get(cast("Any", role))
         if not side:
             return LOCAL
         variables = self.variables
@@ -160,40 +164,4 @@ class Lookups:
         return Cluster(variables.text(side.name, given), access=access)
 
     def reader(self, cluster: Cluster) -> Reader:
-        return Reader(self._view, cluster)
-
-    def _log(self, log: OperatorLog) -> list[Json]:
-        variables = self.variables
-        if not self._settings.read_logs or not variables.test(log.when):
-            return []
-        # A log line carries no uid, and names are reused, so only what came after the start is this owner's.
-        since = variables.time(self._profile.spec.start) or parse_time(self._owner.metadata.creation_timestamp) or 0
-        reader: LogReader = TextReader(fall_back=False)
-        if log.format == "zap":
-            match = tuple((key, variables.text(value)) for key, value in log.match.items())
-            reader = ZapReader(match, tuple((name, tuple(paths)) for name, paths in log.fields.items()), since)
-        revision = f"{self._owner.metadata.uid}/{variables.text(log.revision)}"
-        if variables.test(log.repeat):
-            period = max(self._settings.stall_after, 10)
-            self.reread_log_at = since + ((self._now - since) // period + 1) * period
-            revision += f"/{self.reread_log_at}"
-        found = self.find(log.pods)
-        queries, optional = [], self._settings.logs_optional
-        for pod in [obj for obj in found.objects if isinstance(obj, Pod)][:_MOST_REPLICAS]:
-            container = variables.text(log.container, {"item": pod.plain()})
-            restarted = any(
-                c.name == container and c.restart_count and (c.started or 0) > since for c in pod.containers
-            )
-            for previous in (True, False) if restarted else (False,):
-                queries.append(LogQuery(pod.ref(found.cluster), container, reader, revision, previous, since, optional))
-        return read_logs(self._view, queries)
-
-
-def read_logs(view: View, queries: list[LogQuery]) -> list[Json]:
-    entries: list[Json] = []
-    for answer in [view.log(query) for query in queries]:
-        if isinstance(answer, Unknown):
-            # It names no cluster: a slow log holds back nothing else.
-            raise NotKnown(answer)
-        entries += answer
-    return entries
+        return Reader(self.view, cluster)

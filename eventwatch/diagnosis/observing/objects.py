@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from eventwatch.diagnosis.observation import AwaitedObject, PlacedEvidence, Successes, walk
 from eventwatch.diagnosis.observing import attempts, events
-from eventwatch.diagnosis.observing.lookups import read_logs
+from eventwatch.diagnosis.observing.log_queries import read_logs
 from eventwatch.diagnosis.observing.reading import Reading, placed
 from eventwatch.diagnosis.observing.tree import bystander
 from eventwatch.kinds.pod import Pod
@@ -118,8 +118,13 @@ def _of_logs(
     for work, (time, found, node) in {entry[2].place.dedup_key: entry for entry in by_time}.items():
         place = node.place
         # A log without an error is worth quoting only if nothing else says why the container ended.
-        reader = TextReader(node.lookup.log.errors, node.lookup.log.after, or_last_lines=place.uid not in explained)
-        queries = [
+        log, revision = node.lookup.log, f"{place.uid}/{time}"
+        reader = TextReader(log.errors, log.after, or_last_lines=place.uid not in explained, ignore=log.ignore)
+        # A sidecar that holds the container's log, or its tunnel, has the cause of what the container itself says.
+        sidecars = dict.fromkeys(log.sidecars[c.name] for c, _ in found[:3] if c.name in log.sidecars)
+        of_sidecar = TextReader(or_last_lines=False, ignore=log.ignore)
+        queries = [LogQuery(place.ref, name, of_sidecar, revision, optional=optional) for name in sidecars]
+        queries += [
             # A container that waits after a crash serves its last run as the current one.
             LogQuery(place.ref, c.name, reader, f"{place.uid}/{run.finished_at}", bool(c.state.running), None, optional)
             for c, run in found[:3]

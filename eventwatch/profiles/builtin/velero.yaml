@@ -1,6 +1,6 @@
 version: 1
 name: velero
-description: Velero's backups and restores, their data movers and their schedules
+description: Velero's backups and restores, their data movers, schedules and repositories
 common:
   fields:
     spec: owner.spec or {}
@@ -20,12 +20,22 @@ owners:
       began: status.startTimestamp or created
       itemsDone: status.progress.itemsBackedUp or status.progress.itemsRestored or 0
       items: status.progress.totalItems or 0
+      errors: status.errors or 0
+      hooksFailed: status.hookStatus.hooksFailed or 0
     let:
       backup: owner.kind == 'Backup'
       label: "name.size() <= 63 ? name : name.substring(0, 57) + sha256(name).substring(0, 6)"
       movers: "backup ? upload + volumeBackup + labelledUpload + labelledVolumeBackup
         : download + volumeRestore + labelledDownload + labelledVolumeRestore"
       uploaded: veleroSourceSnapshots(movers)
+      waiting: step in ['New', 'Queued', 'ReadyToStart']
+      ahead: runningBackup + startingBackup + runningRestore
+      logKeys: "[owner.metadata.namespace + '/' + name, name]"
+      logged: "veleroErrors(backup ? backupLog : restoreLog)"
+      lostVolumes: veleroFailures(movers, step != 'PartiallyFailed')
+      # Velero makes a new request for an expired Backup at each hour, and deletes the earlier ones.
+      deletionErrors: >-
+        deletion.exists(d, phaseOf(d) != 'Processed') ? [] : deletion.map(d, d.?status.errors.orValue([])).flatten()
       # By then Velero has given up on all that does not show its progress.
       timeout: newest([later(began, '4h'), later(began, (spec.itemOperationTimeout or '0s'))])
     active: "!(step in ['Completed', 'Deleting'])"
@@ -42,12 +52,13 @@ owners:
       exceptNamespaces: spec.excludedNamespaces or []
       skips: "${backup ? veleroSkips(spec, item) : ''}"
       reads: [pods, volume, namespace]
-      backup: backup
+      backup: true
+      backupKinds: [Backup]
       copies:
         - veleroCopies(upload)
         - veleroCopies(volumeBackup)
-        - veleroCopies(labelledUpload)
-        - veleroCopies(labelledVolumeBackup)
+        - "upload.size() > 0 ? [] : veleroCopies(labelledUpload)"
+        - "volumeBackup.size() > 0 ? [] : veleroCopies(labelledVolumeBackup)"
         - veleroCopies(snapshot)
       # Velero deletes its VolumeSnapshots when the Backup ends, and leaves only a count.
       copied: veleroTakesCsiSnapshot(spec, item)
@@ -88,16 +99,75 @@ owners:
       labelledVolumeBackup: {like: volumeBackup, ownedBy: "", labels: *ofBackup}
       labelledVolumeRestore: {like: volumeRestore, ownedBy: "", labels: *ofRestore}
       runningBackup: {kind: Backup, when: backup, fieldSelector: {status.phase: [InProgress]}}
+      startingBackup: {like: runningBackup, when: "step == 'Queued'", fieldSelector: {status.phase: [ReadyToStart]}}
       runningRestore: {like: runningBackup, kind: Restore, when: "!backup"}
+      deletion: {kind: DeleteBackupRequest, when: "step == 'Deleting'", labels: {velero.io/backup-name: "${label}"}}
+      hookPod:  # a Restore waits for such a pod to start, with no timeout unless the hook has one
+        kind: Pod
+        what: restored Pod that has a hook
+        when: "!backup && step.startsWith('Finalizing')"
+        namespace: "*"
+        labels: {velero.io/restore-name: "${label}"}
+        where: phaseOf(item) != 'Succeeded' && !healthy(item) && veleroHasHook(spec, item)
+      restoredClaim:  # and for a claim that is made from a CSI snapshot, to patch its volume
+        kind: PersistentVolumeClaim
+        what: restored PVC
+        when: "!backup && (step.startsWith('Finalizing') || step == 'PartiallyFailed') && movers.size() == 0"
+        namespace: "*"
+        labels: {velero.io/restore-name: "${label}", velero.io/volume-snapshot-name: "*"}
+        where: phaseOf(item) != 'Bound'
+      terminatingNamespace:
+        kind: Namespace
+        when: "!backup && step == 'InProgress' && (items == 0 || itemsDone < items)"
+        # Which namespaces a backup of all of them holds is only in the bucket. One that blocks at once is likely to be it.
+        where: >-
+          has(item.metadata.deletionTimestamp) && (items == 0 || veleroRestoredNamespaces(spec, restored) != ['*'])
+            && veleroIncludes(veleroRestoredNamespaces(spec, restored), (spec.excludedNamespaces or []), item.metadata.name)
+    logs:
+      backupLog:  # every line of level error is counted in status.errors, and nothing is tried again
+        pods: [server, helmServer]
+        when: backup && !waiting && step != 'FailedValidation'
+        forEach: logKeys
+        match: {backup: "${each}"}
+        errors: 'msg="stderr: [^"]'
+        final: true
+        quote: [name, pod, hookPhase, hookContainer]
+        where: false  # PartiallyFailed quotes them
+      restoreLog: {like: backupLog, when: "!backup && !waiting && step != 'FailedValidation'", match: {restore: "${each}"}}
+      backupHook:
+        pods: [server, helmServer]
+        when: backup && step == 'InProgress'
+        forEach: logKeys
+        match: {backup: "${each}"}
+        errors: msg="running exec hook"
+        supersededBy: 'msg="(stdout: |Error executing hook)'
+        quote: [pod, hookPhase, hookContainer, hookTimeout]
+        where: item.error == 'running exec hook'
+        reason: HookRunning
+        patience: stall
+        message: >-
+          A hook has not returned since ${item.since}, and Velero waits for it until its timeout. End its command in the pod.
+          The server's log says: ${item.message}
+      restoreHook: {like: backupHook, when: "!backup && !waiting && !has(status.completionTimestamp)", match: {restore: "${each}"}}
+      backupRetries:  # the controllers of these phases try again for ever
+        pods: [server, helmServer]
+        when: backup && step in ['WaitingForPluginOperations', 'Finalizing']
+        forEach: logKeys
+        match: {backup: "${each}"}
+        where: phaseOf(location[?0].orValue({})) != 'Unavailable'
+      restoreRetries:
+        like: backupRetries
+        when: "!backup && step in ['WaitingForPluginOperations', 'Finalizing']"
+        match: {restore: "${each}"}
     phases:
-      - own: [New, Queued, ReadyToStart]
-        description: Waiting for Velero to take it up
-        queuedBehind: [runningBackup, runningRestore]
-        waitsFor: Nothing is ahead of it. Check that the Velero server is running, and watches this namespace.
+      - when: waiting
+        description: "${ahead.size() > 0 ? 'Queued behind ' + owner.kind + ' ' + names(ahead)[0] : 'Waiting for Velero to take it up'}"
+        queuedBehind: [runningBackup, startingBackup, runningRestore]
+        waitsFor: "${ahead.size() > 0 ? '' : 'No ' + owner.kind + ' is in progress, and the Velero server has not taken it up.'}"
       - own: [FailedValidation]
       - own: [PartiallyFailed, Failed]
         since: endTime
-        waitsOn: &work [snapshot, upload, download, volumeBackup, volumeRestore,
+        waitsOn: &work [snapshot, upload, download, volumeBackup, volumeRestore, hookPod, restoredClaim,
                         labelledUpload, labelledDownload, labelledVolumeBackup, labelledVolumeRestore]
       - {own: [InProgress], when: itemsDone < items, since: began, waitsOn: *work, long: true}
       - {until: timeout, since: "step == 'InProgress' ? began : ''", waitsOn: *work, long: true}
@@ -111,13 +181,42 @@ owners:
       - reason: VeleroError
         when: (status.failureReason or '') != ''
         message: ${status.failureReason}
-      - reason: PartiallyFailed  # the status has only a count. Once it has ended, a mover's cause is added to this
+      - reason: PartiallyFailed  # the status has only counts. Once it has ended, a mover's cause is added to this
         when: step.endsWith('PartiallyFailed')
-        summary: true
+        summary: logged == '' || lostVolumes != ''
         bypassed: step != 'PartiallyFailed'
         message: >-
-          Velero counts ${status.errors or 0} ${(status.errors or 0) == 1 ? 'error' : 'errors'}, which `velero
-          ${owner.kind.lowerAscii()} logs ${name}` shows.${veleroFailures(movers, step != 'PartiallyFailed')}
+          Velero counts ${errors} ${errors == 1 ? 'error' : 'errors'}${hooksFailed == 0 ? ''
+          : ' and ' + string(hooksFailed) + (hooksFailed == 1 ? ' failed hook' : ' failed hooks')}, which `velero
+          ${owner.kind.lowerAscii()} logs ${name}` shows.${lostVolumes}${logged == '' || (lostVolumes != ''
+          && veleroOnlyMoversFailed(status, movers)) ? '' : '\n' + logged}
+      - reason: PartiallyFailed  # the count is written only when all items are done, which may take hours
+        when: backup && step == 'InProgress' && logged != '' && lostVolumes == ''
+        patience: default
+        bypassed: true
+        message: "It goes on, and will end as PartiallyFailed.\n${logged}"
+      - reason: NamespaceTerminating
+        forEach: terminatingNamespace
+        about: {like: terminatingNamespace, name: "${each.metadata.name}"}
+        patience: default
+        message: >-
+          Namespace ${each.metadata.name} is being deleted, and Velero waits for it to go before it restores into it.
+          `kubectl describe namespace ${each.metadata.name}` names what is left in it, and the finalizers that hold that.
+      - reason: DeletionFailed
+        idle: true
+        when: step == 'Deleting' && deletionErrors.size() > 0
+        message: >-
+          It stays Deleting: ${deletionErrors[0]}. Mend that, and run `velero backup delete ${name}` again.
+      - reason: Stalled
+        type: stall
+        idle: true
+        when: step == 'Deleting' && deletionErrors.size() == 0
+        patience: stall
+        since: newest(deletion.map(d, d.metadata.creationTimestamp))
+        message: >-
+          Its deletion has not ended. ${deletion.exists(d, phaseOf(d) != 'Processed')
+          ? 'Velero has not finished DeleteBackupRequest ' + names(deletion.filter(d, phaseOf(d) != 'Processed'))[0]
+          : 'No DeleteBackupRequest for it is under way'}. `velero backup delete ${name}` starts it again.
       - &unavailable
         reason: StorageLocationUnavailable
         forEach: location
@@ -137,6 +236,8 @@ owners:
       podVolume: owner.kind.startsWith('PodVolume')
       # Velero also cancels one whose pod has failed or cannot be pulled, but then it says so.
       calledOff: step == 'Canceled' && (spec.cancel or false) && (message == '' || has(owner.metadata.deletionTimestamp))
+      # Its pod then exits with an error, which is only the effect.
+      stopped: (spec.cancel or false) && (message == '' || message.contains('during the velero server starting'))
       unconsumed: >-
         step in ['Accepted', 'Failed', 'Canceled'] && claim.size() == 0
           && (targetClass[0].volumeBindingMode or '') == 'WaitForFirstConsumer' && phaseOf(target[0]) != 'Bound'
@@ -149,7 +250,7 @@ owners:
     canceled: calledOff
     # One that ends before it moves data is given its end as its start.
     start: "has(status.acceptedTimestamp) ? accepted : startTime != endTime ? startTime : ''"
-    end: endTime
+    end: "step == 'Failed' ? (status.completionTimestamp or owner.specWritten) : endTime"  # a timeout sets no end
     phase: ${step}
     operator: [agent]
     data:
@@ -160,7 +261,7 @@ owners:
       location:
         apiVersion: velero.io/v1
         kind: BackupStorageLocation
-        when: step in ['InProgress', 'Failed'] && !message.startsWith('timeout on preparing')
+        when: step in ['InProgress', 'Failed', 'Canceled'] && !stopped && !message.startsWith('timeout on preparing')
         name: ${spec.backupStorageLocation or ''}
       agent:
         kind: Pod
@@ -225,6 +326,13 @@ owners:
       download: {like: upload, kind: DataDownload}
       volumeRestore: {like: upload, apiVersion: velero.io/v1, kind: PodVolumeRestore}
       volumeBackup: {like: volumeRestore, kind: PodVolumeBackup, fieldSelector: {status.phase: [InProgress], spec.node: ["${node}"]}}
+    logs:
+      moverLog:  # kopia's errors have the level warning. It goes on after them, and the copy fails in the end
+        pods: pod
+        when: step in ['InProgress', 'Failed', 'Canceled'] && !stopped
+        errors: async write error|despite \d+ retries
+        ignore: data path is canceled
+        final: true
     phases:
       - &new
         own: [New]
@@ -256,6 +364,7 @@ owners:
         since: startTime
         waitsOn: [pod, copyingAgent]
         long: true
+      - {own: [Canceling, Canceled], when: stopped, since: endTime}
       - since: endTime
         waitsOn: [pod, claim, snapshot, sourceSnapshot, consumer]
     evidence:
@@ -306,3 +415,35 @@ owners:
       - {name: "${(spec.paused or false) ? 'Paused' : step}", idle: true}
     findings:
       - {<<: *invalid, when: step == 'FailedValidation', idle: true, message: "It makes no backups: ${each}"}
+
+  - apiVersion: velero.io/v1
+    kind: BackupRepository  # its operation is its maintenance, which is tried again until it succeeds
+    fields:
+      last: status.recentMaintenance[-1] or {}
+      result: status.recentMaintenance[-1].result
+    active: result == 'Failed' || job.size() > 0
+    recurring: true
+    start: later((status.lastMaintenanceTime or ''), (spec.maintenanceFrequency or '0s'))
+    operator: [server, helmServer, deployment]
+    objects:
+      job:
+        kind: Job
+        what: maintenance Job
+        labels: {velero.io/repo-name: "${name.size() <= 63 ? name : name.substring(0, 57) + sha256(name).substring(0, 6)}"}
+        where: "!holds(item, 'Complete') && item.metadata.creationTimestamp >= (status.lastMaintenanceTime or '')"
+        slot: maintenance
+    phases:
+      - {name: "${step}", idle: true}
+      - {name: Maintenance, waitsOn: [job], long: true}
+    findings:
+      - reason: MaintenanceFailed
+        when: result == 'Failed' && ((last.message or '') != '' || job.size() == 0)
+        slot: maintenance
+        twin: ContainerFailed
+        attempt: true
+        message: "Its maintenance has failed: ${last.message or 'Velero has kept neither a message nor the Job.'}"
+      - reason: RepositoryNotReady  # Velero connects again every five minutes, and so after each change of the location
+        idle: true
+        when: step == 'NotReady' && !(status.message or '').startsWith('re-establish')
+        patience: 6m
+        message: "No volume of namespace ${spec.volumeNamespace or ''} can be copied to or from it: ${status.message or ''}"

@@ -1,10 +1,14 @@
-"""Functions on the data movers of a Velero Backup or Restore, and on the pods that it restores."""
+"""Functions on a Velero Backup or Restore: its data movers, its errors, and the pods that it restores."""
 
+from fnmatch import fnmatchcase
+
+from eventwatch.model.logs import quote_errors, same_error
 from eventwatch.model.objects import Json
 from eventwatch.profiles.functions.plain import Functions, dig
-from eventwatch.profiles.functions.text import newest
+from eventwatch.profiles.functions.text import later, newest
 
 _RESTORE_HELPERS = ("restore-wait", "restic-wait")
+_HOOK_COMMAND = "post.hook.restore.velero.io/command"
 
 
 def velero_source_snapshots(movers: list[Json]) -> list[str]:
@@ -39,4 +43,41 @@ def velero_awaits_restore(pod: Json) -> bool:
     return any(each.get("name") in _RESTORE_HELPERS and "running" in dig(each, "state") for each in statuses)
 
 
-FUNCTIONS: Functions = [velero_source_snapshots, velero_last_end, velero_failures, velero_awaits_restore]
+def velero_has_hook(spec: Json, pod: Json) -> bool:
+    """Whether the Restore has a command to run in this pod once it has started."""
+    labels, namespace = dig(pod, "metadata", "labels", default={}), dig(pod, "metadata", "namespace")
+    return _HOOK_COMMAND in dig(pod, "metadata", "annotations", default={}) or any(
+        any("exec" in hook for hook in rule.get("postHooks", ()))
+        and velero_includes(rule.get("includedNamespaces") or ["*"], rule.get("excludedNamespaces", []), namespace)
+        and dig(rule, "labelSelector", "matchLabels", default={}).items() <= labels.items()
+        for rule in dig(spec, "hooks", "resources", default=[])
+    )
+
+
+def velero_includes(included: list[str], excluded: list[str], namespace: str) -> bool:
+    is_in, is_out = (any(fnmatchcase(namespace, each) for each in globs) for globs in (included, excluded))
+    return is_in and not is_out
+
+
+def velero_errors(log: list[Json]) -> str:
+    """The errors in the server's log, each once. Of hooks' stderr, only that of a hook that has failed."""
+    failures = [entry["time"] for entry in log if entry["message"].startswith("Error executing hook")]
+    kept: list[Json] = []
+    for entry in log:
+        is_stderr = entry["message"].startswith("stderr: ")
+        if is_stderr and not any(entry["since"] <= time <= later(entry["time"], "1s") for time in failures):
+            continue
+        if not any(same_error(entry["error"], other["error"]) for other in kept):
+            kept.append(entry)
+    return quote_errors([entry["message"].replace("stderr: ", "A hook wrote: ", 1) for entry in kept])
+
+
+FUNCTIONS: Functions = [
+    velero_source_snapshots,
+    velero_last_end,
+    velero_failures,
+    velero_awaits_restore,
+    velero_has_hook,
+    velero_includes,
+    velero_errors,
+]

@@ -59,7 +59,7 @@ def test_a_server_that_is_down_is_why_nothing_takes_a_backup_up(labels):
     assert told(lines_of(velero(BACKUP, ""), server, seconds=610)) == ["open OperatorDown", "open Stalled"]
 
 
-@pytest.mark.parametrize(("key", "phase"), [(BACKUP, "Completed"), (BACKUP, "Deleting"), (UPLOAD, "Completed")])
+@pytest.mark.parametrize(("key", "phase"), [(BACKUP, "Completed"), (UPLOAD, "Completed")])
 def test_one_that_has_finished_asks_for_nothing(key, phase):
     world = World()
     assert world.act({"objects": [velero(key, phase, {"storageLocation": "s3"})]}) == []
