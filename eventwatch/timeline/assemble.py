@@ -42,7 +42,7 @@ def add_history(timeline: Timeline, history: History, *, looked: bool) -> None:
         timeline.phases = phase_rows(spans)
 
     parts = {part.name: part for part in timeline.parts}
-    for each in below:
+    for each in history.children(timeline.owner):
         if not (part := parts.get(each.name.name)):
             timeline.parts.append(_row(each))
         elif not part.steps and each.phases:
@@ -97,23 +97,42 @@ def _between(history: History) -> str:
 
 def finish(timeline: Timeline) -> Timeline:
     """Puts each finding on its part, and everything in the order of time."""
-    parts = {part.name: part for part in timeline.parts}
+    timeline.parts.sort(key=lambda part: (part.start or math.inf, part.name))
+    namesakes: dict[str, list[Row]] = {}
+    for part in timeline.parts:
+        # A StatefulSet's pod keeps its name when it is replaced.
+        (earlier := namesakes.setdefault(part.name, [])).append(part)
+        part.name += f" ({len(earlier)})" if len(earlier) > 1 else ""
+    _fit_to_whole(timeline)
     for mark in timeline.marks:
-        mark.part = next((name for name in mark.names if name in parts), "")
-        if part := parts.get(mark.part):
-            _place(mark, part)
+        if candidates := [part for name in mark.names for part in namesakes.get(name, [])[::-1]]:
+            time = mark.time or math.inf
+            _place(mark, next((part for part in candidates if (part.start or 0) <= time), candidates[0]))
         if mark.state == "failed" and mark.ended:
             mark.since = min(mark.time or mark.ended, mark.ended)
     if timeline.whole.state == "running" and timeline.verdict == "stuck":
         timeline.whole.state = "stuck"
     if undated := sum(mark.time is None for mark in timeline.marks):
         timeline.limits.append(f"Nothing records when {undated} of the findings began.")
-    timeline.parts.sort(key=lambda part: (part.start or math.inf, part.name))
     timeline.marks.sort(key=lambda mark: (mark.time or math.inf, not mark.root_cause))
     return timeline
 
 
+def _fit_to_whole(timeline: Timeline) -> None:
+    whole = timeline.whole
+    if timeline.recurring:
+        if times := [
+            time for row in (whole, *timeline.phases, *timeline.parts) for time in (row.start, row.end) if time
+        ]:
+            whole.start, whole.end = min(times), max(times)
+    elif whole.state in ENDED and whole.end:
+        for part in (part for part in timeline.parts if part.state == "running"):
+            part.state, part.step, part.end = "unknown", "still running at the end", whole.end
+            part.steps = _until(part.steps, part, timeline.now)
+
+
 def _place(mark: Mark, part: Row) -> None:
+    mark.part = part.name
     if mark.state == "open" and part.state in ("running", "queued"):
         part.state = "stuck"
     elif part.state == "failed" and mark.state != "resolved" and part.end:

@@ -110,6 +110,9 @@ class History:
             self.owners[name] = OwnerHistory(name, logger, self.last, self.last, replaced_namesake=bool(known))
         self.owners[name].add(line)
 
+    def children(self, name: OwnerName) -> list[OwnerHistory]:
+        return [each for each in self.below(name) if each.parent == (name.kind, name.name)]
+
     def below(self, name: OwnerName) -> list[OwnerHistory]:
         """The owners that work for that one, each followed by those that work for it in turn."""
         children: dict[tuple[str, str], list[OwnerHistory]] = {}

@@ -58,6 +58,6 @@ class Playback:
         rows = []
         for pod, deleted in (self._pods[uid] for uid in self._pods_of.get(owner, ())):
             rows.append(row := pod_row(pod, min(deleted or until, until)))
-            if deleted and not pod.ended:
+            if deleted and deleted <= until and not pod.ended:
                 row.state, row.step = "unknown", "deleted"
         return rows

@@ -138,7 +138,8 @@ class _Chart:
         # The shortest are drawn first, so that a cell shows the step that most of it is.
         steps = [step for step in row.steps if is_phase or step.name in self._steps]
         for step in sorted(steps, key=lambda step: step.end - step.start):
-            fill(step.start, step.end, self._steps.get(step.name, _PHASE))
+            own_sign = is_phase and not self._timeline.phases_of_parts
+            fill(step.start, step.end, _PHASE if own_sign else self._steps.get(step.name, _PHASE))
         for step in () if is_phase else steps:
             if self._steps[step.name] in cells:
                 self._drawn[step.name] = self._steps[step.name]

@@ -1,5 +1,6 @@
 """Reads the times that an object records of itself, by the names that Kubernetes and most operators give them."""
 
+import math
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
@@ -96,4 +97,8 @@ def pod_row(pod: Pod, now: float) -> Row:
     steps += [Span("Running", started, max(started, end))] if started else []
     states: dict[str, State] = {"Succeeded": "done", "Failed": "failed"}
     state = states.get(pod.status.phase, "running")
-    return Row(label(pod.metadata.name), state, created or started, end, steps, "" if pod.ended else pod.status.phase)
+    row = Row(label(pod.metadata.name), state, created or started, end, steps, "" if pod.ended else pod.status.phase)
+    # A pod that is told to stop exits with an error.
+    if state == "failed" and (pod.metadata.deletion_asked or math.inf) <= end:
+        row.state, row.step = "unknown", "deleted"
+    return row

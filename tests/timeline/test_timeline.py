@@ -16,9 +16,11 @@ from eventwatch.model.errors import UserError
 from eventwatch.model.objects import Kind
 from eventwatch.model.times import format_time
 from eventwatch.timeline import terminal
+from eventwatch.timeline.assemble import finish
 from eventwatch.timeline.build import build
 from eventwatch.timeline.document import document
 from eventwatch.timeline.exports import read_lines
+from eventwatch.timeline.model import Mark, OwnerName, Row, Timeline
 from eventwatch.timeline.page import page
 from tests.dump.samples import catalog, stored, stuck_job
 from tests.support.daemon import eventwatch
@@ -274,3 +276,13 @@ def test_a_backup_that_has_succeeded_still_shows_its_volumes(tmp_path):
         ("b-30", "done", 60),
     ]
     assert "Some parts may be lacking" in found.limits[0], "the files say nothing of DataUploads"
+
+
+def test_a_finding_goes_to_the_pod_that_had_the_name_at_the_time():
+    pods = [Row("db-0", "done", 100, 200), Row("db-0", "running", 300, 900), Row("db-0", "failed", 200, 300)]
+    mark = Mark("1", "Unhealthy", "", "Pod db-0", "resolved", since=250, names=("db-0",))
+    found = finish(
+        Timeline(OwnerName("Task", "", "t"), "succeeded", 900, Row("t", "done", 100, 400), [], pods, marks=[mark])
+    )
+    assert [(part.name, part.end) for part in found.parts] == [("db-0", 200), ("db-0 (2)", 300), ("db-0 (3)", 400)]
+    assert mark.part == "db-0 (2)"
