@@ -1,6 +1,5 @@
 """Reads the times that an object records of itself, by the names that Kubernetes and most operators give them."""
 
-import math
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
@@ -99,6 +98,7 @@ def pod_row(pod: Pod, now: float) -> Row:
     state = states.get(pod.status.phase, "running")
     row = Row(label(pod.metadata.name), state, created or started, end, steps, "" if pod.ended else pod.status.phase)
     # A pod that is told to stop exits with an error.
-    if state == "failed" and (pod.metadata.deletion_asked or math.inf) <= end:
+    asked = pod.metadata.deletion_asked
+    if state == "failed" and asked and (asked <= end or not pod.runs_to_completion):
         row.state, row.step = "unknown", "deleted"
     return row
