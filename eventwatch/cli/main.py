@@ -19,6 +19,7 @@ COMMANDS = {
     "wait": "Wait for operations to end, and exit with their outcome.",
     "record": "Record a cluster, for `replay` or a bug report.",
     "replay": "Print what `run` would have printed during a recording.",
+    "mcp": "Answer an assistant, by the Model Context Protocol.",
     "webhook": "Warn of a mistaken configuration as it is applied.",
     "demo": "See stuck operations explained, on a local control plane.",
     "profile": "List, show and check profiles.",

@@ -1,0 +1,1 @@
+"""`eventwatch mcp`: answers an assistant over the Model Context Protocol."""
