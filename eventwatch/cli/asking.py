@@ -1,5 +1,6 @@
 """What the commands share that ask one question of a cluster, or of files."""
 
+import atexit
 import contextlib
 import gc
 import itertools
@@ -7,7 +8,7 @@ import logging
 import os
 import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import click
 
@@ -95,7 +96,7 @@ def looking(settings: "Settings") -> Iterator[None]:
     for message in settings.catalog.displaced:
         logging.getLogger("eventwatch").warning(printable(message))
     gc.freeze()
-    gc.set_threshold(50_000)
+    gc.set_threshold(300_000)
     gc.enable()
     try:
         yield
@@ -115,3 +116,9 @@ def import_aiohttp() -> None:
     finally:
         del os.environ["SSL_CERT_FILE"]
         os.environ.update({} if given is None else {"SSL_CERT_FILE": given})
+
+
+def exit_at_once(code: int) -> NoReturn:
+    """For a command that has used only print_answer, which keeps no buffer. Python would free each object first."""
+    atexit._run_exitfuncs()
+    os._exit(code)

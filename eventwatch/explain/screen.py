@@ -3,8 +3,9 @@
 import os
 import sys
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from rich.console import Console, Group, RenderableType
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.text import Text
 
 from eventwatch.explain.answer import Survey
@@ -18,6 +19,15 @@ _NARROWEST = 60
 """Any narrower, and the deep branches of a tree have no room left for their text."""
 _COMMANDS = ("kubectl get ", "kubectl logs ", "eventwatch record ")
 """These are to be pasted, so they are never wrapped."""
+
+
+class _Line(NamedTuple):
+    """Skips the search for line breaks, which is most of what a thousand lines in a pipe would cost."""
+
+    text: Text
+
+    def __rich_console__(self, console: Console, _: ConsoleOptions) -> RenderResult:
+        return self.text.render(console, end="\n")
 
 
 def console() -> Console:
@@ -42,7 +52,10 @@ def rendered(survey: Survey, *, named: bool) -> str:
 
 
 def parts(survey: Survey, named: bool, width: int | None, *, bars: bool = False) -> Iterator[RenderableType]:
-    yield Escaped(Group(*_parts(survey, named, width, bars)))
+    found = _parts(survey, named, width, bars)
+    yield Escaped(
+        Group(*(_Line(part) if isinstance(part, Text) and part.no_wrap and not width else part for part in found))
+    )
 
 
 def _parts(survey: Survey, named: bool, width: int | None, bars: bool) -> Iterator[RenderableType]:
