@@ -411,10 +411,15 @@ owners:
       last: newest([(status.lastBackup or ''), (status.lastSkipped or '')])
     objects:
       backups: {kind: Backup, labels: {velero.io/schedule-name: "${name}"}}
+      location:
+        kind: BackupStorageLocation
+        when: "!(spec.paused or false)"
+        where: "has(template.storageLocation) ? item.metadata.name == template.storageLocation : (item.spec.default or false)"
     phases:
       - {name: "${(spec.paused or false) ? 'Paused' : step}", idle: true}
     findings:
       - {<<: *invalid, when: step == 'FailedValidation', idle: true, message: "It makes no backups: ${each}"}
+      - {<<: *unavailable, idle: true}  # its next run would fail validation
 
   - apiVersion: velero.io/v1
     kind: BackupRepository  # its operation is its maintenance, which is tried again until it succeeds

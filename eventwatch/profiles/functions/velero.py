@@ -4,8 +4,10 @@ from fnmatch import fnmatchcase
 
 from eventwatch.model.logs import quote_errors, same_error
 from eventwatch.model.objects import Json
+from eventwatch.model.text import listing
 from eventwatch.profiles.functions.plain import Functions, dig
 from eventwatch.profiles.functions.text import later, newest
+from eventwatch.profiles.functions.velero_claims import velero_claims
 
 _RESTORE_HELPERS = ("restore-wait", "restic-wait")
 _HOOK_COMMAND = "post.hook.restore.velero.io/command"
@@ -21,7 +23,7 @@ def velero_last_end(movers: list[Json]) -> str:
 
 
 def velero_failures(movers: list[Json], quote: bool) -> str:
-    """A sentence to append that counts those that have failed, or ''. With `quote`, the first one's message follows."""
+    """A sentence to append that names the volumes not copied, or ''. With `quote`, the first message follows."""
     failed = {
         f"{mover['kind']} {mover['metadata']['name']}": mover
         for mover in movers
@@ -34,7 +36,17 @@ def velero_failures(movers: list[Json], quote: bool) -> str:
     # Such a mover has no finding of its own that could say more.
     if canceled := [name for name, mover in failed.items() if dig(mover, "spec", "cancel") and not messages[name]]:
         said = f" {canceled[0]} was canceled, by a user or by Velero at its timeout (itemOperationTimeout).{said}"
-    return f" {'1 volume was' if len(failed) == 1 else f'{len(failed)} volumes were'} not copied.{said}"
+    volumes = list(dict.fromkeys(map(_volume_in_words, failed.values())))
+    return f" {listing(volumes)} {'was' if len(volumes) == 1 else 'were'} not copied.{said}"
+
+
+def _volume_in_words(mover: Json) -> str:
+    claim, pod = next(iter(velero_claims(mover)), "/"), dig(mover, "spec", "pod", default={})
+    if not claim.endswith("/"):
+        return claim
+    if pod:
+        return f"Volume {dig(mover, 'spec', 'volume')} of Pod {dig(pod, 'namespace')}/{dig(pod, 'name')}"
+    return f"The volume of {mover['kind']} {mover['metadata']['name']}"
 
 
 def velero_awaits_restore(pod: Json) -> bool:

@@ -2,6 +2,7 @@ import hashlib
 
 import pytest
 
+from tests.support.builders import backups
 from tests.support.builders.jobs import event, pending
 from tests.support.builders.kubernetes import ago, manifest, running
 from tests.support.builders.velero import BACKUP, MOVERS, UPLOAD, broken_snapshot, items, mover, velero
@@ -184,3 +185,45 @@ def test_progress_that_was_frozen_before_start_up_may_follow_from_any_restart_in
     backup = velero(BACKUP, "InProgress", startTimestamp=ago(2 * HOUR), progress=items(4))
     lines = lines_of(backup, server("s", running(restarted - 10, lastState=killed)), seconds=1810)
     assert told(lines) == [*causes, "open ProgressFrozen"]
+
+
+@pytest.mark.parametrize(
+    ("template", "paused", "found"),
+    [
+        ({}, False, True),
+        ({"storageLocation": "main"}, False, True),
+        ({"storageLocation": "dr"}, False, False),
+        ({}, True, False),
+    ],
+)
+def test_a_schedule_whose_storage_location_is_unavailable_is_found_before_its_next_run(template, paused, found):
+    def location(name, phase):
+        return velero(
+            f"BackupStorageLocation/velero/{name}", phase, {"default": name == "main"}, message="no such bucket"
+        )
+
+    world = World()
+    world.act(
+        {
+            "objects": [
+                backups.schedule(template, paused=paused),
+                *backups.night(),
+                location("main", "Available"),
+                location("dr", "Available"),
+            ]
+        }
+    )
+    world.act({"objects": [location("main", "Unavailable")]})
+    said = [(line["ownerKind"], line["objectName"], line["eventMessage"]) for line in world.wait(120)]
+    assert said == [("Schedule", "main", "no such bucket")] * found
+    ended = world.act({"objects": [location("main", "Available")]}) + world.wait(60)
+    assert [line["findingState"] for line in ended] == ["resolved"] * found
+
+
+def test_a_partial_backup_names_the_claims_that_it_did_not_copy():
+    run = backups.backup(phase="PartiallyFailed", age=120, errors=2)
+    lines = lines_of(
+        run, backups.upload(run, "wiki/data", "Failed"), backups.pod_volume(run, "Failed", named=False), seconds=30
+    )
+    (said,) = [line["eventMessage"] for line in lines if line["eventReason"] == "PartiallyFailed"]
+    assert "wiki/data" in said and "Volume files of Pod shop/app" in said and "were not copied" in said
