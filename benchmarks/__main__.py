@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Callable
 from functools import partial
 
-from benchmarks import answers, changes, coverage, crowds, dumps, history, messages, replays, shards, storms
+from benchmarks import answers, changes, coverage, crowds, dumps, history, logs, messages, replays, shards, storms
 from benchmarks.storms import Figures
 from eventwatch.demo import crds
 from eventwatch.demo.controlplane import ControlPlane
@@ -33,6 +33,8 @@ LOADS: dict[str, Callable[[], Figures]] = {
         changes.agents,
         changes.claims,
         changes.stalls,
+        logs.chatter,
+        logs.streams,
         answers.answers,
         dumps.dumps,
     )
