@@ -51,6 +51,8 @@ class _Collector:
         self._loading = int(self._claims.unknown is Unknown.LOADING)
         self._scheduled: set[str] = set()
         """The uids of the runs that belong to a schedule."""
+        self._named: set[ClaimName] = set()
+        """The claims that a protector names, and does not merely take with their namespace."""
         self._partly_read: dict[str, str] = {}
         """By profile, a kind of its protectors that could not be listed."""
         self.inventory = Inventory(list(self._claims), lacks_claims=bool(self._claims.unknown))
@@ -105,7 +107,9 @@ class _Collector:
         try:
             if not reading.variables.test(spec.backup):
                 return
-            claims = self._claims.within(data_scope(spec, reading.variables, reading.owner.metadata.namespace))
+            scope = data_scope(spec, reading.variables, reading.owner.metadata.namespace)
+            claims = self._claims.within(scope)
+            self._named.update(scope.claims)
             runs = reading.lookups.find(reading.spec.runs).objects if reading.spec.runs else []
             self._scheduled.update(run.metadata.uid for run in runs)
             protections = self._protections(reading, spec, claims, runs) if claims else {}
@@ -175,8 +179,7 @@ class _Collector:
             if obj and (reason := obj.metadata.annotations.get(NO_BACKUP)) is not None and reason != "false":
                 return f"{what} has the annotation {NO_BACKUP}{f': {reason}' if reason else '.'}"
         # A claim that a mover has filled can be put to use, and be given a backup of its own.
-        protections = self.inventory.protections.get(ClaimName.of(claim), ())
-        if any((data := each.protector.profile.spec.data) and data.namespaces == "" for each in protections):
+        if ClaimName.of(claim) in self._named:
             return ""
         profile = next((name for name, selector in temporary if _selects(selector, claim)), None)
         return f"It is a working claim of {profile}." if profile else ""

@@ -1,16 +1,17 @@
 """Finds the owners that hold the data of a namespace or a claim, wherever they are themselves."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from eventwatch.diagnosis.observation import Request
 from eventwatch.diagnosis.observing.reading import Reading
 from eventwatch.diagnosis.settings import Settings
-from eventwatch.model.objects import LOCAL, Kind, Obj
+from eventwatch.model.objects import LOCAL, Obj
 from eventwatch.model.view import NotKnown, Query, Unknown, View
 from eventwatch.profiles.compiler import OwnerProfile
-from eventwatch.profiles.data import ClaimName, Claims, data_scope
+from eventwatch.profiles.data import ClaimName, Claims, copies, data_scope
 from eventwatch.profiles.expressions import ExpressionError
+from eventwatch.profiles.schema import Data
 
 
 def holders(view: View, settings: Settings, namespace: str, claim: str = "") -> list[tuple[Obj, OwnerProfile]]:
@@ -23,18 +24,48 @@ def holders(view: View, settings: Settings, namespace: str, claim: str = "") -> 
     ]
 
 
-def kinds_held_elsewhere(settings: Settings) -> list[Kind]:
-    """Those whose objects take whole namespaces, and so lie outside them."""
-    return [kind for p in settings.catalog.owners if p.spec.data and p.spec.data.namespaces != "" for kind in p.kinds]
+def holders_outside(
+    view: View, settings: Settings, namespaces: Sequence[str], *, optional: bool = False
+) -> list[tuple[Obj, OwnerProfile]]:
+    """The owners in other namespaces that hold data of these, less the runs that failed only for other data."""
+    found = []
+    for profile in settings.catalog.owners if "" not in namespaces else ():
+        if profile.spec.data and profile.spec.data.namespaces != "":
+            found += [
+                (obj, profile)
+                for obj in _owners(view, settings, profile, "", optional)
+                if obj.metadata.namespace not in ("", *namespaces)
+                and _concerns(Reading(obj, profile, view, settings, Request(0)), profile.spec.data, namespaces)
+            ]
+    return found
+
+
+def _concerns(reading: Reading, data: Data, namespaces: Sequence[str]) -> bool:
+    variables, home = reading.variables, reading.owner.metadata.namespace
+    with reading:
+        try:
+            if not any(map(data_scope(data, variables, home).touches, namespaces)):
+                return False
+            if not (variables.test(reading.spec.partial) and variables.test(data.only_copies_failed)):
+                return True
+            failed = (copy for source in data.copies for copy in copies(source, variables) if copy.result == "failed")
+            return any(ClaimName.parse(copy.claim, home).namespace in (home, *namespaces) for copy in failed)
+        except (NotKnown, ExpressionError):
+            return True  # It may, and its diagnosis names what is lacking.
+
+
+def _owners(view: View, settings: Settings, profile: OwnerProfile, namespace: str, optional: bool) -> Iterator[Obj]:
+    for kind in profile.kinds:
+        answer = view.find(Query(LOCAL, kind, namespace, labels=profile.labels, optional=optional))
+        if not isinstance(answer, Unknown):
+            yield from (obj for obj in answer if settings.profile_for(obj) is profile)
 
 
 def _candidates(view: View, settings: Settings, namespace: str) -> Iterator[tuple[Obj, OwnerProfile]]:
     for profile in settings.catalog.owners:
         if data := profile.spec.data:
-            for kind in profile.kinds:
-                answer = view.find(Query(LOCAL, kind, "" if data.namespaces else namespace, labels=profile.labels))
-                if not isinstance(answer, Unknown):
-                    yield from ((obj, profile) for obj in answer if settings.profile_for(obj) is profile)
+            where = "" if data.namespaces else namespace
+            yield from ((obj, profile) for obj in _owners(view, settings, profile, where, False))
 
 
 def _holds(reading: Reading, wanted: ClaimName, claims: Claims | None) -> bool:

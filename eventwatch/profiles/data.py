@@ -82,7 +82,8 @@ def data_scope(data: Data, variables: Variables, own_namespace: str) -> DataScop
     except (KeyError, TypeError):
         raise ExpressionError("data.claims: expected a list of claims, or of their names") from None
     namespaces, excepted = (tuple(map(str, items(each))) for each in (data.namespaces, data.except_namespaces))
-    return DataScope(tuple(dict.fromkeys(claims)), namespaces, excepted)
+    whole = tuple(claim.namespace for claim in claims if claim.name == "*")
+    return DataScope(tuple(dict.fromkeys(c for c in claims if c.name != "*")), namespaces + whole, excepted)
 
 
 class Copy(msgspec.Struct, rename="camel", frozen=True, forbid_unknown_fields=True, gc=False):

@@ -51,6 +51,7 @@ CASES = {
     "a Job that succeeded": ("ok", "", cron_job(**WELL), job("Complete", "CompletionsReached")),
     "a success that is not kept": ("ok", "", cron_job(**WELL)),
     "a CronJob in another namespace": ("ok", "", cron_job("shop/data", "ops", **WELL)),
+    "a CronJob for the whole namespace": ("ok", "", cron_job("*", **WELL)),
     "a Job that failed": ("failing", "DeadlineExceeded", cron_job(**BADLY), job("Failed", "DeadlineExceeded")),
     "a failure that is not kept": ("failing", "not kept", cron_job(**BADLY)),
     "a CronJob that is overdue": ("stale", "", cron_job(lastScheduleTime=4 * DAY, lastSuccessfulTime=4 * DAY - 9)),
