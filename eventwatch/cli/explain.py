@@ -13,6 +13,7 @@ from eventwatch.cli.loop import run_loop
 from eventwatch.cli.options import flag
 from eventwatch.cli.output import print_answer
 from eventwatch.model.errors import UserError
+from eventwatch.model.selectors import Selector, parse_selector
 
 
 def _complete_target(context: click.Context, _: click.Parameter, incomplete: str) -> list[str]:
@@ -41,6 +42,9 @@ def explain(
     ] = None,
     namespace: asking.Namespaces = None,
     all_namespaces: asking.AllNamespaces = False,
+    selector: Annotated[
+        str | None, flag("selector", "List only those with these labels.", "-l", metavar="SELECTOR")
+    ] = None,
     output: Annotated[Literal["tree", "json"], flag("output", "The form of the answer.", "-o")] = "tree",
     from_: asking.From = None,
     at: asking.At = None,
@@ -52,13 +56,14 @@ def explain(
     discover_clusters: options.Discover = False,
     profile: options.Profiles = None,
     only: options.Only = None,
+    follow: options.Follow = None,
     read_logs: options.LogsIfAllowed = None,
     patience: options.Patience = "60s",
     stall_after: options.StallAfter = "10m",
     lookback: Annotated[str, flag("lookback", "How old a failure may be to be listed.", metavar="DURATION")] = "1h",
     max_age: options.MaxAge = None,
 ) -> None:
-    """Say why one operation is stuck, or list all that are going on.
+    """Say why one operation or any other object is stuck, or list all that are going on.
 
     Exits with 0 if there is no finding, 1 if there are findings, and 2 if it could not look.
     """
@@ -68,6 +73,7 @@ def explain(
     if watch and paths:
         raise UserError("--watch needs a cluster: files do not change")
     namespaces = asking.namespaces(namespace, all_namespaces)
+    labels = _selector(selector or "", name)
 
     # Most of the wait for an answer is imports, and what they make is never garbage.
     gc.disable()
@@ -75,7 +81,7 @@ def explain(
     from eventwatch.explain.answer import Question
 
     settings = Settings(
-        options.catalog(profile, only),
+        options.catalog(profile, only, follow),
         patience=options.duration("patience", patience),
         stall_after=options.duration("stall-after", stall_after),
         lookback=options.duration("lookback", lookback),
@@ -86,16 +92,19 @@ def explain(
     )
     if paths:
         from eventwatch.explain.files import read
+        from eventwatch.explain.kinds_in_files import may_matter
         from eventwatch.explain.offline import survey_files
     else:
         asking.import_aiohttp()
         from eventwatch.explain.survey import survey
 
         reach = options.reach(kubeconfig, context, remote, discover_clusters)
-    question = Question(kind, name, namespaces)
+    question = Question(kind, name, namespaces, labels, upward=True)
     with asking.looking(settings):
         if paths:
-            found = survey_files(question, read(paths, now, settings.catalog), settings)
+            found = survey_files(
+                question, read(paths, now, settings.catalog, may_matter(kind, settings.catalog)), settings
+            )
         elif watch:
             from eventwatch.explain.watch import watch as keep_current
 
@@ -117,3 +126,12 @@ def explain(
     # Otherwise Python searches all that was loaded for garbage before it exits.
     gc.freeze()
     sys.exit(found.exit_code)
+
+
+def _selector(text: str, name: str) -> Selector:
+    if text and name:
+        raise UserError("-l narrows a list: give either a name or a selector")
+    try:
+        return parse_selector(text)
+    except ValueError as error:
+        raise UserError(f"-l: {error}") from None

@@ -37,6 +37,10 @@ Profiles = Annotated[
     repeatable("profile", "A profile file or folder; replaces a built-in of its name.", metavar="PATH"),
 ]
 Only = Annotated[list[str] | None, repeatable("only", "Use only the profile of this name.", metavar="NAME")]
+Follow = Annotated[
+    list[str] | None,
+    repeatable("follow", "Also take every object of this kind, though it has no profile or label.", metavar="KIND"),
+]
 ReadLogs = Annotated[bool, flag("read-logs", "Read the logs of failed containers, and the operator's.")]
 LogsIfAllowed = Annotated[
     bool | None,
@@ -97,10 +101,10 @@ def address(text: str) -> tuple[str, int]:
     return match[1] or match[2], int(match[3])
 
 
-def catalog(profiles: list[str] | None, only: list[str] | None = None) -> "Catalog":
+def catalog(profiles: list[str] | None, only: list[str] | None = None, follow: list[str] | None = None) -> "Catalog":
     from eventwatch.profiles.catalog import Catalog
 
-    return Catalog([Path(path) for path in profiles or ()], names(only))
+    return Catalog([Path(path) for path in profiles or ()], names(only), names(follow))
 
 
 def line_settings(given: dict[str, Any], *, check_idle: bool = False) -> "Settings":
@@ -108,7 +112,7 @@ def line_settings(given: dict[str, Any], *, check_idle: bool = False) -> "Settin
     from eventwatch.diagnosis.settings import Settings
 
     return Settings(
-        catalog(given["profile"], given["only"]),
+        catalog(given["profile"], given["only"], given["follow"]),
         namespaces=tuple(map(namespace, names(given["namespace"]))),
         patience=duration("patience", given["patience"]),
         stall_after=duration("stall-after", given["stall_after"]),

@@ -1,4 +1,4 @@
-"""`eventwatch profile list|show|check|schema`."""
+"""`eventwatch profile list|show|init|check|schema`."""
 
 import json
 from pathlib import Path
@@ -6,8 +6,9 @@ from typing import Annotated
 
 import click
 
-from eventwatch.cli import options
+from eventwatch.cli import asking, options
 from eventwatch.cli.command import argument, command
+from eventwatch.cli.loop import run_loop
 from eventwatch.cli.output import print_answer
 from eventwatch.model.errors import UserError
 from eventwatch.model.text import printable
@@ -28,9 +29,31 @@ def show(name: Annotated[str, argument()], profile: options.Profiles = None) -> 
         print_answer(loaded.path.read_bytes())
 
 
+def init(
+    kind: Annotated[str, argument(help="As kubectl spells it.")],
+    namespace: asking.Namespaces = None,
+    all_namespaces: asking.AllNamespaces = False,
+    from_: asking.From = None,
+    kubeconfig: options.Kubeconfig = None,
+    context: options.Context = None,
+) -> None:
+    """Print a first profile for a kind, from what its objects show."""
+    from eventwatch.diagnosis.settings import Settings
+    from eventwatch.explain import sampling
+
+    settings, namespaces = Settings(options.catalog(None)), asking.namespaces(namespace, all_namespaces)
+    with asking.looking(settings):
+        if from_:
+            print_answer(sampling.profile_from_files(kind, namespaces, from_, settings.catalog))
+        else:
+            reach = options.reach(kubeconfig, context)
+            print_answer(run_loop(sampling.profile_from_cluster(kind, namespaces, reach, settings)))
+
+
 def check(files: Annotated[list[Path], argument(metavar="FILE...")]) -> None:
     """Name the file, place and cause of each mistake."""
     from eventwatch.profiles.catalog import files_in, load
+    from eventwatch.profiles.dropped import dropped_fields
     from eventwatch.profiles.spelling import misspelt_kinds
 
     mistakes = []
@@ -40,8 +63,8 @@ def check(files: Annotated[list[Path], argument(metavar="FILE...")]) -> None:
         except UserError as error:
             mistakes.append(str(error))
             continue
-        if misspelt := list(misspelt_kinds(loaded)):
-            mistakes.append(loaded.report(misspelt))
+        if futile := [*misspelt_kinds(loaded), *(each for owner in loaded.owners for each in dropped_fields(owner))]:
+            mistakes.append(loaded.report(futile))
         else:
             print_answer(printable(f"{file}: profile {loaded.name} is valid\n"))
     if mistakes:
@@ -57,6 +80,6 @@ def schema() -> None:
 
 profile = click.Group(
     "profile",
-    [command(list_, "list"), command(show), command(check), command(schema)],
-    help="List, show and check profiles.",
+    [command(list_, "list"), command(show), command(init), command(check), command(schema)],
+    help="List, show, start and check profiles.",
 )

@@ -20,6 +20,7 @@ def record(
     for_: Annotated[str | None, flag("for", "How long to record; default: until Ctrl-C.", metavar="DURATION")] = None,
     profile: options.Profiles = None,
     only: options.Only = None,
+    follow: options.Follow = None,
     read_logs: options.ReadLogs = False,
     remote: options.Remotes = None,
     discover_clusters: options.Discover = False,
@@ -29,7 +30,7 @@ def record(
     from eventwatch.diagnosis.settings import Settings
 
     namespaces = tuple(map(options.namespace, options.names(namespace)))
-    settings = Settings(options.catalog(profile, only), namespaces=namespaces, read_logs=read_logs)
+    settings = Settings(options.catalog(profile, only, follow), namespaces=namespaces, read_logs=read_logs)
     seconds = None if for_ is None else options.duration("for", for_)
     reach = options.reach(kubeconfig, context, remote, discover_clusters)
 

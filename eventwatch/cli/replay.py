@@ -17,6 +17,7 @@ def replay(
     format_: options.LineFormat = "json",
     profile: options.Profiles = None,
     only: options.Only = None,
+    follow: options.Follow = None,
     patience: options.Patience = "60s",
     stall_after: options.StallAfter = "10m",
     remind_every: options.RemindEvery = "10m",

@@ -26,6 +26,7 @@ def wait(
     discover_clusters: options.Discover = False,
     profile: options.Profiles = None,
     only: options.Only = None,
+    follow: options.Follow = None,
     read_logs: options.LogsIfAllowed = None,
     patience: options.Patience = "60s",
     stall_after: options.StallAfter = "10m",
@@ -47,7 +48,7 @@ def wait(
     from eventwatch.wait.run import wait as wait_for
 
     settings = Settings(
-        options.catalog(profile, only),
+        options.catalog(profile, only, follow),
         patience=options.duration("patience", patience),
         stall_after=options.duration("stall-after", stall_after),
         read_logs=read_logs is not False,

@@ -16,7 +16,7 @@ from eventwatch.daemon.engine import Engine
 from eventwatch.daemon.leadership import LeaderGate
 from eventwatch.diagnosis.monitor import Update
 from eventwatch.diagnosis.state import Diagnosis
-from eventwatch.explain.owners import spelled
+from eventwatch.explain.kinds import spelled
 from eventwatch.model.errors import UserError
 from eventwatch.profiles.catalog import BUILTIN
 from eventwatch.report.active_alerts import ActiveAlerts

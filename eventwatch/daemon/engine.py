@@ -8,6 +8,7 @@ from eventwatch.cluster.loop import MonitorLoop
 from eventwatch.cluster.watching.shard import Shard
 from eventwatch.cluster.watching.watch import Watch, WatchScope
 from eventwatch.daemon.absent import warn_of_absent_namespaces, warn_of_unserved_kinds
+from eventwatch.daemon.following import Following
 from eventwatch.daemon.leadership import LeaderGate
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.model.objects import Kind, Obj
@@ -27,25 +28,40 @@ class Engine:
         self._gate = gate
         self._watch_of: dict[str, Watch] = {}
         """By uid, the watch through which each owner is followed."""
-        scopes = {
-            (kind, WatchScope(namespace, selector(profile.labels))): None
-            for profile in settings.catalog.owners
-            for kind in profile.kinds
-            for namespace in settings.namespaces or ("",)
-        }
         self._shard = Shard(clusters.local.link)
-        self._shard.size = len(scopes)
+        self._scopes: set[tuple[Kind, WatchScope]] = set()
         self._starting: set[Watch] = set()
         self._watches: dict[tuple[str, str], list[Watch]] = {}
         """By the kind's name and the namespace."""
-        for kind, scope in scopes:
+        self._following = Following(self.monitor)
+        self._watch_owners()
+
+    def _watch_owners(self) -> None:
+        """Those of the catalog that are not watched yet."""
+        catalog = self.settings.catalog
+        new = {
+            (kind, scope): None
+            for profile in catalog.owners
+            for kind in profile.kinds
+            for namespace in (catalog.is_namespaced(kind) and self.settings.namespaces) or ("",)
+            if (kind, scope := WatchScope(namespace, selector(profile.labels))) not in self._scopes
+        }
+        self._scopes.update(new)
+        self._shard.size = len(self._scopes)
+        for kind, scope in new:
             self._starting.add(watch := self._follow(kind, scope))
             self._watches.setdefault((kind.name, scope.namespace), []).append(watch)
+
+    def _learnt_kinds(self) -> None:
+        self._watch_owners()
+        # What they await may own objects of the new kinds.
+        for owner in self.monitor.owners.values():
+            owner.wake()
 
     @property
     def ready(self) -> bool:
         """Every owner kind has been listed, or found absent or forbidden. An outage does not undo it."""
-        return not self._starting
+        return not (self._starting or self._following.starting)
 
     @property
     def wedged(self) -> bool:
@@ -100,8 +116,10 @@ class Engine:
         link = self.clusters.local.link
         self.clusters.spawn(warn_of_absent_namespaces(link, self.settings.namespaces, self._namespaces_with_owners))
         self.clusters.spawn(warn_of_unserved_kinds(link, self.settings.catalog))
+        self.clusters.spawn(self._following.discover(link, self._learnt_kinds))
         while True:
             await self._loop.changes()
             for update in self._loop.step(_TIME_SLICE):
                 log_errors(update)
+                self._following.warn_if_not_understood(update)
                 self._gate.diagnosed(update)

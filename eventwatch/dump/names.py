@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from eventwatch.model.objects import Kind
+from eventwatch.model.served import ServedKind
 
 _SHORT = {
     "BackupStorageLocation": "bsl",
@@ -55,6 +56,10 @@ def plural(kind: Kind) -> str:
 def resource(kind: Kind) -> str:
     """For `kubectl get`. Several operators have a kind named Backup, so a custom kind comes with its group."""
     return plural(kind) if built_in(kind) else f"{plural(kind)}.{group(kind)}"
+
+
+def as_served(kind: Kind, *, namespaced: bool = True) -> ServedKind:
+    return ServedKind(kind, plural(kind), namespaced, tuple(_SHORT.get(kind.name, "").split()))
 
 
 class KindNames:

@@ -4,13 +4,17 @@ import dataclasses
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from eventwatch.diagnosis.monitor import Monitor, MonitoredOwner
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.diagnosis.state import OperationState
+from eventwatch.explain.doubt import conventional_verdict, doubt_about
 from eventwatch.explain.explanation import Explanation, explanation_of
 from eventwatch.explain.owners import Owner
 from eventwatch.kinds.rules import named
-from eventwatch.model.objects import Kind
+from eventwatch.model.objects import Custom, Kind
+from eventwatch.model.selectors import Selector
 
 _URGENCY = ["stuck", "failed", "misconfigured", "unknown", "running", "idle", "deleted"]
 
@@ -21,6 +25,10 @@ class Question:
     name: str = ""
     namespaces: tuple[str, ...] | None = None
     """None is kubectl's default; an empty name is every namespace."""
+    selector: Selector = field(default_factory=Selector)
+    """It narrows a list."""
+    upward: bool = False
+    """With a name: also the operations that await that object."""
 
     def settings(self, given: Settings) -> Settings:
         return dataclasses.replace(given, check_idle=True, check_finished=False) if self.name else given
@@ -37,6 +45,8 @@ class Survey:
     """The owners that are not listed: idle, finished, or failed long ago."""
     unseen: list[str] = field(default_factory=list)
     """Each reason why the answer may lack something."""
+    above: frozenset[str] = frozenset()
+    """The uids of the operations that are shown because they await the object that was named."""
 
     @property
     def where(self) -> str:
@@ -66,19 +76,24 @@ def fill(survey: Survey, monitor: Monitor, question: Question, owners: list[Moni
     if not question.name:
         # A schedule's runs are listed, though they have no label of their own.
         owners = [*owners, *(run for owner in owners for run, role in owner.related.items() if role == "run")]
-    explanations = [
-        each for owner in dict.fromkeys(owners) if (each := explanation_of(owner, checks=bool(question.name)))
-    ]
+    explanations = []
+    for owner in dict.fromkeys(owners):
+        if (question.name or not _is_inert(owner)) and (each := explanation_of(owner, checks=bool(question.name))):
+            each.doubt = "" if each.findings else doubt_about(owner, survey.now, monitor.settings.stall_after)
+            explanations.append(each)
+    _share_causes(explanations, survey.above)
     oldest = survey.now - monitor.settings.lookback
     shown = (each for each in explanations if question.name or monitor.settings.trace or _going_on(each, oldest))
     survey.explanations = sorted(shown, key=_urgent_first)
+    # The object that was named comes before the operations that await it.
+    survey.explanations.sort(key=lambda each: each.diagnosis.operation.uid in survey.above)
     survey.at_rest = len(explanations) - len(survey.explanations)
 
     reasons = list(unseen)
     diagnoses = [member.diagnosis for each in survey.explanations for member in each.family()]
     for diagnosis in diagnoses:
-        profile, owner = diagnosis.operation.profile, diagnosis.operation.owner
-        reasons += [f"An expression of profile {profile} fails on {owner}: {error}" for error in diagnosis.errors]
+        profile, ref = diagnosis.operation.profile, diagnosis.operation.owner
+        reasons += [f"An expression of profile {profile} fails on {ref}: {error}" for error in diagnosis.errors]
     reasons = reasons or [
         f"No answer has come yet for what {each.operation.owner} waits on."
         if each.loading
@@ -86,10 +101,36 @@ def fill(survey: Survey, monitor: Monitor, question: Question, owners: list[Moni
         for each in diagnoses
         if not each.complete
     ]
+    reasons += _doubts(survey.explanations)
     for monitored in monitor.owners.values():
         if monitored.bug:
             reasons.append(f"Cannot diagnose {named(monitored.obj)}; this is a bug in eventwatch: {monitored.bug!r}")
     survey.unseen = list(dict.fromkeys(reasons))
+
+
+def _share_causes(explanations: list[Explanation], above: frozenset[str]) -> None:
+    """What is wrong with the object that was named is found again by each operation above it, and is one cause."""
+    theirs = (finding for each in explanations if each.diagnosis.operation.uid in above for _, finding in each.causes())
+    ids = {(finding.place.ref, finding.evidence.canonical_reason): finding.cause_id for finding in theirs}
+    for each in (each for each in explanations if ids and each.diagnosis.operation.uid not in above):
+        each.findings = [
+            replace(f, cause_id=ids.get((f.place.ref, f.evidence.canonical_reason), f.cause_id)) for f in each.findings
+        ]
+
+
+def _is_inert(owner: MonitoredOwner) -> bool:
+    """It has no status and is not expected to get one, so it only mirrors or configures something."""
+    verdict, obj = conventional_verdict(owner), owner.obj
+    is_blank = verdict and verdict.state == "unknown" and isinstance(obj, Custom) and not obj.status
+    return bool(is_blank and not (owner.diagnosis and owner.diagnosis.cause))
+
+
+def _doubts(explanations: list[Explanation]) -> list[str]:
+    """One for each kind."""
+    by_kind: dict[Kind, list[str]] = {}
+    for each in (each for each in explanations if each.doubt):
+        by_kind.setdefault(each.diagnosis.operation.owner.kind, []).append(each.doubt)
+    return [first + (f" The same goes for {len(more)} more." if more else "") for first, *more in by_kind.values()]
 
 
 def _going_on(explanation: Explanation, oldest: float) -> bool:

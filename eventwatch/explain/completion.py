@@ -6,6 +6,7 @@ from eventwatch.cluster.clusters import ClusterOptions, open_clusters
 from eventwatch.cluster.one_shot import OneShotSource
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.explain import owners
+from eventwatch.explain.kinds import spelled
 from eventwatch.kinds.rules import NAMESPACE
 
 _SECONDS = 3.0
@@ -21,7 +22,7 @@ async def targets(
         kinds = await owners.kinds_named(spelling, known, clusters.local.link.discovery) if spelling else known
         where = namespaces or (clusters.kubeconfig.namespace(reach.context),)
         found = await OneShotSource(clusters).ask(lambda view: owners.listed(view, kinds, where, settings))
-    return sorted({f"{spelling or owners.spelled(obj.type, known)}/{obj.metadata.name}" for obj, _ in found})
+    return sorted({f"{spelling or spelled(obj.type, known)}/{obj.metadata.name}" for obj, _ in found})
 
 
 async def namespaces(reach: ClusterOptions) -> list[str]:

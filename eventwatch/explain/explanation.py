@@ -7,8 +7,11 @@ from typing import NamedTuple
 from eventwatch.diagnosis.identity import make_finding
 from eventwatch.diagnosis.monitor import MonitoredOwner
 from eventwatch.diagnosis.state import Diagnosis, OperationState
+from eventwatch.explain.doubt import conventional_verdict
+from eventwatch.kinds.rules import POD
 from eventwatch.model.evidence import Finding, Rank
 from eventwatch.model.objects import Obj
+from eventwatch.profiles.conventional import ConventionalProfile
 
 
 @dataclass
@@ -22,6 +25,10 @@ class Explanation:
     """Evidence that opens no finding, each with the reason why not."""
     nested: "dict[str, Explanation]" = field(default_factory=dict)
     """The owners that it waits on, by uid."""
+    doubt: str = ""
+    """Why it gets no all-clear, though everything could be read."""
+    is_ready: bool = False
+    """It is no run that ends, and is as it should be."""
 
     def family(self) -> "Iterator[Explanation]":
         """The deepest first."""
@@ -41,7 +48,7 @@ class Explanation:
 
     @property
     def complete(self) -> bool:
-        return all(each.diagnosis.complete for each in self.family())
+        return not self.doubt and all(each.diagnosis.complete for each in self.family())
 
     @property
     def verdict(self) -> str:
@@ -51,7 +58,7 @@ class Explanation:
         if state is OperationState.DELETED:
             return "deleted"
         if causes := self.causes():
-            blocking = any(cause.explanation.diagnosis.findings for cause in causes)
+            blocking = any(each.diagnosis.findings or finding.evidence.type != "check" for each, finding in causes)
             return "stuck" if blocking else "misconfigured"
         if not self.complete:
             return "unknown"
@@ -78,8 +85,15 @@ def explanation_of(
     if checks and owner.profile.spec.recurring:
         failing = (c for c in diagnosis.checks if c.id in diagnosis.lasting_checks or not c.evidence.wait)
         findings |= {check.id: check for check in failing if check.id not in findings}
+    verdict = conventional_verdict(owner)
+    if checks and verdict and verdict.state == "error" and not findings:
+        # Patience keeps a passing error from paging anybody. Whoever names the object is looking already.
+        own = (f for f in diagnosis.pending if f.place.uid == diagnosis.operation.uid and f.evidence.type == "status")
+        findings = {finding.id: finding for finding in own}
     waiting = [f for f in diagnosis.pending if f.evidence.wait and f.evidence.type != "stall" and not findings]
     explanation = Explanation(owner.obj, diagnosis, list(findings.values()), waiting, _notes(diagnosis))
+    if isinstance(owner.profile, ConventionalProfile) and diagnosis.state is OperationState.IDLE:
+        explanation.is_ready = verdict.state == "ready" if verdict else owner.obj.type != POD
     for child, role in owner.related.items():
         is_below = role == "child" and child not in above
         if is_below and (nested := explanation_of(child, checks=checks, above=(*above, owner))):

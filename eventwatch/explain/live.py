@@ -9,6 +9,7 @@ from eventwatch.cluster.loop import MonitorLoop
 from eventwatch.diagnosis.monitor import MonitoredOwner, Update
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.explain import owners
+from eventwatch.explain.above import above_all
 from eventwatch.explain.answer import Question, Survey, fill
 from eventwatch.explain.survey import Subject
 from eventwatch.model.objects import LOCAL, Obj
@@ -38,9 +39,17 @@ class LiveAnswer(MonitorLoop):
         owners = self.monitor.owners.values()
         return self.clusters.local.loading or any(owner.diagnosis and owner.diagnosis.loading for owner in owners)
 
-    def survey(self, question: Question, subject: Subject, shown: list[MonitoredOwner], *, at_once: bool) -> Survey:
+    def survey(
+        self,
+        question: Question,
+        subject: Subject,
+        shown: list[MonitoredOwner],
+        *,
+        at_once: bool,
+        above: frozenset[str] = frozenset(),
+    ) -> Survey:
         """`at_once`: name what cannot be read now, and not only what has been unreadable for a while."""
-        result = Survey(subject.namespaces, list(self.monitor.settings.catalog.by_kind), clock.now())
+        result = Survey(subject.namespaces, list(self.monitor.settings.catalog.by_kind), clock.now(), above=above)
         unseen = [finding.evidence.message for finding in blindness(self.clusters, at_once=at_once)]
         fill(result, self.monitor, question, shown, unseen)
         return result
@@ -51,6 +60,8 @@ class OwnerSelection:
 
     def __init__(self, answer: LiveAnswer, question: Question, subject: Subject) -> None:
         self.owners: list[MonitoredOwner] = []
+        self.above: frozenset[str] = frozenset()
+        """The uids of those that await the object that was named."""
         self.lost_subject = False
         """An object that was named has been deleted. Another may have its name by now."""
         self._named = list(subject.named)
@@ -82,8 +93,13 @@ class OwnerSelection:
             if self._question.name:
                 self._named = [self._current(obj, view) for obj in self._named]
                 found = [owner for obj in self._named for owner in owners.meant_by(obj, view, monitor.settings)]
+                above = above_all(self._named, view, monitor.settings, clock.now()) if self._question.upward else []
+                self.above = frozenset(owner.obj.metadata.uid for owner in above)
+                found += above
             else:
-                found = owners.listed(view, subject.kinds, subject.namespaces, monitor.settings)
+                found = owners.listed(
+                    view, subject.kinds, subject.namespaces, monitor.settings, self._question.selector
+                )
         if self._question.name:
             known = {owner.obj.metadata.uid: owner for owner in self.owners}
             self.owners = [known.get(each.obj.metadata.uid) or monitor.follow(*each) for each in found] or self.owners

@@ -6,12 +6,15 @@ from eventwatch.diagnosis.monitor import Monitor
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.diagnosis.state import Diagnosis, OperationState
 from eventwatch.dump import advice
-from eventwatch.dump.names import KindNames, plural
+from eventwatch.dump.names import plural
 from eventwatch.dump.source import DumpCluster
 from eventwatch.dump.stray_logs import errors_in_stray_logs
 from eventwatch.explain import owners
+from eventwatch.explain.above import above_all
 from eventwatch.explain.answer import Question, Survey, add_owners, fill
 from eventwatch.explain.files import Files, note
+from eventwatch.explain.kinds import by_precedence, follow_data_movers, refuse_if_ambiguous
+from eventwatch.explain.kinds_in_files import kinds_in_files
 from eventwatch.model.errors import UserError
 from eventwatch.model.objects import LOCAL, Kind, Obj
 from eventwatch.model.text import listing
@@ -22,21 +25,30 @@ from eventwatch.store.memory import Asked, MemoryCluster
 
 
 def survey_files(question: Question, files: Files, settings: Settings) -> Survey:
-    local, profiled = files.source.local, list(settings.catalog.by_kind)
-    result = Survey(question.namespaces or ("",), profiled, files.source.clock())
-    nameable = owners.nameable_kinds(settings.catalog, plans=bool(question.kind))
-    kinds = KindNames(nameable).meant_by(question.kind) if question.kind else profiled
-    if not kinds:
-        raise owners.unknown_kind(question.kind, nameable)
-    kinds = kinds if question.name else owners.listable(kinds, settings.catalog)
-    places = [(kind, namespace) for kind in kinds for namespace in result.namespaces]
+    local, catalog, namespaces = files.source.local, settings.catalog, question.namespaces or ("",)
+    kinds = kinds_in_files(files.source.local, files.served, question.kind, catalog)
+    if not question.kind:
+        follow_data_movers(catalog, namespaces)
+        kinds = list(catalog.by_kind)
+    elif question.name:
+        kinds = [kind for group in by_precedence(kinds, catalog) for kind in group]
+    else:
+        kinds = owners.listable(kinds, catalog)
+    result = Survey(namespaces, list(catalog.by_kind), files.source.clock())
+    places = [(kind, namespace) for kind in kinds for namespace in owners.namespaces_of(kind, namespaces, catalog)]
     held = [obj for place in places for obj in _held(local, *place)]
     unknown = [Asked(local.name, *place) for place in places if not _speaks_of(local, *place)]
 
     if question.name:
         named = [obj for obj in held if obj.metadata.name == question.name]
+        first = next(iter(by_precedence([obj.type for obj in named], catalog)), [])
+        refuse_if_ambiguous(first, question.name)
+        named = [obj for obj in named if obj.type in first]
         with files.source.view(lambda: None) as view:
             found = [owner for obj in named for owner in owners.meant_by(obj, view, settings)]
+            above = above_all(named if question.upward else [], view, settings, result.now)
+        found += above
+        result.above = frozenset(owner.obj.metadata.uid for owner in above)
         if named and not found and not files.source.unanswered:
             raise owners.no_run(named[0])
         if not named and files.passed_over:
@@ -46,7 +58,8 @@ def survey_files(question: Question, files: Files, settings: Settings) -> Survey
             where = f"in the files, {result.where}" if question.namespaces else "in the files"
             raise owners.not_found(kinds[0], question.name, where, held, elsewhere=False)
     else:
-        found = [owners.Owner(obj, profile) for obj in held if (profile := settings.profile_for(obj))]
+        chosen = (obj for obj in held if question.selector.matches(obj.metadata.labels))
+        found = [owners.Owner(obj, profile) for obj in chosen if (profile := settings.profile_for(obj))]
 
     monitor = Monitor(files.source, question.settings(settings), release_watches_on_failure=False)
     monitored = add_owners(monitor, question, found)

@@ -8,7 +8,7 @@ from rich.text import Text
 from eventwatch.explain.answer import Survey
 from eventwatch.explain.causes import quoted, shared_causes, summary
 from eventwatch.explain.explanation import Explanation
-from eventwatch.explain.owners import spelled
+from eventwatch.explain.kinds import spelled
 from eventwatch.explain.words import (
     VERDICT_STYLES,
     Row,

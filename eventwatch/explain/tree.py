@@ -48,7 +48,8 @@ def drawing(explanation: Explanation, now: float, *, bars: bool = False) -> Iter
         explanation.diagnosis.operation.phase,
         explanation.verdict,
     )
-    says = Text(_SAYS.get(verdict, f"is {verdict}"), f"bold {VERDICT_STYLES.get(verdict, '')}")
+    words = "is in order" if verdict == "idle" and explanation.is_ready else _SAYS.get(verdict, f"is {verdict}")
+    says = Text(words, f"bold {VERDICT_STYLES.get(verdict, '')}")
     yield Row(one_line(str(owner), "bold"), says, gap=" ")
     if phase:
         says_more = phase.description.replace(" ", "").lower() != phase.name.lower()
@@ -57,7 +58,7 @@ def drawing(explanation: Explanation, now: float, *, bars: bool = False) -> Iter
         )
     if progress := progress_of(explanation, bar=bars):
         yield Text(f"Progress {progress}")
-    if history := history_of(explanation, now):
+    if not explanation.is_ready and (history := history_of(explanation, now)):
         yield Text(history)
 
     artist, causes = _Artist(explanation, now, bars), explanation.causes()

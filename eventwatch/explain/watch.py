@@ -18,7 +18,8 @@ from eventwatch.explain import screen
 from eventwatch.explain.answer import Question, Survey
 from eventwatch.explain.document import document
 from eventwatch.explain.live import LiveAnswer, OwnerSelection
-from eventwatch.explain.survey import SILENCE, find_subject
+from eventwatch.explain.looking import SILENCE
+from eventwatch.explain.survey import find_subject
 from eventwatch.model.times import format_time
 
 _TICK = 0.5
@@ -43,7 +44,7 @@ async def watch(
             answer.step()
             # An answer that is half loaded would flash a false "running", or a false "unknown".
             if not selection.loading or time.monotonic() - steady > SILENCE:
-                survey = answer.survey(question, subject, selection.owners, at_once=True)
+                survey = answer.survey(question, subject, selection.owners, at_once=True, above=selection.above)
                 steady = steady if selection.loading else time.monotonic()
                 if live:
                     live.update(_frame(survey, question, live.console.width), refresh=True)

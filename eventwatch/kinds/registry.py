@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
-from eventwatch.kinds import claim, job, network, node, pod, pod_evidence, snapshot, workloads
-from eventwatch.kinds.rules import CLAIM, NAMESPACE, POD, SERVICE_ACCOUNT, Rules, named
+from eventwatch.kinds import claim, job, namespace, network, node, pod, pod_evidence, snapshot, workloads
+from eventwatch.kinds.rules import CLAIM, POD, SERVICE_ACCOUNT, Rules, named
 from eventwatch.model.evidence import Evidence, Health, Level, Misconfiguration, Rank, Wait
 from eventwatch.model.objects import Custom, Json, Kind, Meta, Obj, OwnerReference, pack
 from eventwatch.model.text import listing
@@ -23,7 +23,7 @@ _ALL: list[Any] = [
     *claim.RULES,
     *snapshot.RULES,
     Rules(SERVICE_ACCOUNT, Obj),
-    Rules(NAMESPACE, Obj, namespaced=False),
+    namespace.RULES,
 ]
 KNOWN: dict[Kind, Rules[Any]] = {rules.kind: rules for rules in _ALL}
 

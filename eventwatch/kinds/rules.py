@@ -40,6 +40,10 @@ class Need(NamedTuple):
     """What to change if it does not exist. Without a remedy its absence is no fault."""
     attempts: bool = False
     """They are tries at one piece of work, and share their owner's findings."""
+    optional: bool = False
+    """A missing right to the kind is no blindness."""
+    any_owner: bool = False
+    """Without a name: all in the namespace, and not only those that it owns."""
 
 
 class Bearing(Enum):

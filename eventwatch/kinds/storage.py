@@ -5,7 +5,7 @@ import re
 from msgspec import field
 
 from eventwatch.kinds.rules import CLAIM, SNAPSHOT, STORAGE_CLASS, VOLUME
-from eventwatch.model.objects import Obj, Slim
+from eventwatch.model.objects import Condition, Obj, Slim
 from eventwatch.model.view import Reader
 
 _SUFFIXES = {"": 1.0, "n": 1e-9, "u": 1e-6, "m": 1e-3, "k": 1e3, "Ki": 1024.0}
@@ -52,6 +52,8 @@ class ClaimSpec(Slim):
 class ClaimStatus(Slim):
     phase: str = ""
     capacity: dict[str, str] = {}
+    conditions: list[Condition] = []
+    allocated_resource_statuses: dict[str, str] = {}
 
 
 class Claim(Obj):
@@ -76,6 +78,7 @@ class Csi(Slim):
 class VolumeSpec(Slim):
     storage_class_name: str = ""
     csi: Csi | None = None
+    persistent_volume_reclaim_policy: str = ""
 
 
 class VolumeStatus(Slim):

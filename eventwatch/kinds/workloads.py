@@ -32,12 +32,24 @@ class Template(Slim):
     spec: PodSpec = field(default_factory=PodSpec)
 
 
+class RollingUpdate(Slim):
+    partition: int = 0
+
+
+class UpdateStrategy(Slim):
+    type: str = ""
+    rolling_update: RollingUpdate | None = None
+
+
 class WorkloadSpec(Slim):
     replicas: int | None = None
+    paused: bool = False
+    update_strategy: UpdateStrategy | None = None
     template: Template = field(default_factory=Template)
 
 
 class WorkloadStatus(Slim):
+    observed_generation: int = 0
     replicas: int = 0
     ready_replicas: int = 0
     available_replicas: int = 0
@@ -46,6 +58,7 @@ class WorkloadStatus(Slim):
     update_revision: str = ""
     desired_number_scheduled: int = 0
     current_number_scheduled: int = 0
+    updated_number_scheduled: int = 0
     number_ready: int = 0
     conditions: list[Condition] = []
 
@@ -68,6 +81,28 @@ def health(workload: Workload) -> Health:
     ready = max(status.ready_replicas, status.available_replicas, status.number_ready)
     words = f"{ready} of {workload.wanted} ready"
     return Health(Level.HEALTHY if ready >= workload.wanted else Level.WAITING, words)
+
+
+def rollout_wait(workload: Workload) -> str:
+    """What its rollout still waits for, as `kubectl rollout status` judges it. Its old pods may all be ready."""
+    status, strategy = workload.status, workload.spec.update_strategy or UpdateStrategy()
+    if status.observed_generation < workload.metadata.generation:
+        return "Its controller has not seen its latest spec. Check that kube-controller-manager is running."
+    updated, wanted = max(status.updated_replicas, status.updated_number_scheduled), workload.wanted
+    progressing = condition(status.conditions, "Progressing")
+    if workload.type == DEPLOYMENT:
+        under_way = progressing.reason != "NewReplicaSetAvailable" and bool(progressing.status or updated)
+    elif workload.type == STATEFUL_SET:
+        under_way = status.update_revision != status.current_revision
+        wanted -= strategy.rolling_update.partition if strategy.rolling_update else 0
+    else:
+        under_way = workload.type == DAEMON_SET and bool(status.observed_generation)
+    if not under_way or strategy.type == "OnDelete":
+        return ""
+    if updated < wanted:
+        return f"{updated} of {wanted} pods have been updated."
+    old = status.replicas - updated if workload.type == DEPLOYMENT else 0
+    return f"{old} of its old pods have yet to go." if old > 0 else ""
 
 
 def needs(workload: Workload, _: Health) -> Iterator[Need]:

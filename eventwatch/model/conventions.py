@@ -17,6 +17,7 @@ State = Literal[
 ]
 """`error` may still pass, and `failed` will not. `running` may take hours, and `waiting` should not."""
 
+NO_MESSAGE = "Its status says only"
 _STATE_KEYS = ("phase", "state", "status", "result")
 _START_KEYS = ("start", "started")
 _END_KEYS = ("completion", "completed", "end", "ended", "finish", "finished", "stop", "stopped")
@@ -89,7 +90,7 @@ def _weighed(signs: dict[State, Verdict], status: Json, conditions: list[StatedC
         if sign := signs.get(state):
             # A phase is only a word. The cause is in an error field, or in the condition that failed.
             told = (each.message for each in _of_conditions(conditions, False) if each.state in ("failed", "error"))
-            message = error or sign.message or next(filter(None, told), note) or f"Its status says {sign.reason}."
+            message = error or sign.message or next(filter(None, told), note) or f"{NO_MESSAGE} {sign.reason}."
             return sign._replace(state="partial" if ended and state == "error" else state, message=message)
     if canceled := signs.get("canceled"):
         return canceled
@@ -106,9 +107,15 @@ def _weighed(signs: dict[State, Verdict], status: Json, conditions: list[StatedC
     running, is_ready = signs.get("running"), any(c.type == "Ready" and c.status == "True" for c in conditions)
     if ready and running and is_ready and running.reason.lower() in ("running", "active") and "waiting" not in signs:
         return ready
+    if not signs and (step := next(filter(_waits, conditions), None)):
+        return step.says("waiting")
     order: tuple[State, ...] = ("paused", "running", "waiting", "ready", "unknown")
     found = next((signs[state] for state in order if state in signs), Verdict("unknown", "Unknown"))
     return found._replace(message=found.message or (signs["waiting"].message if "waiting" in signs else "") or note)
+
+
+def _waits(condition: StatedCondition) -> bool:
+    return condition.status != "True" and not known.WAITING.isdisjoint(words_of(condition.reason))
 
 
 def _said(verdict: Verdict | None) -> str:
@@ -193,7 +200,7 @@ def _state_of_condition(condition: StatedCondition, is_run: bool) -> State | Non
 
 
 def _is_obstacle(reason: tuple[str, ...]) -> bool:
-    return not known.OBSTACLE.isdisjoint(reason) or reason[-2:] == ("not", "found")
+    return not known.OBSTACLE.isdisjoint(reason) or reason[-2:] == ("not", "found") or reason[:1] == ("no",)
 
 
 def _of_fields(status: Json) -> Iterator[Verdict]:

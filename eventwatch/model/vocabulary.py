@@ -15,7 +15,10 @@ TROUBLED = _set(
     "failing errors degraded stalled stuck invalid unhealthy unavailable unreachable unrecoverable unschedulable "
     "blocked backoff lost broken"
 )
-OBSTACLE = _set("missing denied forbidden refused unauthorized insufficient exceeded conflict unable cannot err")
+OBSTACLE = _set(
+    "missing denied forbidden refused unauthorized insufficient exceeded exhausted expired conflict mismatch "
+    "unsupported unable cannot err bad"
+)
 """In the reason of a condition that is False, these say that something is wrong, and not just unfinished."""
 CANCELED = _set("canceled cancelled")
 SUCCEEDED = _set("succeeded success successful successfully completed complete done finished passed")
@@ -35,7 +38,7 @@ SCHEDULES = _set("scheduled cron recurring")
 
 ERROR_IN_TEXT = re.compile(
     r"\b(?:error|failed|failure|cannot|can't|could not|unable to|denied|forbidden|refused|not found|does not exist"
-    r"|invalid|timed out)\b",
+    r"|invalid|timed out|no such|no space|is full|exhausted|exceeded|unreachable|read-only)\b",
     re.IGNORECASE,
 )
 

@@ -17,6 +17,7 @@ from eventwatch.profiles.language import LOCALS, Language
 from eventwatch.profiles.reads import ExpressionError
 from eventwatch.profiles.schema import Lookup, OwnerSpec, Syntax
 from eventwatch.profiles.shorthand import Expansion
+from eventwatch.profiles.syntax import split_template
 
 _BY_NAME = {kind.name: kind for kind in KNOWN}
 GLOBALS = ("owner", "phase", "readLogs")
@@ -103,6 +104,14 @@ class OwnerProfile:
         self._compiled = self._compile(check=True)
         found = [*self._expansion.mistakes, *self._names(), *self._compiled.mistakes, *self._meaning(), *self._order()]
         return [Mistake(self.written_at(at), cause) for at, cause in found]
+
+    def expressions(self) -> Iterator[tuple[Where, str]]:
+        """Each expression, those within texts too, with its place in `spec`."""
+        for where, text, syntax in _marked(self.spec, OwnerSpec, ()):
+            if syntax.kind in ("expression", "template"):
+                yield from (
+                    (where, each) for each in ([text] if syntax.kind == "expression" else split_template(text)[1::2])
+                )
 
     def written_at(self, where: Where) -> Where:
         """The place in the profile that a part of `spec` comes from."""

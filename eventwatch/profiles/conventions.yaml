@@ -141,6 +141,6 @@ owners:
     findings:
       - fromConditions: {types: [NamespaceDeletionDiscoveryFailure, NamespaceDeletionGroupVersionParsingFailure, NamespaceDeletionContentFailure]}
         patience: default
+      - {fromConditions: {types: [NamespaceFinalizersRemaining]}, patience: default}
       # Pods take their grace period to go, so this alone is no fault for a while.
-      - fromConditions: {types: [NamespaceContentRemaining, NamespaceFinalizersRemaining]}
-        patience: stall
+      - {fromConditions: {types: [NamespaceContentRemaining]}, patience: stall, summary: true}

@@ -91,6 +91,7 @@ class Lookup(Part):
     slot: ItemText = ""
     required: Expr = False
     missing: Text = ""
+    optional: bool = False
     to_go: bool = False
     healthy: ItemExpr = ""
     working: ItemExpr = False

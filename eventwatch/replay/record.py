@@ -9,6 +9,7 @@ from typing import Any
 
 from eventwatch.cluster.clusters import ClusterOptions, open_clusters
 from eventwatch.diagnosis.settings import Settings
+from eventwatch.explain.survey import find_kinds
 from eventwatch.model.errors import UserError
 from eventwatch.model.objects import LOCAL
 from eventwatch.model.text import listing, printable
@@ -84,6 +85,8 @@ async def record(writer: RecordingWriter, reach: ClusterOptions, settings: Setti
     async with contextlib.AsyncExitStack() as stack:
         stack.callback(status.stderr.flush, 0.5)
         clusters = await stack.enter_async_context(open_clusters(reach))
+        if settings.catalog.to_follow:
+            await find_kinds(clusters.local.link, "", settings.catalog)
         recorder = Recorder(clusters, settings, writer, status.warn)
         work = asyncio.create_task(_run(recorder, writer, status, seconds))
         for name in ("SIGINT", "SIGTERM", "SIGHUP"):

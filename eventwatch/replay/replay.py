@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from eventwatch.diagnosis.monitor import Monitor, Update
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.diagnosis.state import OperationState
+from eventwatch.explain.kinds_in_files import kinds_in_files
 from eventwatch.kinds.rules import named
 from eventwatch.model.text import listing
 from eventwatch.model.times import format_time
@@ -45,6 +46,7 @@ def replay(path: str, settings: Settings, format_: Format, write: Callable[[byte
     with open_recording(path) as reader:
         catalog = settings.catalog
         player = Player(reader, catalog.ignored_annotations, KindMatcher(catalog.kinds, catalog.by_kind))
+        kinds_in_files(player.source.local, player.served, "", catalog)
         _warn_about_profiles(settings.catalog, reader.start.line)
         colour = os.isatty(1) and not os.environ.get("NO_COLOR")
         printer = Printer(write, format_, progress=progress, colour=colour, clock=lambda: player.now)

@@ -28,7 +28,7 @@ class KindMatcher:
         """The kinds that were passed over though they resemble an owner's, each with that kind."""
         self.other_versions = False
         """Some kind has been read in a version that is not its own."""
-        self._owner_kinds = owner_kinds
+        self._owner_kinds = tuple(owner_kinds)
         self._by_group = {(_group(kind), kind.name): kind for kind in reversed([*owner_kinds, *kinds])}
         self._read_as = {kind: kind for kind in kinds}
         self._names = {kind.name: True for kind in kinds}

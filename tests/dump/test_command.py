@@ -106,7 +106,7 @@ def test_a_recording_is_played_to_its_end_or_to_the_given_time(explain, tmp_path
     ("args", "words"),
     [
         ("--from all.yaml job/cpy", "there is no Job named cpy in the files; did you mean copy?"),
-        ("--from all.yaml jbos", "is not a kind that eventwatch has a profile for"),
+        ("--from all.yaml jbos", "there is no kind 'jbos' in the files; did you mean job?"),
         ("--from all.yaml migplans", "name one MigPlan, as migplan/NAME, or list the runs, whose kind is migmigration"),
         ("--from all.yaml dvm/x -n shop", "kubectl get directvolumemigrations.migration.openshift.io -n shop -o yaml"),
         ("--from all.yaml jobs -n depot", "The files lack the jobs of namespace depot"),

@@ -15,11 +15,10 @@ def test_a_kind_is_spelled_in_any_way_that_kubectl_takes(stuck_job, explain):
         assert explain(*words, "-n", "shop").stdout.startswith("Job shop/copy is stuck"), words
 
 
-def test_a_short_name_is_the_clusters_and_a_plain_claim_is_no_operation(stage, explain):
+def test_a_short_name_is_the_clusters(stage, explain):
     stage.put(k.claim(storageClassName=None))
     result = explain("pvc/data", "-n", "shop")
-    assert (result.returncode, result.stdout) == (2, "")
-    assert "PersistentVolumeClaim shop/data stands for no migration" in result.stderr
+    assert result.stdout.startswith("PersistentVolumeClaim shop/data ")
 
 
 def test_the_namespace_is_that_of_the_context_unless_a_flag_or_variable_names_one(stuck_job, explain, tmp_path):
@@ -37,7 +36,10 @@ def test_the_namespace_is_that_of_the_context_unless_a_flag_or_variable_names_on
         (["job/cop", "-n", "shop"], "there is no Job named cop in namespace shop; did you mean copy?"),
         (["job/copy"], "there is no Job named copy in namespace default; -A looks in every namespace"),
         (["replicationsorce/db"], "did you mean replicationsource?"),
-        (["pod/web"], "'pod' is not a kind that eventwatch has a profile for; it explains: "),
+        (["gizmo/web"], "there is no kind 'gizmo' in this cluster"),
+        (["secret/web"], "does not read 'secret'"),
+        (["job/copy", "-l", "a=b"], "either a name or a selector"),
+        (["-l", "a=b=c"], "-l: cannot read"),
         (["job/"], "is not of the form KIND/NAME"),
         (["job/a", "job/b"], "is not of the form KIND/NAME"),
         (["-n", "Shop!"], "is not the name of a namespace"),

@@ -63,11 +63,12 @@ class Lookups:
         if name not in self.found:
             lookup = self.profile.spec.objects[name]
             queries = list(dict.fromkeys(self._queries(lookup))) if self.variables.test(lookup.when) else []
-            if name in self.profile.spec.operator or name == self.profile.spec.parent:
+            if lookup.optional or name in self.profile.spec.operator or name == self.profile.spec.parent:
                 queries = [query._replace(optional=True) for query in queries]
             self.asked[name] = queries
             # Everything is asked before anything is missed, so that all the answers load at once.
             answers = [self._answer(query) for query in queries]
+            answers = [() if lookup.optional and answer is Unknown.UNREADABLE else answer for answer in answers]
             objects: dict[str, Obj] = {}
             unanswered = []
             for query, answer in zip(queries, answers, strict=True):

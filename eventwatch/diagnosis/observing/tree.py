@@ -6,17 +6,20 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping
 from msgspec.structs import replace
 
 from eventwatch.diagnosis.observation import AwaitedObject
-from eventwatch.diagnosis.observing import attempts
+from eventwatch.diagnosis.observing import attempts, owned
 from eventwatch.diagnosis.observing.reading import Reading
+from eventwatch.kinds import custom
+from eventwatch.kinds.namespace import Namespace
 from eventwatch.kinds.pod import Pod
-from eventwatch.kinds.registry import health_of, rules_of
+from eventwatch.kinds.registry import KNOWN, health_of, rules_of
 from eventwatch.kinds.rules import Need
 from eventwatch.kinds.storage import Claim
 from eventwatch.model.evidence import Activity, Health, Level, Place, key_of
-from eventwatch.model.objects import Json, Kind, Obj, Ref
+from eventwatch.model.objects import Custom, Json, Kind, Obj, Ref
 from eventwatch.model.text import clean, cut
 from eventwatch.model.times import parse_time
 from eventwatch.model.view import Query
+from eventwatch.profiles.conventional import ConventionalProfile
 from eventwatch.profiles.schema import Lookup
 
 MISSING = Health(Level.WAITING, "missing")
@@ -35,6 +38,7 @@ def awaited(reading: Reading, names: Iterable[str]) -> list[AwaitedObject]:
         builder.descend(root)
     for siblings in by_key.values():
         attempts.mark_replaced(siblings, failed=reading.failed)
+    reading.result.evidence += owned.reported_errors(reading, roots)
     return roots
 
 
@@ -100,25 +104,35 @@ class _TreeBuilder:
 
     def _node(self, obj: Obj, place: Place, lookup: Lookup, gone: bool) -> AwaitedObject:
         reading, uid = self._reading, obj.metadata.uid
-        delegated = place.ref.cluster.local and uid != reading.place.uid and bool(reading.settings.profile_for(obj))
+        delegated = place.ref.cluster.local and uid != reading.place.uid and self._reports_for_itself(obj)
         details = (*place.details, *((key, text) for key, text in rules_of(obj.type).details(obj).items() if text))
         place = replace(
             place, uid=uid, details=details, completion_index=obj.completion_index if isinstance(obj, Pod) else ""
         )
         node = self._by_uid[uid] = AwaitedObject(place, health_of(obj), obj, lookup, gone=gone, delegated=delegated)
+        if isinstance(obj, Custom) and owned.by_conventions(node):
+            node.health = custom.health(obj)
         if node.health.level is Level.WORKING:
             node.activity = Activity(node.health.words, math.inf)
         return node
+
+    def _reports_for_itself(self, obj: Obj) -> bool:
+        """Following pods or claims takes none out of the operations that wait on them."""
+        profile = self._reading.settings.profile_for(obj)
+        is_plain = isinstance(profile, ConventionalProfile) and obj.type in KNOWN
+        # No profile says why an owner that has ended is not deleted.
+        return bool(profile) and not is_plain and not isinstance(self._reading.owner, Namespace)
 
     def descend(self, node: AwaitedObject) -> None:
         if not node.obj or node.delegated or bystander(node) or node in self._descended:
             return
         self._descended.add(node)
         self._path.add(node)
-        for need in (*rules_of(node.obj.type).needs(node.obj, node.health), *self._filler(node.obj)):
+        below = owned.needs(node, self._reading.profile, self._reading.settings.catalog)
+        for need in (*rules_of(node.obj.type).needs(node.obj, node.health), *self._filler(node.obj), *below):
             key = ("need", node.place.uid, need.kind)
             if not (node.gone and need.name):
-                with self._reading.source(key):
+                with self._reading.source(key, optional=need.optional):
                     node.needs += [child for child in self._needed(node, need, key) if child not in self._path]
                     node.has_attempts |= need.attempts
         attempts.mark_replaced(node.needs, failed=self._reading.failed, of_a_job=node.has_attempts)
@@ -127,6 +141,7 @@ class _TreeBuilder:
         for child in node.needs:
             self.descend(child)
         self._path.remove(node)
+        owned.mark_at_work(node)
 
     def _filler(self, obj: Obj) -> Iterator[Need]:
         """A claim that a populator fills stays Pending for as long as the operation that owns it works."""
@@ -140,8 +155,14 @@ class _TreeBuilder:
     def _needed(self, parent: AwaitedObject, need: Need, key: Hashable) -> Iterator[AwaitedObject]:
         reading, above = self._reading, parent.place
         cluster = above.ref.cluster
-        query = Query(cluster, need.kind, need.namespace, need.name, "" if need.name else above.uid)
+        link = "" if need.name or need.any_owner else above.uid
+        query = Query(cluster, need.kind, need.namespace, need.name, link, optional=need.optional)
         objects = reading.lookups.reader(cluster).find(query)
+        if isinstance(parent.obj, Custom | Namespace):
+            objects = owned.worth_examining(parent, objects)
+        elif not need.attempts:
+            # An evicted replica has been replaced, and stays around only to be looked at.
+            objects = [obj for obj in objects if not (isinstance(obj, Pod) and obj.ended)]
         inherited = tuple(pair for pair in above.details if pair[0] in parent.lookup.tags)
 
         def place(ref: Ref) -> Place:
@@ -164,7 +185,4 @@ class _TreeBuilder:
             ref = Ref(cluster, need.kind, need.namespace, need.name)
             yield AwaitedObject(place(ref), MISSING, None, parent.lookup, need.remedy)
         for obj, gone in self._with_gone(objects, reading.view.gone(query) if need.attempts else ()):
-            # An evicted replica has been replaced, and stays around only to be looked at.
-            if need.attempts or not (isinstance(obj, Pod) and obj.ended):
-                known = self._by_uid.get(obj.metadata.uid)
-                yield known or self._node(obj, place(obj.ref(cluster)), parent.lookup, gone)
+            yield self._by_uid.get(obj.metadata.uid) or self._node(obj, place(obj.ref(cluster)), parent.lookup, gone)
