@@ -70,7 +70,7 @@ class OperationLog:
             yield source._replace(restart=restarts - 1, previous=True, running=False)
         # A container that waits after a crash serves its last run as the current one.
         has_run = status and (not status.state.waiting or status.last_state.terminated)
-        if has_run or self.spec.format or (pod.status.phase == "Running" and not pod.containers):
+        if has_run or self.spec.format or (not status and pod.status.phase == "Running"):
             yield source._replace(restart=restarts, running=not status or bool(status.state.running))
 
     def entries(self) -> list[Json]:

@@ -109,6 +109,7 @@ owners:
         namespace: "*"
         labels: {velero.io/restore-name: "${label}"}
         where: phaseOf(item) != 'Succeeded' && !healthy(item) && veleroHasHook(spec, item)
+        evidence: [{reasons: [Failed, CreateContainerConfigError, ErrImagePull], patience: default}]  # it may still be getting what it needs
       restoredClaim:  # and for a claim that is made from a CSI snapshot, to patch its volume
         kind: PersistentVolumeClaim
         what: restored PVC
@@ -118,10 +119,11 @@ owners:
         where: phaseOf(item) != 'Bound'
       terminatingNamespace:
         kind: Namespace
-        when: "!backup && step == 'InProgress' && (items == 0 || itemsDone < items)"
+        when: "!backup && (step == 'InProgress' ? items == 0 || itemsDone < items : step.endsWith('PartiallyFailed'))"
         # Which namespaces a backup of all of them holds is only in the bucket. One that blocks at once is likely to be it.
         where: >-
-          has(item.metadata.deletionTimestamp) && (items == 0 || veleroRestoredNamespaces(spec, restored) != ['*'])
+          has(item.metadata.deletionTimestamp) && (endTime == '' || item.metadata.deletionTimestamp <= endTime)
+            && (items == 0 || veleroRestoredNamespaces(spec, restored) != ['*'])
             && veleroIncludes(veleroRestoredNamespaces(spec, restored), (spec.excludedNamespaces or []), item.metadata.name)
     logs:
       backupLog:  # every line of level error is counted in status.errors, and nothing is tried again
@@ -130,6 +132,7 @@ owners:
         forEach: logKeys
         match: {backup: "${each}"}
         errors: 'msg="stderr: [^"]'
+        ignore: " controller=(backup-|gc|download)"  # these are not counted
         final: true
         quote: [name, pod, hookPhase, hookContainer]
         where: false  # PartiallyFailed quotes them
@@ -154,7 +157,8 @@ owners:
         when: backup && step in ['WaitingForPluginOperations', 'Finalizing']
         forEach: logKeys
         match: {backup: "${each}"}
-        where: phaseOf(location[?0].orValue({})) != 'Unavailable'
+        ignore: hook  # a hook is not tried again
+        where: "!('Unavailable' in phasesOf(location))"
       restoreRetries:
         like: backupRetries
         when: "!backup && step in ['WaitingForPluginOperations', 'Finalizing']"
@@ -199,6 +203,7 @@ owners:
         forEach: terminatingNamespace
         about: {like: terminatingNamespace, name: "${each.metadata.name}"}
         patience: default
+        since: newest([each.metadata.deletionTimestamp, began])
         message: >-
           Namespace ${each.metadata.name} is being deleted, and Velero waits for it to go before it restores into it.
           `kubectl describe namespace ${each.metadata.name}` names what is left in it, and the finalizers that hold that.
@@ -234,10 +239,11 @@ owners:
       node: spec.node or status.node or pod[0].spec.nodeName or workload[0].spec.nodeName or status.acceptedByNode
     let:
       podVolume: owner.kind.startsWith('PodVolume')
-      # Velero also cancels one whose pod has failed or cannot be pulled, but then it says so.
-      calledOff: step == 'Canceled' && (spec.cancel or false) && (message == '' || has(owner.metadata.deletionTimestamp))
-      # Its pod then exits with an error, which is only the effect.
-      stopped: (spec.cancel or false) && (message == '' || message.contains('during the velero server starting'))
+      # By a user, or with its Backup. Velero also cancels one whose pod has failed or cannot be pulled, but then it says so.
+      stopped: >-
+        (spec.cancel or false)
+          && (message == '' || message.contains('during the velero server starting') || has(owner.metadata.deletionTimestamp))
+      calledOff: step == 'Canceled' && stopped
       unconsumed: >-
         step in ['Accepted', 'Failed', 'Canceled'] && claim.size() == 0
           && (targetClass[0].volumeBindingMode or '') == 'WaitForFirstConsumer' && phaseOf(target[0]) != 'Bound'
@@ -329,7 +335,7 @@ owners:
     logs:
       moverLog:  # kopia's errors have the level warning. It goes on after them, and the copy fails in the end
         pods: pod
-        when: step in ['InProgress', 'Failed', 'Canceled'] && !stopped
+        when: step in ['InProgress', 'Failed', 'Canceled']
         errors: async write error|despite \d+ retries
         ignore: data path is canceled
         final: true
@@ -364,7 +370,7 @@ owners:
         since: startTime
         waitsOn: [pod, copyingAgent]
         long: true
-      - {own: [Canceling, Canceled], when: stopped, since: endTime}
+      - {own: [Canceling], when: stopped}  # its pod exits with an error, which is only the effect
       - since: endTime
         waitsOn: [pod, claim, snapshot, sourceSnapshot, consumer]
     evidence:
