@@ -1,11 +1,8 @@
 """Asks for the coverage of a live cluster, or of files."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
-from eventwatch.cluster import clock
-from eventwatch.cluster.api.served import served_kinds
-from eventwatch.cluster.clusters import ClusterOptions, Clusters
-from eventwatch.cluster.one_shot import OneShotSource
 from eventwatch.coverage.collect import Inventory, collect
 from eventwatch.coverage.judge import Judge
 from eventwatch.coverage.model import Report, State
@@ -14,15 +11,22 @@ from eventwatch.diagnosis.monitor import Monitor
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.dump import advice
 from eventwatch.explain.files import Files
-from eventwatch.explain.looking import SILENCE, looking_once, reaching, unseen_by
 from eventwatch.model.objects import Kind
 from eventwatch.store.memory import Asked
 
+# Files need no HTTP client, which is slow to import.
+if TYPE_CHECKING:
+    from eventwatch.cluster.clusters import ClusterOptions, Clusters
+    from eventwatch.cluster.one_shot import OneShotSource
 
-async def ask_cluster(namespaces: tuple[str, ...] | None, reach: ClusterOptions, settings: Settings) -> Report:
+
+async def ask_cluster(namespaces: tuple[str, ...] | None, reach: "ClusterOptions", settings: Settings) -> Report:
     """None is kubectl's default namespace, and an empty name is every namespace."""
+    from eventwatch.cluster.api.served import served_kinds
+    from eventwatch.cluster.one_shot import OneShotSource
+    from eventwatch.explain.looking import looking_once, reaching
 
-    async def ask(clusters: Clusters) -> Report:
+    async def ask(clusters: "Clusters") -> Report:
         async with reaching(clusters.local.link):
             served = [each.kind for each in await served_kinds(clusters.local.link)]
         where = namespaces or (clusters.kubeconfig.namespace(clusters.reach.context),)
@@ -32,8 +36,11 @@ async def ask_cluster(namespaces: tuple[str, ...] | None, reach: ClusterOptions,
 
 
 async def ask_source(
-    source: OneShotSource, namespaces: tuple[str, ...], served: Iterable[Kind], settings: Settings
+    source: "OneShotSource", namespaces: tuple[str, ...], served: Iterable[Kind], settings: Settings
 ) -> Report:
+    from eventwatch.cluster import clock
+    from eventwatch.explain.looking import SILENCE, unseen_by
+
     inventory = await source.ask(lambda view: collect(view, namespaces, settings), silence=SILENCE)
     now, monitor = clock.now(), source.monitor(settings)
     judge = _judge(inventory, monitor, now)

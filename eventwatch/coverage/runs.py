@@ -38,26 +38,27 @@ class RunReader:
         self._scope = data.data_scope(spec, reading.variables, reading.owner.metadata.namespace)
         self._copies: dict[ClaimName | str, list[Copy]] = {}
         self._copies_unreadable = False
-        found = self._read_copies() if own_copies else []
-        for copy in found:
-            name = ClaimName.parse(copy.claim, reading.owner.metadata.namespace)
-            self._copies.setdefault(name if name.name else copy.claim_uid or copy.pod_volume, []).append(copy)
+        if own_copies:
+            self._read_copies(reading.owner.metadata.namespace, run.outcome == "succeeded")
         self._has_unnamed = any(isinstance(key, str) for key in self._copies)
-        expires = reading.variables.time(spec.expires)
-        self.run = run._replace(expires=expires, workers=frozenset(copy.uid for copy in found))
+        workers = frozenset(copy.uid for found in self._copies.values() for copy in found)
+        self.run = run._replace(expires=reading.variables.time(spec.expires), workers=workers)
 
-    def _read_copies(self) -> list[Copy]:
-        found, loading = [], None
+    def _read_copies(self, home: str, succeeded: bool) -> None:
+        loading, wanted = None, self._claims.within(self._scope).keys() if succeeded and self._spec.copies else None
         # All are asked before any is missed, so that the answers load together.
         for source in self._spec.copies:
             try:
-                found += data.copies(source, self._variables)
+                for copy in data.copies(source, self._variables):
+                    name = ClaimName.parse(copy.claim, home)
+                    self._copies.setdefault(name if name.name else copy.claim_uid or copy.pod_volume, []).append(copy)
             except NotKnown as unknown:
                 self._copies_unreadable = True
                 loading = unknown if unknown.why is Unknown.LOADING else loading
+            if wanted is not None and wanted <= self._copies.keys():
+                return  # A run that succeeded has no failed copy to add.
         if loading:
             raise loading
-        return list(dict.fromkeys(found))
 
     def shown(self, name: ClaimName, claim: Claim) -> ClaimRun | None:
         """What the run's copies say of the claim, if any names it."""
