@@ -2,7 +2,6 @@
 
 import contextlib
 import gc
-import sys
 from typing import Annotated, Literal
 
 import click
@@ -123,9 +122,7 @@ def explain(
         from eventwatch.explain.screen import rendered
 
         print_answer(rendered(found, named=bool(name)))
-    # Otherwise Python searches all that was loaded for garbage before it exits.
-    gc.freeze()
-    sys.exit(found.exit_code)
+    asking.exit_at_once(found.exit_code)
 
 
 def _selector(text: str, name: str) -> Selector:

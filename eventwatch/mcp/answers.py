@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from eventwatch.model.errors import UserError
 from eventwatch.model.objects import Json
 from eventwatch.model.text import cut, listing
+from eventwatch.model.times import format_duration
 
 PAGE = 6000
 """Characters."""
@@ -50,6 +51,40 @@ def claims(document: Json) -> str:
         facts = [f"last good backup {claim['lastSuccessTime'] or 'none'}", _short(claim["why"] or "")]
         lines.append(f"{claim['state']} {claim['namespace']}/{claim['name']}: {'; '.join(filter(None, facts))}")
     return "\n".join(lines)
+
+
+def history(document: Json) -> str:
+    """From `timeline -o json`. The terminal's bars would mean little to an assistant."""
+    times = f"{document.get('startTime', 'an unknown start')} to {document.get('endTime') or document['time']}"
+    lines = [*_unseen(document), f"{_target(document)}: {document['state']}, {times}."]
+    tally = _counts({state: count for state, count in document["tally"].items() if count})
+    sections = {
+        "Not known": document["notKnown"],
+        "Findings": list(map(_finding, document["findings"])),
+        "Phases": list(map(_span, document["phases"])),
+        f"Parts ({tally}). For one in full, give its name as part": list(map(_part, document["parts"])),
+    }
+    for title, entries in sections.items():
+        lines += ["", f"{title}:", *entries] if entries else []
+    return "\n".join(lines)
+
+
+def _finding(finding: Json) -> str:
+    where = finding.get("part") or finding.get("object")
+    what = f"{finding['eventReason']}{f' on {where}' if where else ''}"
+    state = " ".join(filter(None, [finding.get("findingState"), finding.get("endTime")]))
+    return f"{finding.get('startTime', '')} {what} ({state}): {_short(finding.get('eventMessage', ''))}".strip()
+
+
+def _span(span: Json) -> str:
+    return f"{span.get('startTime', '')} {span['name']}, {format_duration(span['seconds'])}".strip()
+
+
+def _part(part: Json) -> str:
+    facts = [
+        f"{word} {part[key]}" for word, key in (("in", "step"), ("from", "startTime"), ("to", "endTime")) if key in part
+    ]
+    return " ".join([f"{part['name']}: {part['state']}", *facts])
 
 
 def _counts(counts: dict[str, int]) -> str:

@@ -45,14 +45,16 @@ def server(commands: Commands) -> MCPServer:
     async def explain(
         target: Annotated[str, Field(description="KIND/NAME as kubectl spells it, a KIND alone, or empty.")] = "",
         namespace: Namespace = "",
+        selector: Annotated[str, Field(description="A label selector that narrows a list.")] = "",
         page: Page = 1,
     ) -> str:
         """Without a name: what is stuck, failed or running, and each cause once, shortened. With KIND/NAME, of any
         kind: that object in full, with whole messages and the tree of what it waits on."""
+        flags = [f"--selector={selector}"] if selector else []
         with _refusing():
             if "/" in target:
-                return _page(*await commands.run("explain", target, namespace), page)
-            text, warnings = await commands.run("explain", target, namespace, "--output=json")
+                return _page(*await commands.run("explain", target, namespace, *flags), page)
+            text, warnings = await commands.run("explain", target, namespace, *flags, "--output=json")
             return _page(answers.overview(json.loads(text)), warnings, page)
 
     @tool
@@ -76,10 +78,20 @@ def server(commands: Commands) -> MCPServer:
     async def timeline(
         target: Annotated[str, Field(description="KIND/NAME as kubectl spells it.", min_length=1)],
         namespace: Annotated[str, Field(description="The operation's.")] = "",
+        part: Annotated[str, Field(description="The name of one VM, volume or pod, to get it in full.")] = "",
         page: Page = 1,
     ) -> str:
-        """What happened when in one operation: its phases, its parts and its findings, and what cannot be known."""
+        """What happened when in one operation: its phases, its parts and its findings, and what cannot be known.
+        With a part: each of its steps, and its findings with whole messages."""
         with _refusing():
-            return _page(*await commands.run("timeline", target, namespace), page)
+            text, warnings = await commands.run("timeline", target, namespace, "--output=json")
+            document = json.loads(text)
+            if not part:
+                return _page(answers.history(document), warnings, page)
+            if not (parts := [each for each in document["parts"] if each["name"] == part]):
+                raise UserError(" ".join([f"{target} has no part named {part!r}.", *document["unseen"]]))
+            findings = [each for each in document["findings"] if each.get("part") == part]
+            whole = {"unseen": document["unseen"], "notKnown": document["notKnown"], "findings": findings}
+            return _page(json.dumps(whole | {"parts": parts}, indent=1), warnings, page)
 
     return served

@@ -42,12 +42,20 @@ async def test_the_causes_fit_a_page_and_one_can_be_had_in_full(stage, audit):
         assert ("23 stuck" in listed, "page=2" in listed, LONG in listed) == (True, False, False)
         assert ("the array is busy" in listed, "job/wordy in shop" in listed) == (True, True)
         assert LONG in await ask(assistant, "explain", target="job/wordy", namespace="shop")
+        assert "none is under way" in await ask(assistant, "explain", selector="team=other")
 
         assert "unprotected shop/data" in await ask(assistant, "coverage", namespace="shop")
         (row,) = json.loads(await ask(assistant, "coverage", claim="data"))["claims"]
         assert (row["state"], row["protectedBy"]) == ("unprotected", [])
 
-        assert "FailedMount" in await ask(assistant, "timeline", target="job/wordy", namespace="shop")
+        wordy = {"target": "job/wordy", "namespace": "shop"}
+        history = await ask(assistant, "timeline", **wordy)
+        assert ("FailedMount on wordy (open)" in history, "wordy: stuck" in history, LONG in history) == (
+            True,
+            True,
+            False,
+        )
+        assert LONG in await ask(assistant, "timeline", **wordy, part="wordy")
     assert {request.verb for request in audit.requests()} <= {"get", "list", "watch"}
 
 
