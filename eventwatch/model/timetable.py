@@ -59,7 +59,7 @@ class Timetable:
 
 
 @lru_cache(1024)
-def timetable(text: str, zone_name: str = "") -> Timetable:
+def timetable(text: str, zone_name: str = "", *, seconds_first: bool = False) -> Timetable:
     """Raises a ValueError that says what cannot be read."""
     text = text.strip()
     if prefix := re.match(r"(?:CRON_)?TZ=(\S*)\s*", text):
@@ -71,10 +71,14 @@ def timetable(text: str, zone_name: str = "") -> Timetable:
     if text.startswith("@every "):
         return Timetable(every=max(1, parse_duration(text.removeprefix("@every ").strip())))
     fields = _DESCRIPTORS.get(text, text).replace("?", "*").split()
-    if len(fields) != 5:
+    if seconds_first and text not in _DESCRIPTORS:
+        if len(fields) not in (5, 6):
+            raise ValueError(f"it has {len(fields)} fields, not 5 or 6")
+        fields = [*fields, "*"][:6]  # Of five fields, the day of the week is the one left out.
+    elif len(fields) != 5:
         raise ValueError(f"it has {len(fields)} fields, not 5")
     # To that library a day field with a step is restricted, so that a day may match either of the two day fields.
-    for index, whole in ((2, "1-31"), (4, "0-6")):
+    for index, whole in ((-3, "1-31"), (-1, "0-6")):
         fields[index] = re.sub(r"^\*(?=/(?!1$))", whole, fields[index])
     try:
         CronSim(cron := " ".join(fields), datetime.fromtimestamp(0, UTC))

@@ -28,6 +28,19 @@ def test_the_next_time(text, zone, after, expected):
 
 
 @pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("0 0 3 * * *", "2027-01-16T03:00:00Z"),
+        ("30 */2 * * *", "2027-01-15T08:00:30Z"),
+        ("0 0 0 */10 * SUN", "2027-01-17T00:00:00Z"),
+        ("@daily", "2027-01-16T00:00:00Z"),
+    ],
+)
+def test_seconds_come_first_and_the_day_of_the_week_is_optional(text, expected):
+    assert format_time(timetable(text, seconds_first=True).after(parse_time("2027-01-15T08:00:00Z"))) == expected
+
+
+@pytest.mark.parametrize(
     "text", ["0 3 * *", "61 * * * *", "@often", "@every now", "TZ=../../etc 0 3 * * *", "0 0 30 2 *"]
 )
 def test_what_cannot_be_read_raises_a_value_error(text):
