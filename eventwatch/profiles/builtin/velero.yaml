@@ -117,6 +117,13 @@ owners:
         namespace: "*"
         labels: {velero.io/restore-name: "${label}", velero.io/volume-snapshot-name: "*"}
         where: phaseOf(item) != 'Bound'
+      restoredSnapshot:  # before v1.13, which added hookStatus, a Restore completes without waiting for these
+        kind: VolumeSnapshot
+        what: restored VolumeSnapshot
+        when: "!backup && step == 'Completed' && !has(status.hookStatus)"
+        namespace: "*"
+        labels: {velero.io/restore-name: "${label}"}
+        where: "!healthy(item) && item.?status.error.message.orValue('') != ''"
       terminatingNamespace:
         kind: Namespace
         when: "!backup && (step == 'InProgress' ? items == 0 || itemsDone < items : step.endsWith('PartiallyFailed'))"
@@ -207,6 +214,14 @@ owners:
         message: >-
           Namespace ${each.metadata.name} is being deleted, and Velero waits for it to go before it restores into it.
           `kubectl describe namespace ${each.metadata.name}` names what is left in it, and the finalizers that hold that.
+      - reason: RestoredSnapshotUnusable
+        idle: true
+        until: "backup ? '' : later(endTime, '24h')"
+        forEach: restoredSnapshot
+        about: {like: restoredSnapshot, namespace: "${each.metadata.namespace}", name: "${each.metadata.name}"}
+        patience: default
+        since: endTime
+        message: "The Restore has completed, but no claim can be made from this snapshot: ${each.status.error.message}"
       - reason: DeletionFailed
         idle: true
         when: step == 'Deleting' && deletionErrors.size() > 0
@@ -297,6 +312,11 @@ owners:
         like: workload
         what: Pod whose volume is copied
         where: "!healthy(item) && !veleroAwaitsRestore(item)"
+      endedWorkload:
+        like: workload
+        what: Pod whose volume is copied
+        when: owner.kind == 'PodVolumeBackup' && step == 'Failed' && message.contains('path')
+        where: phaseOf(item) in ['Succeeded', 'Failed']
       sourceSnapshot:
         kind: VolumeSnapshot
         what: source snapshot
@@ -380,6 +400,12 @@ owners:
         twin: Data-Path-Failed
         when: step in ['Failed', 'Canceled']
         message: "${message != '' ? message : 'It ended as ' + step + ', with no message.'}"
+      - reason: SourcePodEnded
+        forEach: endedWorkload
+        about: {like: endedWorkload}
+        message: >-
+          Pod ${spec.pod.namespace}/${spec.pod.name} has ended (${phaseOf(each)}), so its volume ${spec.volume or ''} is not
+          mounted and cannot be copied. Delete the pod, or leave the volume out with backup.velero.io/backup-volumes-excludes.
       - *unavailable
     checks:
       RestoredPodGone:  # a successor of the same name runs without waiting for its volumes
