@@ -220,7 +220,7 @@ class Monitor:
             return None
         self.diagnoses += 1
         settings = self.settings.under(owner.profile)
-        request = request_after(owner.diagnosis, now, settings, wanted=owner.wanted)
+        request = request_after(owner.diagnosis, now, settings, wanted=owner.wanted)._replace(parts=owner.asked_for)
         observation = observe(owner.obj, owner.profile, view, settings, request)
         peers = {} if observation.old_failure else self._relate(owner, _related(owner, observation))
         return track(owner.diagnosis, observation, OwnerContext(settings, peers, owner.at_start, owner.deleted))

@@ -27,6 +27,8 @@ class Request(NamedTuple):
     """A cluster may hold thousands of operations that failed before this time, and nobody asks why."""
     known_failure: tuple[float | None, float | None] | None = None
     """The start and end of a failure that has been looked into."""
+    parts: bool = False
+    """Somebody asks about it by name, and so wants its parts even when it has ended."""
 
 
 class AwaitedObject(msgspec.Struct, eq=False):
@@ -107,6 +109,21 @@ class OperatorHealth(NamedTuple):
     """Why it is not running now."""
     stops: Sequence[PlacedEvidence] = ()
     """Each crash or eviction that its pods still show."""
+    running: Ref | None = None
+    """A pod of it that is Ready."""
+
+
+PartState = Literal["queued", "running", "paused", "done", "failed", "canceled"]
+
+
+class Part(NamedTuple):
+    """A piece of an operation that succeeds or fails on its own: a VM, a volume, a pod of a task."""
+
+    name: str
+    state: PartState
+    step: str
+    start: float | None
+    end: float | None
 
 
 class ObservedPhase(NamedTuple):
@@ -192,6 +209,9 @@ class Observation(msgspec.Struct, kw_only=True):
     has_status: bool = True
     tags: Mapping[str, str] | None = None
     parent: Ref | None = None
+    part_of: Ref | None = None
+    """Its parent, unless that is a schedule."""
+    parts: list[Part] = []
     phase: ObservedPhase | None = None
     waits_for: str = ""
     log_hint: str = ""
@@ -199,6 +219,8 @@ class Observation(msgspec.Struct, kw_only=True):
     awaited: list[str] = []
     """The names of the look-ups that the phase waits on."""
     tree: list[AwaitedObject] = []
+    found: set[tuple[str | None, Query]] = msgspec.field(default_factory=set)
+    """The look-ups of required objects, each with a query of its that has found some."""
     evidence: list[PlacedEvidence] = []
     notes: list[Note] = []
     progress: WorkDone | None = None
@@ -220,3 +242,13 @@ class Observation(msgspec.Struct, kw_only=True):
     @property
     def began(self) -> float | None:
         return self.start or self.created
+
+    @property
+    def advice(self) -> str:
+        """What to do when the operator does not act. If it is down, that is a finding of its own."""
+        if self.operator.down:
+            return ""
+        if not (pod := self.operator.running):
+            return "Check that the operator is running, and read its log."
+        command = f" Its log may say why it does not act: kubectl logs -n {pod.namespace} {pod.name}"
+        return f"The operator is running.{'' if self.log_hint else command}"

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from eventwatch.diagnosis.observation import Observation, Related, Request, walk
-from eventwatch.diagnosis.observing import events, logs, operators
+from eventwatch.diagnosis.observing import events, logs, operators, parts
+from eventwatch.diagnosis.observing.data import keys_of_owner
 from eventwatch.diagnosis.observing.objects import from_tree
 from eventwatch.diagnosis.observing.phases import choose_phase
 from eventwatch.diagnosis.observing.progress import work_done
@@ -35,8 +36,11 @@ def observe(owner: Obj, profile: OwnerProfile, view: View, settings: Settings, r
         if profile.spec.recurring:
             with reading.source("recurrence"):
                 result.recurrence = recurrence(reading)
-        if request.stalled or (reading.failed and not result.old_failure):
-            result.operator = operators.examine(reading)
+        if (thorough := request.stalled or (reading.failed and not result.old_failure)) or result.state == "active":
+            result.operator = operators.examine(reading, thorough=thorough)
+        if request.parts or (result.state != "idle" and not result.old_failure):
+            result.evidence += parts.read_parts(reading)
+        result.evidence += parts.requested_run(reading)
         _read_fates(reading)
         result.valid_until += reading.lookups.valid_until
         result.trace = trace(reading) if settings.trace else None
@@ -84,7 +88,7 @@ def _read_labels(reading: Reading) -> None:
     """What each line about the owner carries, and what may be written to it."""
     result, spec = reading.result, reading.spec
     with reading.source("tags"):
-        result.tags = tags_of(reading, spec.tags)
+        result.tags = keys_of_owner(reading) | tags_of(reading, spec.tags)
     if result.phase and result.state != "idle":
         with reading.source("parent", optional=True):
             _read_parent(reading)
@@ -118,7 +122,9 @@ def _read_parent(reading: Reading) -> None:
     if found:
         result.parent = found[0].ref(LOCAL)
     parent = result.parent
-    if parent and result.state == "active" and any(profile.spec.runs for profile in by_kind.get(parent.kind, ())):
+    if parent and not any(profile.spec.runs for profile in by_kind.get(parent.kind, ())):
+        result.part_of = parent
+    elif parent and result.state == "active":
         query = Query(LOCAL, parent.kind, parent.namespace, parent.name, optional=True)
         for obj in found[:1] or reading.lookups.reader(LOCAL).find(query):
             if profile := reading.settings.profile_for(obj):

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 import msgspec
 
-from eventwatch.diagnosis.observation import AwaitedObject, Recurrence, Trace
+from eventwatch.diagnosis.observation import AwaitedObject, Part, Recurrence, Trace
 from eventwatch.diagnosis.tracking.lifecycle import TrackedFinding
 from eventwatch.diagnosis.tracking.timers import Started, Timer
 from eventwatch.model.evidence import Finding, Note, Outcome, Resolution
@@ -110,6 +110,7 @@ class Diagnosis(msgspec.Struct, frozen=True, kw_only=True):
     """Every check that fails, whether or not it matters to this operation."""
     lasting_checks: frozenset[str] = frozenset()
     """The ids of those that have waited out their patience."""
+    parts: list[Part] = []
     tree: list[AwaitedObject] = []
     working: frozenset[str] = frozenset()
     """The uids of the awaited objects that someone is at work on."""

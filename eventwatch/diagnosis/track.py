@@ -187,6 +187,7 @@ def _diagnosis(
         end=observation.end,
         checks=[holds.finding for holds in checks],
         lasting_checks=frozenset(holds.finding.id for holds in checks if holds.due_at <= now),
+        parts=observation.parts,
         tree=observation.tree,
         working=context.waits.working,
         wake_at=now if needs_more else min(times, default=None),

@@ -75,7 +75,8 @@ class _Events(MemoryEvents):
         super().__init__(cluster)
         self._untouched: dict[str, list[Event]] = {}
         for event in events:
-            self._untouched.setdefault(event.subject, []).append(event)
+            for subject in event.subjects:
+                self._untouched.setdefault(subject, []).append(event)
 
     def _wanted(self, awaited: EventSubject) -> None:
         for subject in subjects(*awaited):

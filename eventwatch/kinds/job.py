@@ -102,16 +102,24 @@ def needs(job: Job, health: Health) -> Iterator[Need]:
         yield from account_need(job.metadata.namespace, job.spec.template.spec)
 
 
-def failed(job: Job, _: Reader) -> Iterator[Evidence]:
+def _stopped_its_pods(job: Job, reader: Reader) -> bool:
+    """A deadline that passes with no pod made stops nothing. Whatever kept the pods from being made is the cause."""
+    had_pods = job.status.failed or job.status.succeeded or job.status.active
+    return job.failure.reason == "DeadlineExceeded" and bool(
+        had_pods or reader.all(Pod, POD, job.metadata.namespace, job.metadata.uid)
+    )
+
+
+def failed(job: Job, reader: Reader) -> Iterator[Evidence]:
     if (failure := job.failure).true:
         reason = failure.reason or "JobFailed"
-        rank = Rank.STOPPED if reason == "DeadlineExceeded" else Rank.SUMMARY
+        rank = Rank.STOPPED if _stopped_its_pods(job, reader) else Rank.SUMMARY
         yield FailedAttempt(reason, failure.message or f"The Job has failed: {reason}", rank=rank)
 
 
 def bearing(job: Job, event: Occurrence, reader: Reader) -> Bearing:
     if (failure := job.failure).true and event.reason == failure.reason:
-        return Bearing.STOPPED if event.reason == "DeadlineExceeded" else Bearing.RETRY
+        return Bearing.STOPPED if _stopped_its_pods(job, reader) else Bearing.RETRY
     pods = reader.all(Pod, POD, job.metadata.namespace, job.metadata.uid)
     if event.reason != "FailedCreate":
         # Once it has pods, how they fare is for them to say.

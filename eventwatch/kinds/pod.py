@@ -12,9 +12,8 @@ from eventwatch.model.text import listing
 from eventwatch.model.times import parse_time
 
 DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
-# The image of a Job's own work is often called an agent or an exporter.
+# Only the image tells: a Job's own work may have any name, and its image is often called an agent or an exporter.
 _SIDECAR_IMAGE = re.compile("proxy|sidecar|envoy|tunnel|fluent")
-_SIDECAR_NAME = re.compile(f"{_SIDECAR_IMAGE.pattern}|agent$|exporter$")
 
 
 class ClaimSource(Slim):
@@ -45,7 +44,7 @@ class Container(Slim):
     @property
     def looks_like_a_sidecar(self) -> bool:
         program = re.split("[:@]", self.image.rpartition("/")[2])[0]
-        return bool(_SIDECAR_NAME.search(self.name) or _SIDECAR_IMAGE.search(program))
+        return bool(_SIDECAR_IMAGE.search(program))
 
 
 class InitContainer(Slim):

@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from eventwatch.kinds.claim import waits_for_consumer
 from eventwatch.kinds.pod import ContainerStatus, Pod, Run, health, needs
 from eventwatch.kinds.pod_start import AUTOSCALER_GAVE_UP, BEFORE_CONTAINERS, activity, is_vague, overtaken
 from eventwatch.kinds.rules import CLAIM, POD, Bearing, Events, Rules, named, shared_driver, shared_node
-from eventwatch.kinds.storage import Claim
+from eventwatch.kinds.storage import Claim, class_of
 from eventwatch.model.events import Occurrence
 from eventwatch.model.evidence import Evidence, FailedAttempt, Fault, Misconfiguration, Rank, Wait
 from eventwatch.model.objects import condition
@@ -77,6 +78,18 @@ def no_volume(pod: Pod, reader: Reader) -> Iterator[Evidence]:
                 f"{named(claim)} on a Node that {named(pod)} may run on. Provide one of at least {claim.size} there."
             )
             yield Misconfiguration("NoVolumeToBind", message, Wait.PATIENCE, scheduled.since, dedup_key=named(claim))
+
+
+def bypassed_scheduler(pod: Pod, reader: Reader) -> Iterator[Evidence]:
+    """Only the scheduler tells a class that binds late where to provision, and it never sees a pod with nodeName."""
+    for name in pod.claims if pod.spec.node_name and pod.status.phase == "Pending" else ():
+        claim = reader.get(Claim, CLAIM, pod.metadata.namespace, name)
+        if claim and not claim.spec.volume_name and waits_for_consumer(claim, [class_of(claim, reader)]):
+            message = (
+                f"{named(claim)} is never provisioned: its StorageClass binds at WaitForFirstConsumer, and "
+                f"{named(pod)} bypasses the scheduler with nodeName. Use a class that binds at once, or node affinity."
+            )
+            yield Misconfiguration("SchedulerBypassed", message, Wait.PATIENCE, dedup_key=named(claim))
 
 
 def cannot_start(pod: Pod, _: Reader | None) -> Iterator[Evidence]:
@@ -267,7 +280,7 @@ RULES = Rules(
     Pod,
     health=health,
     needs=needs,
-    sources=(unschedulable, no_volume, cannot_start, crashed, failed, disrupted),
+    sources=(unschedulable, no_volume, bypassed_scheduler, cannot_start, crashed, failed, disrupted),
     bearing=bearing,
     overtaken=overtaken,
     stopped=stopped,

@@ -65,12 +65,25 @@ class Event(Slim):
         return about.uid if about.uid and about.kind != "Node" else _by_name(about.kind, about.namespace, about.name)
 
     @property
+    def subjects(self) -> tuple[str, ...]:
+        """An evicted pod may be gone before anybody has asked about it, so its replacement can find that event too."""
+        about = self.involved_object
+        if self.reason == "Evicted" and about.kind == "Pod":
+            return self.subject, _by_name(about.kind, about.namespace, evicted_siblings(about.name))
+        return (self.subject,)
+
+    @property
     def own(self) -> bool:
         return COMPONENT in (self.source.component, self.reporting_component)
 
 
 def _by_name(kind: str, namespace: str, name: str) -> str:
     return f"{kind}/{'' if kind == 'Node' else namespace}/{name}"
+
+
+def evicted_siblings(pod: str) -> str:
+    """The name under which the evictions of all the pods of one controller are found."""
+    return f"{pod.rpartition('-')[0]}-*"
 
 
 def subjects(ref: Ref, uid: str) -> tuple[str, str]:

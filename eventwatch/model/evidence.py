@@ -144,8 +144,15 @@ class Fault(Evidence, frozen=True):
 
     per_phase: bool = False
     """A Warning on the owner, which outlives its phases. It is about the phase in which it came."""
+    came_once: bool = False
+    """A Warning that is not known to block, and has not been repeated. It is no cause for long."""
+
+    def expires_at(self) -> float:
+        return (self.observed or 0) + WARNING_LIFE if self.came_once else math.inf
 
     def dismissal(self, timing: Timing) -> str:
+        if self.expires_at() <= timing.now:
+            return "it came once, long ago"
         return timing.out_of_phase(self.observed) if self.per_phase else ""
 
 
@@ -204,8 +211,13 @@ class Stall(Evidence, frozen=True):
 
     type: EvidenceType = "stall"
     rank: Rank = Rank.WAITING
+    estimated: bool = False
+    """Its wait is worked out from other work, and so is no shorter than `--stall-after`."""
 
     ends_when = EndsWhen.WORK_MOVES
+
+    def due_at(self, since: float, timing: Timing) -> float:
+        return max(super().due_at(since, timing), since + timing.stall_after if self.estimated else 0)
 
 
 class Level(StrEnum):

@@ -133,7 +133,7 @@ class OwnerProfile:
 
     def _needs(self, *prefix: str | int) -> set[str]:
         # These fields are evaluated on what a look-up has found, not in order to find it.
-        later = ("slot", "required", "healthy", "working", "evidence", "missing", "progress", "tags")
+        later = ("slot", "part", "absent", "required", "healthy", "working", "evidence", "missing", "progress", "tags")
         return {
             name
             for where, names in self._compiled.uses.items()

@@ -89,7 +89,9 @@ class Lookup(Part):
     where: ItemExpr = True
     what: str = ""
     slot: ItemText = ""
+    part: ItemText = ""
     required: Expr = False
+    absent: Text = ""
     missing: Text = ""
     optional: bool = False
     to_go: bool = False
@@ -147,6 +149,7 @@ class PhaseSpec(Part):
     since: Expr = ""
     waits_on: list[LookupName] = []
     waits_for: Text = ""
+    ends_with: list[LookupName] = []
     long: bool = False
     stall_after: Duration = ""
     queued_behind: list[LookupName] = []
@@ -185,6 +188,7 @@ class Rule(Part):
     when: EachExpr = True
     about: About | None = None
     slot: EachText = ""
+    part: EachText = ""
     twin: str = ""
     patience: Patience = ""
     since: EachExpr = ""
@@ -197,6 +201,25 @@ class Rule(Part):
     bypassed: Expr = False
     tags: dict[str, EachText] = {}
     from_conditions: FromConditions | None = None
+
+
+class Parts(Part):
+    """The pieces of an operation that succeed or fail on their own."""
+
+    noun: str
+    for_each: Expr
+    name: EachText
+    state: EachText
+    step: EachText = ""
+    start: EachExpr = ""
+    end: EachExpr = ""
+    alike: bool = False
+    stall_after: EachText = ""
+    since: EachExpr = ""
+    waits_for: EachText = ""
+    about: About | None = None
+    slot: EachText = ""
+    tags: dict[str, EachText] = {}
 
 
 class Plan(Part):
@@ -284,6 +307,7 @@ class OwnerSpec(Part):
     parent: LookupName = ""
     data: Data | None = None
     progress: Progress | None = None
+    parts: Parts | None = None
     operator: list[LookupName] = []
     phase: Text = ""
     phase_description: Text = ""

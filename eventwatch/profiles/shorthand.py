@@ -6,6 +6,9 @@ from eventwatch.profiles.document import Mistake, Where
 from eventwatch.profiles.schema import About, Lookup, OwnerSpec, Rule
 from eventwatch.profiles.syntax import with_default
 
+_PART_TAG = "vm"
+"""It names the part too, unless `part` does."""
+
 
 class Expansion:
     def __init__(self, written: OwnerSpec) -> None:
@@ -42,6 +45,7 @@ class Expansion:
         return expression or "''"
 
     def _lookup(self, lookup: Lookup, where: Where) -> Lookup:
+        lookup = replace(lookup, part=lookup.part or lookup.tags.get(_PART_TAG, ""))
         if not lookup.namespaces:
             return lookup
         if lookup.for_each or lookup.namespace is not None:
@@ -49,6 +53,7 @@ class Expansion:
         return replace(lookup, for_each=lookup.namespaces, namespace="${each}")
 
     def _rule(self, rule: Rule, where: Where) -> Rule:
+        rule = replace(rule, part=rule.part or rule.tags.get(_PART_TAG, ""))
         if not (wanted := rule.from_conditions):
             return rule
         if rule.for_each:

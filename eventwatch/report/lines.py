@@ -88,6 +88,7 @@ def _of_finding(finding: Finding) -> Json:
         "objectNamespace": ref.namespace,
         "objectName": ref.name,
         "pod": ref.path if ref.kind.name == "Pod" else None,
+        "part": finding.place.part,
         **dict(finding.place.details),
         "rootCause": finding.root_cause,
         "causeId": finding.cause_id or finding.id,

@@ -150,7 +150,11 @@ class EventFeed(ABC):
         return list((by_uid | both).values())
 
     def add(self, event: Event) -> None:
-        subject, occurrence = event.subject, Occurrence.of(event, self._clock())
+        occurrence = Occurrence.of(event, self._clock())
+        for subject in event.subjects:
+            self._add(subject, occurrence)
+
+    def _add(self, subject: str, occurrence: Occurrence) -> None:
         if self._repeats.askers and (repeat := Repeat(subject, occurrence.reason)) in self._repeats.askers:
             summary = self.store.summaries(subject).get((occurrence.warning, occurrence.reason))
             if summary and occurrence.observed > summary.newest.observed:

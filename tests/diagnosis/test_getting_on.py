@@ -95,4 +95,4 @@ def test_a_stall_that_comes_into_view_is_dated_by_the_cluster():
     world = v.cluster(source, v.volumes(source), v.mover(source, k.running(HOUR), age=2 * HOUR))
     job, _ = v.mover(source, k.running(HOUR), age=2 * HOUR)
     (line,) = world.put(k.complete(job, HOUR), wait=10)
-    assert "the VolSync operator has not finished the sync" in line["eventMessage"]
+    assert "Its work has ended (Job shop/volsync-db), but the phase has not" in line["eventMessage"]

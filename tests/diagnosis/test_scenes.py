@@ -6,7 +6,9 @@ from tests.support import scenes
 from tests.support.world import World
 
 
-@pytest.mark.parametrize("name", [name for folder in ("", "quiet", "causes", "stuck") for name in scenes.names(folder)])
+@pytest.mark.parametrize(
+    "name", [name for folder in ("", "quiet", "causes", "stuck", "field") for name in scenes.names(folder)]
+)
 def test_scene_holds(name):
     scenes.simulate(scenes.load(name))
 

@@ -74,7 +74,8 @@ def test_a_sidecar_that_outlives_the_work_is_a_stall(done, runs_on, expected):
         k.exited(0, age=700)["containerStatuses"][0] | {"name": done},
         k.running(900)["containerStatuses"][0] | {"name": runs_on},
     ]
-    lines = World().act({"objects": [started(900), pod(status, containers=[{"name": done}, {"name": runs_on}])]})
+    containers = [{"name": name, "image": f"example.com/{name}"} for name in (done, runs_on)]
+    lines = World().act({"objects": [started(900), pod(status, containers=containers)]})
     assert [runs_on in line["eventMessage"] for line in lines] == [True] * expected
 
 
@@ -97,14 +98,27 @@ def restarted(age, reason="OOMKilled"):
     return k.running(age, lastState=k.exited(137, reason, age)["containerStatuses"][0]["state"])
 
 
-def test_the_operators_pods_are_watched_only_once_an_operation_stalls_and_come_first():
-    world = c.world(c.copy(phase="Planning"), c.operator(k.waiting("ImagePullBackOff", "no such tag", 300)))
-    assert "Pod" not in world.asked
-    cause, stall = world.wait(610)
+def test_an_operator_that_is_down_needs_only_patience_and_is_the_cause_of_the_stall():
+    world = c.world(c.copy(phase="Planning"), c.operator(k.waiting("ImagePullBackOff", "no such tag", 0)))
+    assert world.lines + world.wait(55) == []
+    [cause] = world.wait(10)
+    [stall] = world.wait(545)
     assert (cause["eventReason"], stall["eventReason"], stall["rootCause"]) == ("OperatorDown", "Stalled", False)
     assert (cause["objectName"], cause["causeId"]) == ("copier-0", stall["causeId"])
-    world.act({"objects": [c.operator(k.running()), c.ended("a", "Done", 0)]})
-    assert (len(world.lines), "Pod" in world.asked) == (4, False)
+    lines = world.act({"objects": [c.operator(k.running()), c.ended("a", "Done", 0)]}) + world.wait(9)
+    assert (sorted(told(lines)), "Pod" in world.asked) == (["movedOn Stalled", "recovered OperatorDown"], False)
+
+
+def test_an_operator_that_is_back_within_patience_is_no_finding():
+    world = c.world(c.copy(), c.worker(k.running()), c.operator(k.waiting(age=0)))
+    assert world.wait(50) + world.act({"objects": [c.operator(k.running())]}) + world.wait(300) == []
+
+
+def test_a_stall_beside_a_running_operator_does_not_advise_to_start_it():
+    message = only(c.world(c.copy(phase="Planning", age=700), c.operator(k.running(900))).lines)["eventMessage"]
+    assert "The operator is running" in message
+    assert "kubectl logs" in message
+    assert "Check that" not in message
 
 
 @pytest.mark.parametrize(("age", "reasons"), [(30, ["OperatorRestarted"]), (9000, ["OperationFailed"])])
@@ -217,7 +231,8 @@ def test_an_open_stall_keeps_its_reason_while_that_holds_and_then_gives_way_with
 def test_an_operator_that_is_still_down_is_not_said_to_have_recovered():
     world = c.world(c.copy(phase="Planning", age=700), c.operator(k.waiting(age=800)))
     lines = world.act({"objects": [k.obj(c.API, "Copy", "a", status={"phase": "Listening"})]}) + world.wait(9)
-    assert sorted(told(lines)) == ["movedOn OperatorDown", "movedOn Stalled"]
+    assert sorted(told(lines)) == ["movedOn Stalled"]
+    assert told(world.act({"objects": [c.ended("a", "Done", 0)]}) + world.wait(9)) == ["movedOn OperatorDown"]
 
 
 @pytest.mark.parametrize(("image", "expected"), [("cloud-sql-proxy", ["open Stalled"]), ("orders-exporter", [])])

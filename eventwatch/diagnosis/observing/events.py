@@ -129,8 +129,16 @@ def of_object(reading: Reading, node: AwaitedObject) -> list[PlacedEvidence]:
         else:
             rank = Rank.SUMMARY if evidence.vague else _RANKS[bearing]
             since = max(evidence.since or 0, _unhealthy_since(node))
-            evidence = replace(evidence, since=since, rank=rank, pointer=bearing is Bearing.POINTER)
-        if node.activity:
+            once = (
+                bearing is Bearing.UNRECOGNIZED
+                and rule is _NO_RULE
+                and event.count == 1
+                and summary.first == event.observed
+            )
+            evidence = recast(
+                evidence, Fault, since=since, rank=rank, pointer=bearing is Bearing.POINTER, came_once=once
+            )
+        if node.activity or bearing is Bearing.UNRECOGNIZED:
             reading.view.await_repeat(place.ref, place.uid, evidence.reason)
         found.append(replace(evidence, shared=rules.shared(obj, evidence.message, reader)))
     return placed(place, ("events", place.uid), found)

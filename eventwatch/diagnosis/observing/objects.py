@@ -12,9 +12,20 @@ from eventwatch.diagnosis.observing.tree import bystander
 from eventwatch.kinds.pod import Pod
 from eventwatch.kinds.pod_evidence import CONTAINER_FAILED, crashes, failure_type, is_disrupted
 from eventwatch.kinds.registry import held_by_finalizer, rules_of
-from eventwatch.kinds.rules import CLAIM, POD, missing
-from eventwatch.model.evidence import FailedAttempt, Fault, Level, Misconfiguration, Rank, recast
-from eventwatch.model.view import LogQuery
+from eventwatch.kinds.rules import CLAIM, NAMESPACE, POD, missing
+from eventwatch.model.evidence import (
+    FailedAttempt,
+    Fault,
+    Level,
+    Misconfiguration,
+    Place,
+    Rank,
+    Wait,
+    key_of,
+    recast,
+)
+from eventwatch.model.times import parse_time
+from eventwatch.model.view import LogQuery, Query
 from eventwatch.profiles.logs import TextReader
 
 
@@ -33,6 +44,7 @@ def from_tree(reading: Reading, tree: list[AwaitedObject]) -> list[PlacedEvidenc
         found += attempts.deleted(node)
         if advice := attempts.vanished(node):
             reading.note(advice, node.place, "a drain deletes pods, and so does a Job with restartPolicy OnFailure")
+    found += _terminating_namespaces(reading, tree)
     crashed = {item.place.uid for item in found if item.evidence.equivalent_reason == CONTAINER_FAILED}
     explained = {item.place.uid for item in found if item.evidence.rank in (Rank.STOPPED, Rank.TOOL)}
     unread = crashed
@@ -75,6 +87,26 @@ def _of_node(reading: Reading, node: AwaitedObject) -> Iterator[PlacedEvidence]:
         from_earlier_run = evidence.observed and evidence.observed < (reading.result.began or 0)
         if not (node.gone and isinstance(evidence, FailedAttempt) and from_earlier_run):
             yield item._replace(evidence=evidence)
+
+
+def _terminating_namespaces(reading: Reading, tree: list[AwaitedObject]) -> Iterator[PlacedEvidence]:
+    """Nothing can be made in a namespace that is being deleted, which explains what is missing or going there."""
+    lacking = (
+        n
+        for n in walk(tree)
+        if not n.lookup.to_go
+        and (not n.obj or n.obj.metadata.deletion_timestamp or n.has_no_worker or (n.has_attempts and not n.needs))
+    )
+    for cluster, name in dict.fromkeys((node.place.ref.cluster, node.place.ref.namespace) for node in lacking):
+        with reading.source(key := ("namespace", cluster, name), optional=True):
+            query = Query(cluster, NAMESPACE, "", name, optional=True)
+            for namespace in reading.lookups.reader(cluster).find(query) if name else ():
+                if since := parse_time(namespace.metadata.deletion_timestamp):
+                    ref, message = namespace.ref(cluster), f"Namespace {name} is being deleted, with all that is in it."
+                    fault = Fault(
+                        "NamespaceTerminating", message, Wait.PATIENCE, since, rank=Rank.STOPPED, shared=key_of(ref)
+                    )
+                    yield from placed(Place(ref, "", "Namespace", dedup_key=key_of(ref), depth=1), key, [fault])
 
 
 def _disrupted(node: AwaitedObject) -> bool:

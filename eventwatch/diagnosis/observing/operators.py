@@ -1,4 +1,4 @@
-"""The operator's own pods. They are looked at only when an operation has stalled, or failed with no better cause."""
+"""The operator's own pods: whether they run, and what has stopped them."""
 
 from collections.abc import Iterator
 
@@ -13,21 +13,25 @@ from eventwatch.kinds.pod_evidence import Crash, cannot_start, exit_words, unsch
 from eventwatch.kinds.registry import health_of
 from eventwatch.kinds.rules import DAEMON_SET, NODE, Events, named, shared_node
 from eventwatch.kinds.workloads import Workload
+from eventwatch.model.events import evicted_siblings
 from eventwatch.model.evidence import Evidence, Fault, Place, Rank
-from eventwatch.model.objects import Cluster, Obj, condition
+from eventwatch.model.objects import Cluster, Obj, Ref, condition
 from eventwatch.model.times import format_time, parse_time
 from eventwatch.model.view import Query
 
 
-def examine(reading: Reading) -> OperatorHealth:
-    """All that has happened to them. Which of it falls into the operation's time is for `track` to say."""
+def examine(reading: Reading, *, thorough: bool) -> OperatorHealth:
+    """`thorough` adds what only events tell. Which of it all falls into the operation's time is for `track` to say."""
     down: list[PlacedEvidence] = []
     stops: list[PlacedEvidence] = []
+    running: dict[tuple[str, Cluster], Ref] = {}
     for name in reading.spec.operator:
         with reading.source(key := ("operator", name), optional=True):
             lookup, result = reading.spec.objects[name], reading.lookups.find(name)
-            what = lookup.what or "operator"
-            any_works = any(map(_works, result.objects))
+            what, working = lookup.what or "operator", list(filter(_works, result.objects))
+            for pod in (obj for obj in working if isinstance(obj, Pod)):
+                running.setdefault((what, result.cluster), pod.ref(result.cluster))
+            any_works = bool(working) or (what, result.cluster) in running
             for obj in result.objects:
                 ref = obj.ref(result.cluster)
                 node = obj.spec.node_name if isinstance(obj, Pod) else ""
@@ -38,13 +42,27 @@ def examine(reading: Reading) -> OperatorHealth:
                 place = Place(ref, obj.metadata.uid, what, lookup.cluster, shared, None, (key,), 1, details)
                 subject = named(obj) if not lookup.what else f"The {what}, {named(obj)},"
                 its_stops = [_dated(reading, place, stop) for stop in _restarts(obj, subject, shared)]
+                its_stops += _evicted_predecessor(reading, obj, place) if thorough and not its_stops else ()
                 its_down = [] if any_works else list(_down(obj, subject, shared))
                 if (its_stops or its_down) and not any_works and _node_is_lost(reading, result.cluster, node):
                     message = f"{subject} is on Node {node}, which is not Ready. Repair or delete that Node."
                     its_stops, its_down = [], [_is_down(message, shared_node(node), health_of(obj).since)]
                 stops += [PlacedEvidence(evidence, place) for evidence in its_stops]
                 down += [PlacedEvidence(evidence, place) for evidence in its_down]
-    return OperatorHealth(down, stops)
+    return OperatorHealth(down, stops, next(iter(running.values()), None))
+
+
+def _evicted_predecessor(reading: Reading, obj: Obj, place: Place) -> list[Evidence]:
+    """A controller replaces an evicted pod and may delete it, so that only the kubelet's event is left."""
+    started = isinstance(obj, Pod) and parse_time(obj.status.start_time or obj.metadata.creation_timestamp)
+    if started and started >= (reading.result.began or 0):
+        siblings = place.ref._replace(name=evicted_siblings(place.ref.name))
+        with reading.source(("events", siblings), optional=True):
+            evicted = Events(summaries_of(reading, replace(place, ref=siblings, uid=""))).warning("Evicted")
+            if evicted and (event := evicted.newest).observed <= started:
+                message = f"The {place.what} was evicted, and {place.ref} has replaced it: {event.message}"
+                return [_stop("OperatorEvicted", message, place.dedup_key, event.observed)]
+    return []
 
 
 def _works(obj: Obj) -> bool:

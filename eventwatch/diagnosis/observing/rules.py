@@ -1,6 +1,6 @@
 """What the profile itself has to say: its findings, the objects that must exist, and those that are planned."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import msgspec
 from msgspec.structs import replace
@@ -25,7 +25,7 @@ from eventwatch.model.objects import LOCAL, Json, Obj, Ref
 from eventwatch.model.view import Query, Reader
 from eventwatch.profiles.compiler import patience
 from eventwatch.profiles.expressions import ExpressionError
-from eventwatch.profiles.schema import Plan, Rule
+from eventwatch.profiles.schema import About, Plan, Rule
 
 
 def from_profile(reading: Reading) -> list[PlacedEvidence]:
@@ -53,11 +53,8 @@ def _of_rule(reading: Reading, rule: Rule, key: tuple[str, int], *, muted: bool)
             reading.result.valid_until.append(until)
             if until <= reading.result.request.now:
                 continue
-        place = _about(reading, rule, given)
-        tags = tags_of(reading, rule.tags, given)
-        place = replace(
-            place, details=tuple(tags.items()), part=tags.get("vm", ""), skipped=variables.test(rule.bypassed)
-        )
+        place = place_of(reading, rule.about, rule.tags, given)
+        place = replace(place, part=variables.text(rule.part, given), skipped=variables.test(rule.bypassed))
         if not (rule.about and rule.about.unless_owner and _is_owner(reading, place.ref)):
             evidence = _evidence(reading, rule, place, given)
             yield from placed(place, key, [evidence], quiet=muted or variables.test(rule.quiet))
@@ -93,14 +90,14 @@ def _is_owner(reading: Reading, ref: Ref) -> bool:
     return ref.cluster.local and any(map(reading.settings.profile_for, reading.lookups.reader(LOCAL).find(query)))
 
 
-def _about(reading: Reading, rule: Rule, given: Json) -> Place:
-    about = rule.about
+def place_of(reading: Reading, about: About | None, tags: Mapping[str, str], given: Json) -> Place:
+    details = tuple(tags_of(reading, tags, given).items())
     if not about or not (name := reading.variables.text(about.name, given)):
-        return reading.place
+        return replace(reading.place, details=details)
     kind = reading.profile.kind_of(about.kind, about.api_version)
     namespace = reading.lookups.namespace(about.namespace, given).strip("*") if rules_of(kind).namespaced else ""
     ref = Ref(reading.lookups.cluster(about.cluster), kind, namespace, name)
-    return Place(ref, "", about.what or about.kind, about.cluster, key_of(ref), depth=1)
+    return Place(ref, "", about.what or about.kind, about.cluster, key_of(ref), depth=1, details=details)
 
 
 def _of_missing(reading: Reading) -> Iterator[PlacedEvidence]:

@@ -71,22 +71,34 @@ class _TreeBuilder:
             # Two look-ups, or two names for one cluster, can lead to the same object.
             if obj.metadata.uid not in self._by_uid
         ]
+        if lookup.required is not False and found.objects:
+            reading.result.found.update((name, query) for query in found.queries if query not in found.unanswered)
         if found.unanswered and reading.variables.test(lookup.required):
             sought = {Ref(query.cluster, query.kind, query.namespace, query.name): query for query in found.unanswered}
+            remedy = reading.variables.text(lookup.absent)
             for ref, query in sought.items():
                 dedup_key = name if len(found.queries) == 1 else key_of(ref)
                 roots.append(
-                    AwaitedObject(replace(above, ref=ref, dedup_key=dedup_key), MISSING, None, lookup, sought=query)
+                    AwaitedObject(
+                        replace(above, ref=ref, dedup_key=dedup_key), MISSING, None, lookup, remedy, sought=query
+                    )
                 )
         return roots
 
     def _root(self, obj: Obj, place: Place, lookup: Lookup, gone: bool) -> AwaitedObject:
         variables = self._reading.variables
-        given = {"item": obj.plain()} if lookup.slot or lookup.healthy != "" or lookup.working or lookup.tags else {}
+        given = (
+            {"item": obj.plain()}
+            if lookup.slot or lookup.healthy != "" or lookup.working or lookup.tags or lookup.part
+            else {}
+        )
         dedup_key = variables.text(lookup.slot, given) or key_of(place.ref)
         tags = tags_of(self._reading, lookup.tags, given)
         node = self._node(
-            obj, replace(place, dedup_key=dedup_key, details=tuple(tags.items()), part=tags.get("vm", "")), lookup, gone
+            obj,
+            replace(place, dedup_key=dedup_key, details=tuple(tags.items()), part=variables.text(lookup.part, given)),
+            lookup,
+            gone,
         )
         if lookup.healthy != "" and node.health.level is not Level.FAILED:
             level = Level.HEALTHY if variables.test(lookup.healthy, given) else Level.WAITING

@@ -1,17 +1,19 @@
-"""Which finding follows from which: this decides their order, `rootCause`, `causeId`, and what is only an echo."""
+"""Which finding follows from which. This alone decides their order, `rootCause` and `causeId`."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 
 from msgspec.structs import replace
 
-from eventwatch.diagnosis.identity import cause_id
-from eventwatch.diagnosis.observation import AwaitedObject
+from eventwatch.diagnosis.identity import cause_id, finding_id
+from eventwatch.diagnosis.observation import AwaitedObject, Observation
 from eventwatch.diagnosis.state import OwnersFinding
 from eventwatch.diagnosis.tracking.waits import Waits
 from eventwatch.kinds.rules import NODE
-from eventwatch.model.evidence import FailedAttempt, Finding, Rank
+from eventwatch.model.evidence import FailedAttempt, Finding, Rank, Stall
 from eventwatch.model.objects import Ref
+from eventwatch.model.text import substance
 
 _SHORTEST_ERROR = 20
 _TELLING_TAIL = 30
@@ -28,20 +30,26 @@ def by_rank(finding: Finding) -> tuple[Rank, bool, int, float]:
 class Causes:
     """Links each of a set of findings to the one that it follows from."""
 
-    def __init__(self, findings: Iterable[Finding], waits: Waits, below: Iterable[Finding] = ()) -> None:
+    def __init__(self, findings: Iterable[Finding], waits: Waits, below: Iterable[OwnersFinding] = ()) -> None:
         """`below` has the causes of the owners that this one waits on."""
         self._waits = waits
         self._ranked = sorted(findings, key=by_rank)
         self._ids = {finding.id for finding in self._ranked}
-        self._below = sorted(below, key=by_rank)
+        self._below = sorted((cause.finding for cause in below), key=by_rank)
         self._by_ref: dict[Ref, list[Finding]] = {}
         self._by_key: dict[str, list[Finding]] = {}
+        self._by_part: dict[str, list[Finding]] = {}
         self._in_branch: dict[AwaitedObject, list[Finding]] = {}
         for finding in self._ranked:
             self._by_ref.setdefault(finding.place.ref, []).append(finding)
             self._by_key.setdefault(_key(finding), []).append(finding)
+            self._by_part.setdefault(finding.place.part, []).append(finding)
         self._stated = [finding for finding in self._ranked if not finding.place.is_awaited][:_MOST_COMPARED]
-        self._follows = {finding.id: self._cause_of(finding) for finding in self._ranked}
+        self._missing = {f.evidence.dedup_key: f for f in self._ranked if f.evidence.rank is Rank.CHECK}
+        self._follows = {
+            finding.id: next((other for other in self._candidates(finding) if _may_cause(other, finding)), None)
+            for finding in self._ranked
+        }
 
     def chain(self, finding: Finding) -> list[Finding]:
         """What it follows from, and what that follows from, down to the root cause."""
@@ -50,88 +58,84 @@ class Causes:
             chain.append(cause)
         return chain[1:]
 
-    def ordered(self) -> list[Finding]:
+    def ordered(self, observation: Observation) -> list[Finding]:
         """All of them, causes first, each with its `root_cause` and `cause_id`."""
-        linked = []
-        for finding in self._ranked:
-            root = [finding, *self.chain(finding)][-1]
-            shared = cause_id(root) if root.id in self._ids else root.cause_id
-            linked.append(replace(finding, root_cause=root is finding, cause_id=shared))
+        roots = {finding.id: [finding, *self.chain(finding)][-1] for finding in self._ranked}
+        ids = _cause_ids([finding for finding in self._ranked if roots[finding.id] is finding], observation)
+        linked = [
+            replace(finding, root_cause=root is finding, cause_id=ids.get(root.id) or root.cause_id or cause_id(root))
+            for finding, root in zip(self._ranked, roots.values(), strict=True)
+        ]
         return sorted(linked, key=lambda finding: (not finding.root_cause, finding.place.skipped))
 
-    def _cause_of(self, finding: Finding) -> Finding | None:
-        """What the operation has gone on without explains only the rest that is said about the same VM."""
-        vm = finding.place.part
-        return next((o for o in self._candidates(finding) if not o.place.skipped or vm == o.place.part != ""), None)
-
     def _candidates(self, finding: Finding) -> Iterator[Finding]:
-        place, rank = finding.place, finding.evidence.rank
+        """What lies on its path and says more than it does, the nearest first."""
+        place, evidence, rank = finding.place, finding.evidence, finding.evidence.rank
         if rank is Rank.CHECK:
             return
-        if place.is_awaited and (node := self._waits.by_uid.get(place.uid)):
-            # Whatever holds up another owner that it needs holds it up too.
-            needed = self._needed_by(node)
-            yield from (other for other in needed if other.id not in self._ids or _explains_from_below(other, finding))
-        for other in self._by_ref[place.ref][:_MOST_COMPARED] if place.is_awaited else ():
-            if (other.evidence.rank < rank and (rank >= Rank.OPERATOR or other.evidence.rank <= Rank.CHECK)) or (
-                rank is Rank.TOOL and other.evidence.type == "log" and other is not finding
-            ):
-                yield other
-        if finding.evidence.canonical_reason in _PLACING and _NODE_IS_CLOSED.search(finding.evidence.message):
+        same_work = self._by_key[_key(finding)][:_MOST_COMPARED]
+        if place.is_awaited:
+            if node := self._waits.by_uid.get(place.uid):
+                needed = self._needed_by(node)
+                yield from (other for other in needed if other.id not in self._ids or _explains(other, finding))
+            yield from (other for other in self._by_ref[place.ref][:_MOST_COMPARED] if _says_more(other, finding))
+        if evidence.canonical_reason in _PLACING and _NODE_IS_CLOSED.search(evidence.message):
             # What took the last pod off its Node also keeps the next one from it, or from a volume that is still there.
-            yield from (other for other in self._ranked[:_MOST_COMPARED] if _is_about_a_node(other))
-        if finding.evidence.canonical_reason == "FailedScheduling":
-            same_work = self._by_key[_key(finding)][:_MOST_COMPARED]
+            yield from filter(_is_about_a_node, self._ranked[:_MOST_COMPARED])
+        if evidence.canonical_reason == "FailedScheduling":
             yield from (other for other in same_work if other.evidence.reason == "PreemptionByScheduler")
+        if evidence.type == "log":
+            # An operator logs the error of a storage location or the like for each operation that meets it.
+            yield from (o for o in self._stated if o.evidence.shared and o is not finding and _quotes(finding, o))
         if rank < Rank.OPERATOR:
             return
-        others = [*self._by_key[_key(finding)][:_MOST_COMPARED], *self._stated]
-        if not place.is_awaited or finding.evidence.type == "stall" or rank is Rank.ADVICE:
-            others = [*others[: -len(self._stated) or None], *self._ranked[:_MOST_COMPARED]]
-            yield from (other for other in others if other.evidence.rank < rank and _same_vm(other, finding))
-            yield from (other for other in self._below if _same_vm(other, finding))
-        else:
+        if place.is_awaited and not isinstance(evidence, Stall) and rank is not Rank.ADVICE:
             # What goes wrong with a retry is not why the attempt before it failed.
-            fitting = (other for other in others if not (_is_attempt(finding) and self._is_of_a_retry(other)))
-            yield from (other for other in fitting if other.evidence.rank < rank and _same_vm(other, finding))
+            others = (o for o in (*same_work, *self._stated) if not (_is_attempt(finding) and self._is_of_a_retry(o)))
+            yield from (other for other in others if other.evidence.rank < rank)
+        else:
+            own_part = self._by_part[place.part][:_MOST_COMPARED] if place.part else ()
+            anywhere = (*same_work, *own_part, *self._ranked[:_MOST_COMPARED])
+            yield from (other for other in anywhere if by_rank(other)[:2] < by_rank(finding)[:2])
+            yield from self._below
 
     def _is_of_a_retry(self, finding: Finding) -> bool:
         node = self._waits.by_uid.get(finding.place.uid) if finding.place.is_awaited else None
         return bool(node and not node.gone) and not _is_attempt(finding) and finding.evidence.rank > Rank.STOPPED
 
     def _needed_by(self, node: AwaitedObject) -> list[Finding]:
-        """The most telling findings on all that an object needs."""
+        """The most telling findings on all that an object needs, other owners among it."""
         if node not in self._in_branch:
             found: list[Finding] = []
             for need in node.needs:
-                cause = self._waits.cause_below(need)
-                found += [cause.finding] if cause else [*self._by_ref.get(need.place.ref, ()), *self._needed_by(need)]
+                if cause := self._waits.cause_below(need):
+                    found.append(cause.finding)
+                elif need.obj:
+                    found += [*self._by_ref.get(need.place.ref, ()), *self._needed_by(need)]
+                elif missing := self._missing.get(need.place.dedup_key):
+                    found.append(missing)
             self._in_branch[node] = sorted(found, key=by_rank)[:_MOST_COMPARED]
         return self._in_branch[node]
 
-    def is_redundant(self, finding: Finding, reported: Collection[str]) -> bool:
-        """It only points at another finding, or repeats another's error. `reported` has the ids that are open."""
-        evidence, chain = finding.evidence, self.chain(finding)
-        own = [cause for cause in chain if cause.id in self._ids]
-        if (evidence.pointer or (evidence.type == "event" and evidence.rank is Rank.WAITING)) and own:
+    def is_redundant(self, finding: Finding, is_open: Collection[str]) -> bool:
+        """It only points at another finding, or repeats another's error."""
+        evidence = finding.evidence
+        own = [cause for cause in self.chain(finding) if cause.id in self._ids]
+        if (evidence.pointer or (evidence.event and evidence.rank is Rank.WAITING)) and own:
             return True
         if evidence.type in ("check", "stall"):
             return False
 
-        def standing(each: Finding) -> tuple[object, ...]:
-            return (
-                each.id not in reported,
-                each.evidence.type == "log",
-                each.evidence.rank,
-                -(each.evidence.observed or 0),
-                each.id,
-            )
+        def precedence(each: Finding) -> tuple[object, ...]:
+            its = each.evidence
+            return each.id not in is_open, its.type == "log", its.rank, -(its.observed or 0), each.id
 
-        beside = (
-            o for o in self._by_ref[finding.place.ref][:_MOST_COMPARED] if o.evidence.dedup_key == evidence.dedup_key
+        same_work = self._by_key[_key(finding)][:_MOST_COMPARED] if finding.place.is_awaited else ()
+        beside = (*self._by_ref[finding.place.ref][:_MOST_COMPARED], *(o for o in same_work if o.place.is_awaited))
+        rivals = (
+            o for o in beside if o.evidence.dedup_key == evidence.dedup_key and precedence(o) < precedence(finding)
         )
-        rivals = [*own, *(other for other in beside if standing(other) < standing(finding))]
-        return any(_same_error(finding, other) for other in rivals)
+        return any(_same_error(finding, other) for other in (*own, *rivals))
 
 
 def first_cause(owner: Ref, findings: list[Finding], below: list[OwnersFinding]) -> OwnersFinding | None:
@@ -141,6 +145,53 @@ def first_cause(owner: Ref, findings: list[Finding], below: list[OwnersFinding])
     others = (cause for cause in below if cause.finding.cause_id == findings[0].cause_id)
     own = OwnersFinding(owner, findings[0])
     return own if findings[0].root_cause else next(others, own)
+
+
+def _may_cause(cause: Finding, finding: Finding) -> bool:
+    """Parts fail on their own. A skipped failure can only cause findings about the same part."""
+    one, other = cause.place, finding.place
+    if one.completion_index and other.completion_index and one.completion_index != other.completion_index:
+        return False
+    return one.part == other.part != "" or not (one.skipped or (one.part and other.part))
+
+
+def _explains(cause: Finding, finding: Finding) -> bool:
+    """`cause` is about something that the finding's object needs."""
+    rank, its_rank = cause.evidence.rank, finding.evidence.rank
+    if _is_attempt(cause) and not _is_attempt(finding) and its_rank < Rank.OPERATOR:
+        return False
+    # A claim that only waits is still the deepest link of a pod that waits for it.
+    return rank <= Rank.OPERATOR or rank < its_rank or (rank is Rank.WAITING and its_rank is Rank.STEP)
+
+
+def _says_more(cause: Finding, finding: Finding) -> bool:
+    """Both are about the same object."""
+    rank, its_rank = cause.evidence.rank, finding.evidence.rank
+    if its_rank is Rank.TOOL and cause.evidence.type == "log" and cause is not finding:
+        return True
+    return rank < its_rank and (its_rank >= Rank.OPERATOR or rank <= Rank.CHECK)
+
+
+def _cause_ids(roots: list[Finding], observation: Observation) -> dict[str, str]:
+    """Within one operation, the parts or objects that fail with the same error have one cause."""
+    whole = observation.part_of or observation.owner.ref
+    errors = {each.id: error for each in roots if (error := _error(each, observation))}
+    counts = Counter(errors.values())
+    # A part's id must not change when a second part fails alike, and it cannot know of parts that are other owners.
+    is_part = observation.part_of and observation.state == "failed"
+    alike = (f for f in roots if f.id in errors and (is_part or f.place.part or counts[errors[f.id]] > 1))
+    return {each.id: finding_id("cause", whole, *errors[each.id]) for each in alike}
+
+
+def _error(finding: Finding, observation: Observation) -> tuple[str, str] | None:
+    """Its reason and message, less the names that tell it from the same error elsewhere. None if it has no error."""
+    evidence, place = finding.evidence, finding.place
+    if evidence.shared or evidence.vague or evidence.rank not in (Rank.TOOL, Rank.STEP, Rank.OPERATOR):
+        return None
+    message = evidence.message
+    for name in sorted(filter(None, {place.ref.name, place.part, observation.owner.ref.name}), key=len, reverse=True):
+        message = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", "", message)
+    return evidence.reason, substance(message)
 
 
 def _is_attempt(finding: Finding) -> bool:
@@ -157,19 +208,6 @@ def _key(finding: Finding) -> str:
     return finding.place.dedup_key or finding.evidence.dedup_key
 
 
-def _same_vm(one: Finding, other: Finding) -> bool:
-    names = {one.place.part, other.place.part}
-    return "" in names or len(names) == 1
-
-
-def _explains_from_below(cause: Finding, finding: Finding) -> bool:
-    rank, its_rank = cause.evidence.rank, finding.evidence.rank
-    if _is_attempt(cause) and not _is_attempt(finding) and its_rank < Rank.OPERATOR:
-        return False
-    # A claim that only waits is still the deepest link of a pod that waits for it.
-    return rank <= Rank.OPERATOR or rank < its_rank or (rank is Rank.WAITING and its_rank is Rank.STEP)
-
-
 def _tail(text: str) -> str:
     """The end of a chain of wrapped errors, which each controller that copies it leaves as it is."""
     text = text.rstrip(" .\"'")
@@ -177,12 +215,16 @@ def _tail(text: str) -> str:
     return text[start + 2 :] if start >= 0 else text
 
 
+def _quotes(finding: Finding, other: Finding) -> bool:
+    tail = _tail(other.gist[-1])
+    return len(tail) >= _SHORTEST_ERROR and tail in "\n".join(finding.gist)
+
+
 def _same_error(finding: Finding, other: Finding) -> bool:
-    said, others = finding.gist[-1], "\n".join(other.gist)
     if finding.evidence.type == "log":
-        return all(line.strip() in others for line in said.splitlines())
+        others = "\n".join(other.gist)
+        return all(line.strip() in others for line in finding.gist[-1].splitlines())
     # The exit code is worth its line beside the log.
     if (other.evidence.type == "log" and finding.place.is_awaited) or finding.evidence.vague:
         return False
-    tails = ((_tail(said), others), (_tail(other.gist[-1]), said))
-    return any(len(tail) >= _SHORTEST_ERROR and tail in text for tail, text in tails)
+    return _quotes(finding, other) or _quotes(other, finding)

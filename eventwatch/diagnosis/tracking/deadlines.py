@@ -70,6 +70,7 @@ class Deadlines:
     def _stalled(self) -> Iterator[Deadline]:
         working, tree = self._context.waits.working, self._observation.tree
         began, waiting = max(self._phase.since, self._unexplained), dict(self._waiting())
+        yield from self._absent(began, waiting)
         if self._spec.long or working or (self._last_work and self._is_open(STALLED)):
             # Work may take hours, but getting it started may not.
             for node, since in waiting.items():
@@ -77,13 +78,25 @@ class Deadlines:
             yield from () if self._spec.long or self._phase.endless else self._initializing(began)
         if self._phase.endless:
             return
-        if self._spec.long:
+        if self._spec.long or self._spec.ends_with:
             yield from self._work_ended(began)
-        elif not working:
+        if not (self._spec.long or working):
             arrivals = (node.health.since or 0 for node in walk(tree) if node.health.ok and not node.gone)
             since = max(began, self._moved_at, *arrivals, self._last_work)
             unhealthy = () if self._spec.waits_for else (node for node in tree if not (node.gone or node.health.ok))
             yield Deadline(Missed.PHASE_END, since, since + self.limit, tuple(waiting or unhealthy))
+
+    def _absent(self, began: float, waiting: dict[AwaitedObject, float]) -> Iterator[Deadline]:
+        """An awaited object that was there and is gone, or that nobody is about to make, is a fact."""
+        missing = {(node.place.lookup, node.sought): node for node in waiting if node.sought}
+        found, before = self._observation.found, self._context.history.timers
+        for key in (*found, *missing):
+            timer = Timer(TimerKind.FOUND, (self._phase.name, key))
+            if was_there := key in found or timer in before:
+                self._timers.since(timer, self._sources)
+            if (node := missing.get(key)) and (was_there or node.remedy):
+                since = max(began, waiting[node])
+                yield Deadline(Missed.START, since, since + min(self.limit, self._context.timing.patience), (node,))
 
     def _initializing(self, began: float) -> Iterator[Deadline]:
         """An init container may be the work of a long phase. In a short one it has a limit."""
@@ -117,10 +130,11 @@ class Deadlines:
         return (counts and node.obj and parse_time(node.obj.metadata.creation_timestamp)) or 0
 
     def _work_ended(self, began: float) -> Iterator[Deadline]:
-        observation, ends = self._observation, []
-        if observation.progress and observation.progress.percent != 100:
+        observation, named, ends = self._observation, self._spec.ends_with, []
+        if observation.progress and observation.progress.percent != 100 and not named:
             return
-        for node in observation.tree:
+        work = [node for node in observation.tree if not named or node.place.lookup in named]
+        for node in work:
             peer = self._context.peers.get(node.place.uid) if node.delegated else None
             if peer and peer.state in (OperationState.IDLE, OperationState.FAILED):
                 ends.append(peer.end)
@@ -131,9 +145,7 @@ class Deadlines:
         if ends and not observation.unreadable_sources.intersection(self._sources):
             ended = max(end or 0 for end in ends) if all(ends) else None
             since = max(self._timers.since(Timer(TimerKind.WAITING), self._sources, start=ended), began, self._moved_at)
-            yield Deadline(
-                Missed.NEXT_STEP, since, since + self.limit, tuple(n for n in observation.tree if not n.gone)
-            )
+            yield Deadline(Missed.NEXT_STEP, since, since + self.limit, tuple(node for node in work if not node.gone))
 
     def _frozen(self) -> Iterator[Deadline]:
         context, progress = self._context, self._observation.progress

@@ -7,7 +7,7 @@ from eventwatch.diagnosis.tracking.context import TrackContext
 from eventwatch.diagnosis.tracking.lifecycle import Over, Unsure
 from eventwatch.kinds.pod import Pod
 from eventwatch.kinds.pod_evidence import crashes
-from eventwatch.model.evidence import EndsWhen, Finding, Level, Resolution
+from eventwatch.model.evidence import EndsWhen, Fault, Finding, Level, Resolution
 
 
 def ending(context: TrackContext, finding: Finding, troubled: Collection[str]) -> Over | Unsure:
@@ -17,7 +17,8 @@ def ending(context: TrackContext, finding: Finding, troubled: Collection[str]) -
         return Unsure()
     if evidence.ends_when is EndsWhen.WORK_MOVES:
         return Over("movedOn") if context.phase_changed else Over("recovered", rests_on_absence=True)
-    if _operator_is_still_down(observation, finding):
+    has_lapsed = isinstance(evidence, Fault) and evidence.expires_at() <= context.now
+    if has_lapsed or _operator_is_still_down(observation, finding):
         return Over("movedOn")
     if evidence.ends_when is EndsWhen.RETRY_SUCCEEDS:
         if _retry_has_succeeded(context, finding):

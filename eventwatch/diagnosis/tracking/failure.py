@@ -14,7 +14,7 @@ from eventwatch.diagnosis.tracking.reporting import failure_causes
 from eventwatch.diagnosis.tracking.timers import Timer, TimerKind
 from eventwatch.diagnosis.tracking.weighing import Weighed
 from eventwatch.model.evidence import Fault, Finding, Misconfiguration, Rank
-from eventwatch.model.timeouts import LAG, WARNING_LIFE
+from eventwatch.model.timeouts import BEFORE_FAILURE, LAG, WARNING_LIFE
 
 _MOST_DELETED = 20
 
@@ -40,18 +40,28 @@ def step(context: TrackContext, weighed: Weighed, before: Diagnosis, deleted: bo
 
 
 def _conclude(context: TrackContext, found: dict[str, Finding]) -> Step:
-    children = sorted(context.related("child"), key=lambda peer: peer.state is not OperationState.FAILED)
-    below = [peer.cause for peer in children if peer.cause and peer.state is not OperationState.IDLE]
+    below = context.waits.causes_below()
+    earlier = {id_: finding for id_, finding in found.items() if not _began_after_the_failure(context, finding)}
+    if below or any(finding.evidence.rank <= Rank.EXIT_CODE for finding in earlier.values()):
+        found = earlier
     ranks = (finding.evidence.rank for finding in found.values())
     explained = bool(below) or any(rank < Rank.OPERATOR or rank is Rank.EXIT_CODE for rank in ranks)
     if not explained:
         found |= causes_of_failure(context)
     causes = [_with_cause(finding, below) for finding in failure_causes(context, found, explained=explained)]
-    findings = Causes(causes or [_no_cause(context, below)], context.waits, (c.finding for c in below)).ordered()
+    findings = Causes(causes or [_no_cause(context, below)], context.waits, below).ordered(context.observation)
     before = context.history.findings
     tracked = {id_: advance(before[id_], Over("recovered"), context.now) for id_ in sorted(before)}
     tracked |= {finding.id: advance(before.get(finding.id), Fatal(finding), context.now) for finding in findings}
     return Step(OperationState.FAILED, tracked, findings, first_cause(context.observation.owner.ref, findings, below))
+
+
+def _began_after_the_failure(context: TrackContext, finding: Finding) -> bool:
+    """What is wrong now, and is not known to have been then, did not cause a failure that has its own error."""
+    evidence, is_of_owner = finding.evidence, finding.place.uid == context.observation.owner.uid
+    began = min(evidence.since or context.now, context.first_seen(finding.id))
+    is_state = isinstance(evidence, Fault) and bool(evidence.wait) and not is_of_owner
+    return is_state and began > (context.timing.failed_at or 0) + BEFORE_FAILURE
 
 
 def recently_deleted(context: TrackContext, tracked: Mapping[str, TrackedFinding]) -> dict[str, tuple[float, Finding]]:
@@ -111,5 +121,5 @@ def _no_cause(context: TrackContext, below: list[OwnersFinding]) -> Finding:
         message = f"{what}. eventwatch cannot read some of the objects that might say why."
     else:
         message = f"{what}, and neither its status nor its objects say why."
-    evidence = Fault("OperationFailed", message, rank=Rank.SUMMARY)
+    evidence = Fault("OperationFailed", message, rank=Rank.SUMMARY, hint="" if below else observation.log_hint)
     return make_finding(context.identify(evidence, observation.owner), evidence, observation.owner)

@@ -9,6 +9,7 @@ from eventwatch.diagnosis.tracking.timers import TimerKind
 from eventwatch.model.evidence import Outcome
 
 _RUNNING = (OperationState.ACTIVE, OperationState.FAILING)
+_OUTLAST_A_RUN = (Origin.SCHEDULE, Origin.OPERATOR)
 
 
 def history_of_this_operation(
@@ -26,7 +27,7 @@ def history_of_this_operation(
         same = is_running == (before.state in _RUNNING) and run in (None, history.run)
     if same:
         return history, {}
-    lasting = {id_: each for id_, each in history.findings.items() if each.origin is Origin.SCHEDULE}
+    lasting = {id_: each for id_, each in history.findings.items() if each.origin in _OUTLAST_A_RUN}
     over = {id_: each for id_, each in history.findings.items() if id_ not in lasting}
     timers = {timer: started for timer, started in history.timers.items() if timer.kind is TimerKind.SCHEDULED}
     ended = {id_: advance(each, at_the_end(observation, each.finding), now) for id_, each in over.items()}

@@ -1,5 +1,6 @@
 """Which of the things that have happened to an operator's pods explain a stall or a failure."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
@@ -10,7 +11,27 @@ from eventwatch.diagnosis.tracking.context import TrackContext
 from eventwatch.diagnosis.tracking.deadlines import FROZEN
 from eventwatch.diagnosis.tracking.lifecycle import Holds, Origin
 from eventwatch.model.evidence import Finding
-from eventwatch.model.timeouts import BEFORE_STALL, LAG, WARNING_LIFE
+from eventwatch.model.timeouts import BEFORE_STALL, LAG, SETTLE, WARNING_LIFE
+
+
+def down(context: TrackContext) -> dict[str, Holds]:
+    """An operator with no running pod is a fact, which needs no stall to count. Any rollout has one for a moment."""
+    operator, found = context.observation.operator, {}
+    since = {item.place.dedup_key: item.evidence.since for item in reversed(operator.down)}
+    undated = context.now if context.history.caches_synced else context.timing.phase_since or context.began
+    # An idle owner's run is late by that much already.
+    patience = context.timing.patience if context.observation.state == "active" else 0
+    stops = [
+        item
+        for item in operator.stops
+        if item.place.dedup_key in since and _time(item) >= (since[item.place.dedup_key] or 0) - BEFORE_STALL
+    ]
+    for finding in _findings(context, stops, operator.down):
+        before = context.history.findings.get(finding.id)
+        began = min(since[finding.place.dedup_key] or undated, before.since if before else context.now)
+        due_at = math.inf if context.observation.loading else began + max(patience, SETTLE)
+        found[finding.id] = Holds(finding, began, due_at, Origin.OPERATOR)
+    return found
 
 
 def causes_of_stall(context: TrackContext, stalls: Sequence[Finding]) -> dict[str, Holds]:

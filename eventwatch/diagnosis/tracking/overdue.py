@@ -22,6 +22,8 @@ class ScheduleDeadline(NamedTuple):
     due_at: float
     words: str
     """What is wrong once it has passed."""
+    is_a_start: bool = False
+    """A run is to begin at `since`."""
 
 
 def schedule_deadlines(context: TrackContext, recurrence: Recurrence) -> list[ScheduleDeadline]:
@@ -77,7 +79,7 @@ def _not_begun(context: TrackContext, recurrence: Recurrence, in_force: float) -
     due_at = max(time, in_force, success, *(run.end or 0 for run in recurrence.runs)) + context.settings.stall_after
     late = format_duration(max(0, context.now - time))
     words = f"The run that its {_named(recurrence)} called for at {format_time(time)}, {late} ago, has not begun."
-    return ScheduleDeadline(time, due_at, words)
+    return ScheduleDeadline(time, due_at, words, is_a_start=True)
 
 
 def _no_success(
@@ -157,4 +159,4 @@ def _kept_by(context: TrackContext, recurrence: Recurrence, running: list[Diagno
         return recurrence.kept_by
     if recurrence.last_outcome not in (None, "succeeded"):
         return f"Its last run, {recurrence.runs[0].ref}, ended as {recurrence.last_outcome}."
-    return "Check that its operator is running." if recurrence.schedule or recurrence.next_run else ""
+    return context.observation.advice if recurrence.schedule or recurrence.next_run else ""

@@ -3,17 +3,15 @@
 import math
 from collections.abc import Mapping
 
-from eventwatch.diagnosis.observation import walk
 from eventwatch.diagnosis.state import OperationState
-from eventwatch.diagnosis.tracking import stalls
+from eventwatch.diagnosis.tracking import operators, stalls
 from eventwatch.diagnosis.tracking.causes import Causes, first_cause
 from eventwatch.diagnosis.tracking.context import Step, TrackContext
 from eventwatch.diagnosis.tracking.endings import ending
 from eventwatch.diagnosis.tracking.lifecycle import Holds, Origin, Over, TrackedFinding, Unsure, advance
-from eventwatch.diagnosis.tracking.operators import causes_of_stall
 from eventwatch.diagnosis.tracking.reporting import opening_times
 from eventwatch.diagnosis.tracking.weighing import Weighed
-from eventwatch.model.evidence import Finding, Rank, Stall, Wait
+from eventwatch.model.evidence import Fault, Finding, Rank, Stall, Wait
 from eventwatch.model.timeouts import WARNING_LIFE
 
 
@@ -39,11 +37,16 @@ def step(context: TrackContext, weighed: Weighed) -> Step:
     ]
     # The operator is looked at first, so that a cause there is printed first.
     looking = bool(unexplained) and (not observation.request.stalled or bool(observation.loading))
+    # An idle owner needs its operator, which is then watched, only once a run is late.
+    runs_due = [h.since for h in holding.values() if isinstance(h.finding.evidence, Stall)] + found.runs_due
+    late_at = min(runs_due, default=math.inf) + context.timing.patience if observation.state == "idle" else 0
+    is_needed = late_at <= now and bool(observation.profile.spec.operator)
+    signals |= (down := operators.down(context) if is_needed else {})
     if looking:
         held = unexplained if observation.request.stalled else signals.values()
         signals |= {holds.finding.id: holds._replace(due_at=math.inf) for holds in held}
     elif unexplained:
-        signals |= causes_of_stall(context, [holds.finding for holds in unexplained])
+        signals |= operators.causes_of_stall(context, [holds.finding for holds in unexplained])
     tracked |= {id_: advance(before.get(id_), signal, now) for id_, signal in signals.items()}
     for id_ in [id_ for id_ in before if id_ not in tracked]:
         old = before[id_]
@@ -53,14 +56,20 @@ def step(context: TrackContext, weighed: Weighed) -> Step:
             signal = Over("movedOn", rests_on_absence=not context.phase_changed)
         tracked[id_] = advance(old, signal, now)
 
-    below = [cause for node in walk(observation.tree) if (cause := context.waits.cause_below(node))]
-    below += found.follows.values()
+    below = [*context.waits.causes_below(), *found.follows.values()]
     reported = (each.finding for each in tracked.values() if each.is_open)
-    findings = Causes(reported, context.waits, (cause.finding for cause in below)).ordered()
+    findings = Causes(reported, context.waits, below).ordered(observation)
     cause = first_cause(observation.owner.ref, findings, below) or next(iter(stuck_below), None)
-    deadlines = [*found.deadlines, *(item.evidence.expires_at() for item in observation.evidence)]
+    deadlines = [late_at, *found.deadlines, *(item.evidence.expires_at() for item in observation.evidence)]
     deadlines += [(item.evidence.observed or 0) + WARNING_LIFE for item in observation.operator.stops if unexplained]
-    return Step(OperationState(observation.state or ""), tracked, findings, cause, deadlines, bool(unexplained))
+    stalled = bool(unexplained) or (is_needed and (bool(down) or observation.state == "idle"))
+    return Step(OperationState(observation.state or ""), tracked, findings, cause, deadlines, stalled)
+
+
+def _explains_a_wait(finding: Finding) -> bool:
+    evidence = finding.evidence
+    may_be_noise = evidence.rank is Rank.ADVICE or (isinstance(evidence, Fault) and evidence.came_once)
+    return not (may_be_noise or finding.place.skipped)
 
 
 def _findings_and_stalls(
@@ -69,7 +78,7 @@ def _findings_and_stalls(
     """A stall opens only if no finding explains the wait. One that is open stays so beside a later cause."""
     holding, times = weighed.holding, opening_times(context, weighed, standing)
     due = [*standing.values(), *(holding[id_].finding for id_, time in times.items() if time <= context.now)]
-    explained = explained or any(f.evidence.rank is not Rank.ADVICE and not f.place.skipped for f in due)
+    explained = explained or any(map(_explains_a_wait, due))
     found = stalls.find(context, weighed.notes, explained=explained)
     pending = [
         id_

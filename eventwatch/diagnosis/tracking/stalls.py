@@ -18,20 +18,21 @@ from eventwatch.model.text import cut, listing
 from eventwatch.model.timeouts import SETTLE
 from eventwatch.model.times import format_duration
 
-_CHECK_OPERATOR = "Check that the operator is running, and read its log."
-
 
 class Stalls(NamedTuple):
     holding: dict[str, Holds]
     follows: dict[str, OwnersFinding]
     """By id, the other owner's cause that a stall comes from."""
     deadlines: list[float]
+    runs_due: list[float]
+    """When a scheduled run that has not begun is to."""
     is_sure: bool
     """A stall can be told from a cause that has not been seen."""
+    log_hint: str
 
     def add(self, finding: Finding, origin: Origin, cause: OwnersFinding | None, notes: Sequence[Note]) -> None:
         since = finding.evidence.since or 0
-        hint = cause.quoted if cause else _meanwhile(notes, since)
+        hint = cause.quoted if cause else f"{_meanwhile(notes, since)} {self.log_hint}".strip()
         # What it quotes may change from one diagnosis to the next, which prints no line.
         finding = make_finding(finding.id, replace(finding.evidence, hint=hint), finding.place)
         self.holding[finding.id] = Holds(finding, since, 0, origin)
@@ -46,7 +47,7 @@ def find(context: TrackContext, notes: Sequence[Note], *, explained: bool) -> St
     observation, phase, now = context.observation, context.phase, context.now
     # The owner's watch can bring an old phase before the other watches bring its objects.
     sure_at = phase.seen + SETTLE if phase and context.history.caches_synced else 0
-    found = Stalls({}, {}, [], sure_at <= now and _has_seen_all(context))
+    found = Stalls({}, {}, [], [], sure_at <= now and _has_seen_all(context), observation.log_hint)
     if observation.state == "active" and phase and observation.phase:
         is_open = any(t.is_open and t.origin is Origin.STALL for t in context.history.findings.values())
         deadlines = Deadlines(context, phase, observation.phase, explained=explained and not is_open)
@@ -63,6 +64,7 @@ def find(context: TrackContext, notes: Sequence[Note], *, explained: bool) -> St
     if recurrence := observation.recurrence:
         scheduled = schedule_deadlines(context, recurrence)
         found.deadlines.extend(each.due_at for each in scheduled)
+        found.runs_due.extend(each.since for each in scheduled if each.is_a_start)
         if missed := next((each for each in scheduled if each.due_at <= now), None):
             finding, cause = overdue(context, recurrence, missed)
             if not found.holding or context.is_open(finding.id):
@@ -103,7 +105,9 @@ def _missed(context: TrackContext, missed: Missed, since: float, nodes: list[Awa
     assert context.phase
     if missed is Missed.NEXT_STEP:
         done = listing([str(node.place.ref) for node in nodes])
-        return _stalled(context, since, f"Its work has ended ({done}), but the phase has not. {_CHECK_OPERATOR}", ())
+        words = f"Its work has ended ({done}), but the phase has not. {observation.advice}"
+        is_named = observation.phase and observation.phase.spec.ends_with
+        return _stalled(context, since, words, (), key="" if is_named else None)
     if missed is Missed.PROGRESS:
         percent = observation.progress.percent if observation.progress else None
         amount = "the same" if percent is None else f"at {percent}%"
@@ -116,29 +120,38 @@ def _missed(context: TrackContext, missed: Missed, since: float, nodes: list[Awa
     pods = [node for node in walk(observation.tree) if node.place.ref.kind == POD and not node.gone]
     if running := [node for node in pods if node.health.level in (Level.HEALTHY, Level.WORKING)]:
         ref = running[0].place.ref
-        message += f" {ref} is running, and its log may say on what: kubectl logs -n {ref.namespace} {ref.name}"
+        command = f", and its log may say on what: kubectl logs -n {ref.namespace} {ref.name}"
+        message += f" {ref} is running{'.' if observation.log_hint else command}"
     elif busy := [_describe(node) for node in context.waits.by_uid.values() if node.activity]:
         message += f" It waits on {listing(busy, between='; and on ')}."
     else:
-        message += f" {_CHECK_OPERATOR}"
+        message += f" {observation.advice}"
     return _finding(context, Stall(missed.reason, message, since=since, dedup_key="run"), running)
 
 
 def _waits_on(context: TrackContext, blockers: list[AwaitedObject]) -> str:
-    observation, awaited = context.observation, listing([_describe(node) for node in blockers], between="; and on ")
-    if words := " ".join(filter(None, [awaited and f"It waits on {awaited}.", observation.waits_for])):
-        return words
-    if not observation.has_status:
-        kind = observation.owner.ref.kind.name
-        return f"No controller has written a status to this {kind}. Check that its operator is running."
-    return f"No awaited object shows a fault. {_CHECK_OPERATOR}"
+    observation, kind = context.observation, context.observation.owner.ref.kind.name
+    if blockers:
+        awaited = f"It waits on {listing([_describe(node) for node in blockers], between='; and on ')}."
+        remedies = dict.fromkeys(node.remedy for node in blockers if node.sought)
+        return " ".join(filter(None, [awaited, *remedies, observation.waits_for]))
+    if observation.waits_for:
+        return f"{observation.waits_for} {observation.advice if observation.profile.spec.operator else ''}"
+    why = (
+        "No awaited object shows a fault."
+        if observation.has_status
+        else f"No controller has written a status to this {kind}."
+    )
+    return f"{why} {observation.advice}"
 
 
-def _stalled(context: TrackContext, since: float, words: str, about: Sequence[AwaitedObject]) -> Finding:
+def _stalled(
+    context: TrackContext, since: float, words: str, about: Sequence[AwaitedObject], key: str | None = None
+) -> Finding:
     phase = context.observation.phase
     assert phase
-    message = f"No progress for {format_duration(context.now - since)} in phase {phase.name}. {words}"
-    key = f"phase/{phase.name}" if phase.spec.slot is None else phase.spec.slot
+    message = f"No progress for {format_duration(context.now - since)} in phase {phase.name}. {words}".strip()
+    key = next(each for each in (key, phase.spec.slot, f"phase/{phase.name}") if each is not None)
     return _finding(context, Stall(STALLED, message, since=since, dedup_key=key, shared=_lacking(about)), about)
 
 

@@ -13,6 +13,8 @@ class TimerKind(Enum):
     """The operation has been seen to fail."""
     WAITING = auto()
     """An object that the cluster does not date has been waiting."""
+    FOUND = auto()
+    """A required object has been there in this phase."""
     NOT_WORKING = auto()
     """Nobody has been at work on an object."""
     UNEXPLAINED = auto()

@@ -2,6 +2,8 @@
 
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from eventwatch.diagnosis.observation import AwaitedObject, Successes, walk
 from eventwatch.diagnosis.state import OperationState, OwnersFinding, Peers
 from eventwatch.kinds.claim import waits_for_consumer
@@ -45,7 +47,17 @@ class Waits:
     def cause_below(self, node: AwaitedObject) -> OwnersFinding | None:
         """What holds up an awaited object that is an owner itself, or made it fail."""
         peer = self._peers.get(node.place.uid) if node.delegated else None
-        return peer.cause if peer and peer.state is not OperationState.IDLE else None
+        if not (peer and peer.cause) or peer.state is OperationState.IDLE:
+            return None
+        # Whatever the other owner's own parts are, to this one it is all the part that it works for.
+        finding = peer.cause.finding
+        return peer.cause._replace(finding=replace(finding, place=replace(finding.place, part=node.place.part)))
+
+    def causes_below(self) -> list[OwnersFinding]:
+        """Those of the owners that have failed come first."""
+        failed = {uid for uid, peer in self._peers.items() if peer and peer.state is OperationState.FAILED}
+        owners = sorted((n for n in self.by_uid.values() if n.delegated), key=lambda n: n.place.uid not in failed)
+        return [cause for node in owners if (cause := self.cause_below(node))]
 
     def is_working(self, node: AwaitedObject) -> bool:
         if node not in self._working:

@@ -113,7 +113,13 @@ owners:
         when: migrationUid != '' && vmId != '' && step != 'Succeeded'
         namespace: "*"
         fieldSelector: {metadata.uid: ["${migrationUid}"]}
-      operatorPod: {kind: Pod, what: CDI controller, namespace: "*", labels: {cdi.kubevirt.io: cdi-deployment}}
+      operatorPod:  # before 1.59 the label's value is empty
+        kind: Pod
+        what: CDI controller
+        namespace: "*"
+        forEach: "['cdi-deployment', '']"
+        labels: {cdi.kubevirt.io: "${each}"}
+        where: item.metadata.name.startsWith('cdi-deployment')
       operatorDeployment: {like: operatorPod, kind: Deployment}
 
     phases:
@@ -129,6 +135,7 @@ owners:
         waitsOn: [pod, sourcePod, work, snapshot, sourceSnapshot, target]
       - when: step.endsWith('InProgress')
         waitsOn: [pod, sourcePod, work, snapshot, target]
+        endsWith: [pod]
         long: true
       - waitsOn: [pod, sourcePod, work, snapshot, sourceVolume, sourceClaim, sourceSnapshot, target]
 
@@ -162,9 +169,3 @@ owners:
         about: {like: dataSource, shared: true}
         message: "DataSource ${names(dataSource)} is not ready: ${condition(dataSource[0], 'Ready').message}"
         patience: default
-      - reason: Stalled
-        type: stall
-        when: copying && 'Succeeded' in phasesOf(pod)
-        since: changedAt(pod, 'Ready')
-        patience: stall
-        message: Pod ${names(pod)} has finished, but CDI has not gone on. Check that its controller is running.

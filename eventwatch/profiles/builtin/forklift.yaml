@@ -47,6 +47,20 @@ owners:
       done: forkliftProgress(owner, 'completed')
       total: forkliftProgress(owner, 'total')
 
+    parts:
+      noun: VM
+      forEach: forkliftParts(owner)
+      name: ${each.name}
+      state: ${each.state}
+      step: ${each.step}
+      start: each.start
+      end: each.end
+      stallAfter: ${each.limit}
+      since: each.since
+      waitsFor: ${each.advice}
+      slot: ${each.id}/${each.step}
+      tags: {vm: "${each.name}"}
+
     clusters:
       destination:
         of: plan
@@ -75,7 +89,9 @@ owners:
         apiVersion: v1
         kind: PersistentVolumeClaim
         what: PVC of a VM
-        where: ownerNamed(item, ['DataVolume', 'PersistentVolumeClaim']) == ''
+        where: >-  # one that CDI has filled outlives its DataVolume, from which Forklift reads the progress
+          ownerNamed(item, ['DataVolume', 'PersistentVolumeClaim']) == ''
+            && (item.metadata.annotations['cdi.kubevirt.io/storage.pod.phase'] or '') == ''
         required: false
         healthy: phaseOf(item) == 'Bound' || 'populate-' + item.metadata.uid in names(populator)
       populator:
@@ -129,7 +145,7 @@ owners:
         kind: Job
         what: VDDK validation Job
         cluster: destination
-        when: holds(plan, 'ValidatingVDDK')
+        when: holds(plan, 'ValidatingVDDK') || holds(plan, 'VDDKInvalid')
         namespace: ${target}
         labels: {plan: "${planUid}", vddk: "*"}
       inFlight:  # the limit counts across Plans
@@ -156,7 +172,8 @@ owners:
         description: Cannot start
         when: blocking.size() > 0
         since: blocking[0].lastTransitionTime
-      # Of several VMs, one names the phase. The objects of all are looked at, and the findings below time each.
+        waitsOn: [validator]  # an image is called invalid whatever has kept its Job from succeeding
+      # Of several VMs, one names the phase. The objects of all are looked at, and `parts` times each.
       - name: ${copying[0].step}
         when: copying.size() > 0
         since: lastMove
@@ -182,7 +199,7 @@ owners:
       - name: CopyingPaused
         when: paused.size() > 0
         since: newest([resumption, lastMove])
-        waitsFor: The next precopy or the cutover was due at ${resumption}. Read the log of Forklift's controller.
+        waitsFor: The next precopy or the cutover was due at ${resumption}.
       - &queued
         name: Started
         description: Waiting for the in-flight limit
@@ -196,13 +213,12 @@ owners:
         until: ""
         long: false
         waitsFor: >-
-          VM ${queued[0].name} has not begun, and no other Migration is moving a VM. Check the in-flight limit, and the log
-          of Forklift's controller.
+          VM ${queued[0].name} has not begun, and no other Migration is moving a VM. Check the in-flight limit.
       - name: Pending
         description: Waiting for Forklift
         since: lastMove
         queuedBehind: [earlierRun]
-        waitsFor: Forklift is not working on any VM. Check that its controller is running, and that the Plan is Ready.
+        waitsFor: Forklift is not working on any VM. Check that the Plan is Ready.
 
     evidence:
       - ignore: true  # events mirror conditions, and are posted again when a condition is removed
@@ -233,38 +249,12 @@ owners:
         summary: true
         patience: stall
         message: "A disk of VM ${each.name} is not being copied: ${each.pending}"
-      - &stalled  # another VM's work or failure must not hide this one's standstill
-        reason: Stalled
-        type: stall
-        forEach: "phase == 'Failed' ? [] : short"
-        when: each != short[0] || at.exists(v, v.state in ['copying', 'lengthy', 'failed'])
-        slot: ${each.id}/${each.step}
-        tags: {vm: "${each.name}"}
-        since: "each.step == 'WaitForPowerOff' ? each.since : ''"  # the others may follow a wait whose end has no date
-        patience: stall
-        message: No progress in phase ${each.step}. ${forkliftAdvice(each)}
-      - <<: *stalled
-        forEach: "phase == 'Failed' ? [] : lengthy"
-        when: "!each.step.matches('^WaitFor.*Snapshot$')"
-        since: each.since
-        patience: 12h
-        message: No progress to show for more than 12h in phase ${each.step}. ${forkliftAdvice(each)}
-      - <<: *stalled  # taking a snapshot copies nothing, unlike removing one
-        forEach: "phase == 'Failed' ? [] : lengthy"
-        when: each.step.matches('^WaitFor.*Snapshot$')
-        since: each.since
-        patience: 1h
-        message: No progress for more than 1h in phase ${each.step}. ${forkliftAdvice(each)}
-      - <<: *stalled
-        forEach: "phase in ['Failed', 'CopyingPaused'] ? [] : paused"
-        when: each.due != ''
-        since: each.due
-        message: The next precopy or the cutover was due at ${each.due}. ${forkliftAdvice(each)}
       - fromConditions: {of: blocking}
         when: each.type != 'PlanNotReady' || (planFaults.size() == 0 && phase == 'Blocked')
         message: &condition "${each.message}${has(each.items) ? ' (' + each.items.join(', ') + ')' : ''}"
         patience: default
       - fromConditions: {of: "phase != 'Failed' || !vms.exists(v, has(v.error)) ? planFaults : []"}
+        summary: each.type == 'VDDKInvalid' && validator.size() > 0
         about: {like: plan}  # they halt a run that is under way too
         message: *condition
         patience: default

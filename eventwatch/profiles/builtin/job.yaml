@@ -5,6 +5,8 @@ owners:
   - apiVersion: batch/v1
     kind: Job
     labels: {eventwatch: "true"}
+    fields:
+      manager: owner.spec.managedBy or 'kubernetes.io/job-controller'
     let:
       # The first of each pair comes with the verdict; the second only once every pod has ended, which may be never.
       failures: "['FailureTarget', 'Failed'].filter(t, holds(owner, t))"
@@ -34,10 +36,13 @@ owners:
         description: Waiting for the Job controller
         when: "!has(owner.status.startTime) && !has(owner.status.active) && !has(owner.status.failed)"
         waitsOn: [owner]
-        waitsFor: The Job controller has not started it. Check that kube-controller-manager is running.
+        waitsFor: >-
+          ${manager == 'kubernetes.io/job-controller'
+            ? 'The Job controller has not started it. Check that kube-controller-manager is running.'
+            : 'Its spec.managedBy is ' + manager + ', which has not started it. Check that controller.'}
       - name: Running
         description: Held at a parallelism of 0
-        when: (owner.spec.parallelism or 1) == 0
+        when: has(owner.spec.parallelism) && owner.spec.parallelism == 0
         waitsOn: [owner]
         long: true
         endless: A user has set its parallelism to 0

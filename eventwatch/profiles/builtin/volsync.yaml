@@ -8,7 +8,9 @@ common:
       what: VolSync operator
       namespace: "*"
       labels: {app.kubernetes.io/name: volsync}
-      where: "!('app.kubernetes.io/created-by' in (item.metadata.labels or {}))"  # a mover's name label is its owner's
+      # A mover of an owner called volsync has that label too. OLM and kustomize give the operator created-by as well.
+      where: >-
+        (item.metadata.labels['control-plane'] or '') != '' || !('app.kubernetes.io/created-by' in item.metadata.labels)
     operatorDeployment: {like: operatorPod, kind: Deployment}
 owners:
   - apiVersion: volsync.backube/v1alpha1
@@ -147,13 +149,12 @@ owners:
       resizedClass: {kind: StorageClass, forEach: resizes, name: "${each.class}"}
 
     phases:
-      - {name: External, description: Handled by an external provider, idle: true, when: external}
+      - {name: External, description: Handled by an external provider, idle: true, when: external, endless: Its provider runs it.}
       - {name: "${sync.reason}", description: "${sync.message}", idle: true, since: sync.lastTransitionTime}
       - name: WaitingForOperator
         description: Waiting for the VolSync operator
         when: sync.status == ''
-        waitsFor: The VolSync operator has not written a status. Check that it is running; it cannot start without the
-          VolumeSnapshot CRDs.
+        waitsFor: The VolSync operator has not written a status. It cannot start without the VolumeSnapshot CRDs.
       - name: WaitingForCleanup  # in which VolSync often meets an error that its next reconcile puts right
         description: Cleaning up
         when: error && !syncing && has(status.lastSyncTime)
@@ -193,7 +194,7 @@ owners:
         description: Creating keys
         when: connection.awaitsKeys
         waitsFor: The VolSync operator has not published the Secret with the keys in status.${mover}.${connection.keys},
-          which takes it seconds. Check that it is running, and read its log.
+          which takes it seconds.
       - name: WaitingForDeployment
         description: Waiting for the syncthing Deployment
         when: syncthing && !has(deployment[?0].status.availableReplicas)
@@ -217,7 +218,7 @@ owners:
         waitsOn: [job]
         long: true
         endless: It listens until its source connects
-      - {name: WaitingForJob, description: Waiting for Job to complete, waitsOn: [job], long: true}
+      - {name: WaitingForJob, description: Waiting for Job to complete, waitsOn: [job], endsWith: [job], long: true}
 
     # VolSync posts these about the owner, so they outlive the step that they are about.
     evidence:
@@ -260,19 +261,6 @@ owners:
         patience: default
         message: Syncthing peer ${each.ID or ''} at ${each.address or 'an unknown address'} is not connected.
           Check that it runs, can be reached there, and lists this instance as a peer.
-      - reason: Stalled
-        type: stall
-        idle: true
-        when: "!external && trigger.pending"
-        patience: stall
-        message: A sync is due, but the VolSync operator has not started it. Check that the operator is running.
-      - reason: Stalled
-        type: stall
-        when: phase == 'WaitingForJob' && jobDone
-        since: jobStatus.completionTime or ''
-        patience: stall
-        message: Job ${names(job)[0]} has completed, but the VolSync operator has not finished the sync. Check that the
-          operator is running.
 
     checks:
       NoMover:

@@ -45,6 +45,40 @@ def forklift_steps(migration: Json) -> list[Json]:
     return found
 
 
+def forklift_parts(migration: Json) -> list[Json]:
+    """Every VM, with the keys that a profile's `parts` need. `limit` is how long it may stay at its step."""
+    steps = {each["id"]: each for each in forklift_steps(migration)}
+    # The first VM of the most active state names the operation's phase, which is timed already.
+    states = [each["state"] for each in steps.values()]
+    parts, names_phase = [], {"copying", "lengthy", "failed"}.isdisjoint(states)
+    for vm in _vms(migration):
+        part = {"id": dig(vm, "id"), "name": vm.get("name") or dig(vm, "id"), "step": dig(vm, "phase")}
+        part |= {"start": dig(vm, "started"), "end": dig(vm, "completed"), "limit": "", "since": "", "advice": ""}
+        if not (at := steps.get(part["id"])):
+            was = next((each for each in ("Canceled", "Failed") if holds({"status": vm}, each)), "done")
+            parts.append(part | {"state": was.lower()})
+            continue
+        state = at["state"]
+        part |= {"step": at["step"], "state": state if state in ("queued", "paused", "failed") else "running"}
+        part["advice"] = forklift_advice(at)
+        if state == "short":
+            # Other steps may follow a wait whose end has no date.
+            part |= {
+                "limit": "" if names_phase else "stall",
+                "since": at["since"] if at["step"] == "WaitForPowerOff" else "",
+            }
+            names_phase = False
+        elif state == "lengthy":
+            # Taking a snapshot copies nothing, unlike removing one.
+            takes_snapshot = at["step"].startswith("WaitFor") and at["step"].endswith("Snapshot")
+            part |= {"limit": "1h" if takes_snapshot else "12h", "since": at["since"]}
+        elif at["due"] and not {"copying", "lengthy", "short"}.isdisjoint(states):
+            advice = f"The next precopy or the cutover was due at {at['due']}. {part['advice']}"
+            part |= {"limit": "stall", "since": at["due"], "advice": advice}
+        parts.append(part)
+    return parts
+
+
 def _vms(migration: Json) -> list[Json]:
     return list(dig(migration, "status", "vms", default=[]))
 
@@ -138,6 +172,7 @@ def forklift_advice(vm: Json) -> str:
 
 FUNCTIONS: Functions = [
     forklift_steps,
+    forklift_parts,
     forklift_lacking,
     forklift_advice,
     forklift_last_move,

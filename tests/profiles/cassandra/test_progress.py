@@ -66,7 +66,7 @@ def test_other_restarts_lose_no_job(pod):
 
 def test_a_pod_that_is_gone_in_the_middle_of_its_job_is_named():
     world = b.start(b.running(podStatuses={"a-0": BUSY}))
-    lines = change(world, delete=["Pod/ledger/a-0"], wait=700)
+    lines = change(world, delete=["Pod/ledger/a-0"], wait=70)
     assert "Pod ledger/a-0, which does not exist" in only(lines, eventReason="Stalled")["eventMessage"]
 
 

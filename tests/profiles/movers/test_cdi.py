@@ -89,7 +89,7 @@ def test_a_phase_with_nothing_left_to_do_its_work_is_a_stall(phase):
 def test_an_importer_that_has_finished_unnoticed_leads_to_the_controller():
     labels = {"labels": {"cdi.kubevirt.io": "cdi-deployment"}}
     stopped = k.obj("apps/v1", "Deployment", "cdi-deployment", namespace="cdi", meta=labels, spec={"replicas": 0})
-    lines = Cluster().put(importing("99.00%"), importer(k.exited(0)), stopped, wait=700)
+    lines = Cluster().put(importing("99.00%"), importer(k.exited(0)), stopped, wait=630)
     assert said(lines, "eventReason", "rootCause") == [("OperatorDown", True), ("Stalled", False)]
 
 

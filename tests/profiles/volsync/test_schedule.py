@@ -30,7 +30,8 @@ def test_a_sync_that_does_not_begin_is_overdue_until_it_does():
 @pytest.mark.parametrize("status", [v.idle(3500, due_in=0), v.syncing(), None], ids=["due", "syncing", "new"])
 def test_an_operator_that_does_not_run_is_the_cause(operator, reason, status):
     world = v.cluster(v.source(status=status, spec=HOURLY), operator)
-    cause, stall = world.wait(700)
+    [cause] = world.wait(70)
+    [stall] = [line for line in world.wait(630) if line["findingState"] == "open"]
     assert (cause["eventReason"], stall["evidenceType"], stall["rootCause"]) == (reason, "stall", False)
 
 

@@ -22,7 +22,7 @@ def where(line):
 def stalls():
     yield "WaitingForOperator", "VolSync operator has not written", [v.source()]
     manual = v.not_syncing("WaitingForManual", lastManualSync="one")
-    yield "WaitingForManual", "A sync is due", [v.source(status=manual, spec={"trigger": {"manual": "two"}})]
+    yield "WaitingForManual", "A run has been asked for", [v.source(status=manual, spec={"trigger": {"manual": "two"}})]
     yield "WaitingForCleanup", "operator is running", [v.source(status=v.idle(reason="CleaningUp"))]
     snapshots = v.source(copy="Snapshot", status=v.syncing())
     yield "CreatingSnapshot", f"VolumeSnapshot shop/{v.COPY}, which does not exist", [snapshots]
@@ -38,7 +38,7 @@ def stalls():
     yield "WaitingForJob", "mover Job, which does not exist", [direct, v.cache(direct)]
     yield "WaitingForJob", "Pod shop/volsync-db-x7k2p", [direct, v.cache(direct), v.mover(direct, k.waiting())]
     done = k.complete(v.mover(direct, k.exited(0))[0])
-    yield "WaitingForJob", "has completed, but", [direct, v.cache(direct), done]
+    yield "WaitingForJob", "Its work has ended", [direct, v.cache(direct), done]
 
 
 @pytest.mark.parametrize(("phase", "words", "objects"), list(stalls()), ids=lambda value: str(value)[:24])
