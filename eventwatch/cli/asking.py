@@ -96,7 +96,7 @@ def looking(settings: "Settings") -> Iterator[None]:
     for message in settings.catalog.displaced:
         logging.getLogger("eventwatch").warning(printable(message))
     gc.freeze()
-    gc.set_threshold(300_000)
+    gc.set_threshold(50_000)
     gc.enable()
     try:
         yield

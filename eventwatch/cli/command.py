@@ -12,6 +12,8 @@ from typing import Any, Literal, NamedTuple
 
 import click
 
+from eventwatch.cli.output import print_answer
+
 
 class Declaration(NamedTuple):
     flags: tuple[str, ...]
@@ -34,6 +36,24 @@ class _ListItem(click.types.StringParamType):
         return [value.strip() for value in rv.split(",") if value.strip()]
 
 
+class Command(click.Command):
+    def get_help_option(self, ctx: click.Context) -> click.Option | None:
+        if found := super().get_help_option(ctx):
+            found.callback = _print_help
+        return found
+
+
+class Group(Command, click.Group):
+    pass
+
+
+def _print_help(context: click.Context, _: object, asked: bool) -> None:
+    """click's own ends in a traceback if stdout cannot be written."""
+    if asked and not context.resilient_parsing:
+        print_answer(f"{context.get_help()}\n")
+        context.exit()
+
+
 def command(function: Callable[..., None], name: str | None = None, short_help: str | None = None) -> click.Command:
     """A parameter of the type click.Context is given the context."""
     parameters = inspect.signature(function).parameters.values()
@@ -47,7 +67,7 @@ def command(function: Callable[..., None], name: str | None = None, short_help: 
 
     declared = [_parameter(each) for each in parameters if each.name not in contexts]
     help_ = inspect.getdoc(function)
-    return click.Command(name or function.__name__, callback=call, params=declared, help=help_, short_help=short_help)
+    return Command(name or function.__name__, callback=call, params=declared, help=help_, short_help=short_help)
 
 
 def _parameter(parameter: inspect.Parameter) -> click.Parameter:

@@ -111,6 +111,8 @@ def explain(
                 run_loop(keep_current(question, reach, settings, print_answer, json=output == "json"))
             return
         else:
+            # Nearly all that one look makes is needed until its end, so a search for garbage would find little.
+            gc.disable()
             found = run_loop(survey(question, reach, settings))
     if found.unseen and not found.explanations:
         raise UserError("\n".join(found.unseen))

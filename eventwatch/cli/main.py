@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import click
 
-from eventwatch.cli.command import command
+from eventwatch.cli.command import Group, command
 from eventwatch.cli.output import prepare_streams, print_answer
 from eventwatch.model.errors import UserError
 
@@ -32,7 +32,7 @@ def load_command(name: str) -> click.Command:
     return found if isinstance(found, click.Command) else command(found, name, COMMANDS[name])
 
 
-class _Commands(click.Group):
+class _Commands(Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

@@ -33,6 +33,9 @@ def prepare_streams() -> None:
         os.close(reading)
         _move(writing, 1)
         sys.stdout = os.fdopen(1, "w", closefd=False)
+    elif isinstance(sys.stdout.buffer, io.FileIO):
+        # Under PYTHONUNBUFFERED even rich's empty write, as it captures text, reaches the device and can fail.
+        sys.stdout = os.fdopen(1, "w", encoding=sys.stdout.encoding, errors=sys.stdout.errors, closefd=False)
     if sys.stderr is None:
         _move(os.open(os.devnull, os.O_WRONLY), 2)
     stderr = os.fdopen(2, "wb", buffering=0, closefd=False)

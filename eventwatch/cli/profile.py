@@ -4,10 +4,8 @@ import json
 from pathlib import Path
 from typing import Annotated
 
-import click
-
 from eventwatch.cli import asking, options
-from eventwatch.cli.command import argument, command
+from eventwatch.cli.command import Group, argument, command
 from eventwatch.cli.loop import run_loop
 from eventwatch.cli.output import print_answer
 from eventwatch.model.errors import UserError
@@ -78,7 +76,7 @@ def schema() -> None:
     print_answer(json.dumps(json_schema(), indent=2) + "\n")
 
 
-profile = click.Group(
+profile = Group(
     "profile",
     [command(list_, "list"), command(show), command(init), command(check), command(schema)],
     help="List, show, start and check profiles.",

@@ -68,6 +68,7 @@ def test_a_closed_stream_does_not_abort_a_command(stage, redirection, arguments,
         ("<&-", "replay -", "stdin"),
         ("<&-", "explain --from -", "stdin"),
         (">/dev/full", "profile show job", "cannot write to stdout: No space left"),
+        (">/dev/full", "wait --help", "cannot write to stdout: No space left"),
         ("2>/dev/full", "explain --output xml", ""),
     ],
 )
