@@ -14,6 +14,7 @@ from eventwatch.explain.owners import Owner, as_owner, listed
 from eventwatch.kinds.pod import Pod, mounting
 from eventwatch.kinds.registry import KNOWN
 from eventwatch.kinds.rules import CLAIM, JOB, NAMESPACE, POD
+from eventwatch.kinds.storage import Volume
 from eventwatch.model.conventions import verdict_of
 from eventwatch.model.events import EventSummary
 from eventwatch.model.logs import FollowQuery
@@ -65,6 +66,10 @@ def _operations_above(obj: Obj, view: View, settings: Settings, now: float) -> l
     if settings.profile_for(obj) and settings.catalog.has_profile(obj.type):
         return []
     links, uid = _LinksOnly(view), obj.metadata.uid
+    if isinstance(obj, Volume) and obj.status.phase == "Bound" and (bound := obj.spec.claim_ref):
+        # Whatever awaits or holds a volume does so through its claim.
+        for claim in links.known(Query(LOCAL, CLAIM, bound.namespace, bound.name)):
+            return [as_owner(claim, settings), *_operations_above(claim, view, settings, now)]
     settings = dataclasses.replace(settings, check_idle=False, read_logs=False, trace=False)
     found = {
         owner.obj.metadata.uid: owner for owner in (*_ancestors(obj, links, settings), *_pods(obj, links, settings))

@@ -8,6 +8,7 @@ import msgspec
 
 from eventwatch.kinds import claim, job, namespace, network, node, pod, pod_evidence, snapshot, workloads
 from eventwatch.kinds.rules import CLAIM, POD, SERVICE_ACCOUNT, Rules, named
+from eventwatch.kinds.storage import Volume
 from eventwatch.model.evidence import Evidence, Health, Level, Misconfiguration, Rank, Wait
 from eventwatch.model.objects import Custom, Json, Kind, Meta, Obj, OwnerReference, pack
 from eventwatch.model.text import listing
@@ -82,13 +83,19 @@ def held_by_finalizer(obj: Obj, reader: Reader) -> Iterator[Evidence]:
     running = isinstance(obj, pod.Pod) and obj.status.phase == "Running" and meta.finalizers == [job.TRACKING]
     if meta.deletion_timestamp and meta.finalizers and not running:
         message = f"The deletion of {named(obj)} is held by finalizer {listing(meta.finalizers)}."
-        link = pod.mounting(meta.namespace, meta.name)
+        link, rank = pod.mounting(meta.namespace, meta.name), Rank.STEP
         if obj.type == CLAIM and (pods := reader.all(pod.Pod, POD, meta.namespace, link)):
             message += f" It is still used by {listing([named(user) for user in pods])}, which must be deleted first."
+        elif isinstance(obj, Volume) and obj.status.phase == "Bound" and (bound := obj.spec.claim_ref):
+            message += (
+                f" It is still bound to {CLAIM.name} {bound.namespace}/{bound.name}, which must be deleted first."
+            )
+            if (its := reader.get(Obj, CLAIM, bound.namespace, bound.name)) and its.metadata.deletion_timestamp:
+                rank = Rank.SUMMARY
         else:
             message += " Check the controller that set it."
         since = parse_time(meta.deletion_timestamp)
-        yield Misconfiguration("DeletionHeld", message, Wait.PATIENCE, since, type="status", rank=Rank.STEP)
+        yield Misconfiguration("DeletionHeld", message, Wait.PATIENCE, since, type="status", rank=rank)
 
 
 def _without_nulls(value: Any, room: int) -> Any:

@@ -75,7 +75,13 @@ class Csi(Slim):
     volume_handle: str = ""
 
 
+class ClaimRef(Slim):
+    namespace: str = ""
+    name: str = ""
+
+
 class VolumeSpec(Slim):
+    claim_ref: ClaimRef | None = None
     storage_class_name: str = ""
     csi: Csi | None = None
     persistent_volume_reclaim_policy: str = ""

@@ -60,6 +60,8 @@ def verdict_of(obj: Json) -> Verdict:
     signs: dict[State, Verdict] = {}
     for sign in (*_of_phase(status), *_of_conditions(conditions, is_run), *_of_fields(status)):
         signs.setdefault(sign.state, sign)
+    if signs.keys().isdisjoint(("ready", "succeeded")) and (blocked := next(filter(_is_blocked, conditions), None)):
+        signs.setdefault("error", blocked.says("error"))
     if "unknown" in signs and not any(each.type in _READINESS for each in conditions):
         # Beside a phase that is not understood, `Progressing` may be left over from an earlier one.
         signs.pop("waiting", None)
@@ -112,6 +114,13 @@ def _weighed(signs: dict[State, Verdict], status: Json, conditions: list[StatedC
     order: tuple[State, ...] = ("paused", "running", "waiting", "ready", "unknown")
     found = next((signs[state] for state in order if state in signs), Verdict("unknown", "Unknown"))
     return found._replace(message=found.message or (signs["waiting"].message if "waiting" in signs else "") or note)
+
+
+def _is_blocked(condition: StatedCondition) -> bool:
+    """One step's condition, such as `CredentialsAvailable`, is False for a reason that will not pass by itself."""
+    reason, bad = words_of(condition.reason), known.FAILED | known.TROUBLED | known.OBSTACLE
+    is_good = bad.isdisjoint(words_of(condition.type))
+    return condition.status == "False" and is_good and reason[:1] != ("no",) and _is_obstacle(reason)
 
 
 def _waits(condition: StatedCondition) -> bool:
@@ -260,7 +269,9 @@ def _error_count(status: Json) -> str:
 
 def _message(status: Json) -> str:
     keys = ("message", "reason", "lastError", "comments")
-    return next((text for key in keys if isinstance(text := status.get(key), str) and text), "")
+    texts = [*map(status.get, keys), *_mapping(status.get("messages")).values()]
+    texts += [each.message for each in conditions_in(status) if each.status == "False"]
+    return next((text for text in texts if isinstance(text, str) and text), "")
 
 
 def _times(status: Json) -> Iterator[tuple[tuple[str, ...], Field]]:

@@ -15,12 +15,18 @@ owners:
       pods: {kind: Pod, ownedBy: owner, optional: true}
       deployments: {like: pods, kind: Deployment}
       statefulSets: {like: pods, kind: StatefulSet}
+      jobs: {like: pods, kind: Job}
+    let:
+      # A Job that failed long before the end was an attempt, and the one that succeeded has been cleaned up.
+      onlyJobsFailed: >-
+        says.state == 'succeeded' && jobs.size() > 0
+        && jobs.all(job, holds(job, 'Failed') && later(changedAt(job, 'Failed'), '2m') >= says.end)
     active: >-
       deleting || (says.state == 'ready'
         ? (pods + deployments + statefulSets).exists(each, conventions(each).state == 'waiting')
         : !(says.state in ['succeeded', 'canceled']))
     failed: says.state == 'failed'
-    partial: says.state == 'partial'
+    partial: says.state == 'partial' || onlyJobsFailed
     canceled: says.state == 'canceled'
     start: says.start
     end: says.end
@@ -85,11 +91,19 @@ owners:
       awaitsPod: holds(owner, 'FileSystemResizePending') && errors.size() == 0 && !users.exists(pod, phaseOf(pod) == 'Running')
     objects:
       users: {kind: Pod, mounts: "${owner.metadata.name}"}
-      class: {kind: StorageClass, name: "${owner.spec.storageClassName or ''}"}
+      class: {kind: StorageClass, name: "${owner.spec.storageClassName or ''}", optional: true}
     active: says.state != 'ready' || growing || modifying
     waitsOn: []
     phases:
       - {<<: *terminating, waitsOn: [owner]}
+      - name: Pending
+        description: Its StorageClass provisions it only once a pod that uses it has a Node
+        when: >-
+          says.phase == 'Pending' && (class[0].volumeBindingMode or '') == 'WaitForFirstConsumer'
+          && (owner.metadata.annotations['volume.kubernetes.io/selected-node'] or '') == ''
+        waitsOn: [owner]
+        long: true
+        endless: It waits for a pod
       - {when: says.state != 'ready', waitsOn: [owner], long: true, endless: Only its own wait has a measure}
       - name: FileSystemResizePending
         description: Its file system grows when a pod next mounts it

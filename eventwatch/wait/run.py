@@ -12,6 +12,7 @@ from eventwatch.diagnosis.monitor import MonitoredOwner, Update
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.diagnosis.state import Diagnosis, OperationState
 from eventwatch.explain.answer import Question, Survey
+from eventwatch.explain.doubt import conventional_verdict
 from eventwatch.explain.live import LiveAnswer, OwnerSelection
 from eventwatch.explain.survey import Subject, find_subject
 from eventwatch.kinds.rules import named
@@ -69,6 +70,10 @@ class _Awaited:
             self._end(code, f"{named(update.owner)} {_ending(code, diagnosis)}")
         elif self._target.is_earlier_run:
             self._tell(f"{self.name} has no run under way; waiting for the next")
+        elif (verdict := conventional_verdict(self.owner)) and verdict.state == "unknown":
+            self._tell(
+                f"{self.name} has no profile, and its status does not say whether it has ended; waiting until it does"
+            )
 
     def _end(self, code: Exit, sentence: str) -> None:
         self.code = code

@@ -75,6 +75,21 @@ def test_a_failed_job_is_history_once_a_newer_one_exists():
     assert explain("export/orders", custom(phase="Running"), failed, retry, k.pod(retry, k.running()))[0] == 0
 
 
+def test_completed_is_not_believed_over_its_only_job_that_failed_just_then():
+    done = custom(phase="Completed", completionTime=k.ago(60))
+    for age, code in ((70, 1), (HOUR, 0)):
+        failed = k.job("only", owner=EXPORT, **k.job_end("Failed", "DeadlineExceeded", age=age))
+        assert explain("export/orders", done, failed)[0] == code
+
+
+def test_a_volume_that_is_not_deleted_leads_to_the_pod_that_uses_its_claim():
+    claim, volume = map(k.deleting, k.bound("data"))
+    volume["spec"]["claimRef"] = {"namespace": "shop", "name": "data"}
+    objects = claim, volume, k.pod(None, k.running(), claims=["data"])
+    assert "still used by Pod shop/copy-x7k2p" in explain("pv/pv-data", *objects)[1]
+    assert "still used by Pod" in explain("pvc/data", *objects)[1].partition("Cause: ")[2].splitlines()[1]
+
+
 def test_a_profile_that_awaits_a_custom_resource_gets_its_error_and_its_pod(tmp_path):
     (profile := tmp_path / "plan.yaml").write_text(
         "version: 1\nname: plan\nowners:\n- {apiVersion: exports.example.com/v1, kind: Night, active: true, "

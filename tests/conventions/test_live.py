@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from eventwatch.cluster.api import served
+from eventwatch.cluster.clusters import ClusterOptions, open_clusters
 from eventwatch.demo.processes import poll
 from tests.cluster.rig import eventually
 from tests.support.accounts import Account, rule
@@ -100,3 +102,17 @@ def test_a_first_profile_is_valid_and_finds_what_the_conventions_do(stage, comma
     listed = command("explain", "exports", "-n", "shop", "--profile", file).stdout
     assert "no space" in listed
     assert "manifest unknown" in listed
+
+
+async def test_a_server_without_aggregated_discovery_gives_the_same_kinds(plane, monkeypatch):
+    async with open_clusters(ClusterOptions(str(plane.kubeconfig)), follow=False) as clusters:
+        at_once = await served.served_kinds(clusters.local.link)
+        monkeypatch.setattr(served, "_AGGREGATED", "application/json")
+        by_group = await served.served_kinds(clusters.local.link)
+
+    def lasting(kinds):
+        # Other tests' definitions may be on their way out.
+        return {each for each in kinds if "example.com" not in each.kind.api_version}
+
+    assert lasting(at_once) == lasting(by_group)
+    assert ("ReplicationSource", True) in {(each.kind.name, each.namespaced) for each in at_once}

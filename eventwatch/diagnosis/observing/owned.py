@@ -68,7 +68,7 @@ def worth_examining(parent: AwaitedObject, objects: Sequence[Obj]) -> list[Obj]:
     def is_history(health: Health, obj: Obj) -> bool:
         if health.level is not Level.FAILED or parent.health.level is Level.FAILED:
             return False
-        return parent.health.ok or (newest > _created(obj) and newest >= (health.since or 0))
+        return parent.health.level is Level.HEALTHY or (newest > _created(obj) and newest >= (health.since or 0))
 
     current = [each for each in healths if not is_history(*each)]
     return [obj for _, obj in sorted(current, key=lambda each: (each[0].ok, -_created(each[1])))[:_MOST_OF_A_KIND]]
