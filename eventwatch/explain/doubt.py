@@ -5,6 +5,7 @@ from eventwatch.diagnosis.observation import walk
 from eventwatch.diagnosis.state import OperationState
 from eventwatch.explain.kinds import qualified
 from eventwatch.kinds.rules import POD, named
+from eventwatch.kinds.storage import Content, Snapshot
 from eventwatch.model.conventions import Verdict, verdict_of
 from eventwatch.model.evidence import Level
 from eventwatch.model.objects import Custom
@@ -17,6 +18,14 @@ def conventional_verdict(owner: MonitoredOwner) -> Verdict | None:
     """None unless it is a custom resource with no profile."""
     is_guess = isinstance(owner.profile, ConventionalProfile) and isinstance(owner.obj, Custom)
     return verdict_of(owner.obj.plain()) if is_guess else None
+
+
+def reports_error(owner: MonitoredOwner) -> bool:
+    """It has no profile, and its own status holds an error. A write conflict is retried at once, and is none."""
+    if not (isinstance(owner.profile, ConventionalProfile) and isinstance(owner.obj, Custom | Snapshot | Content)):
+        return False
+    verdict = verdict_of(owner.obj.plain())
+    return verdict.state == "error" and "the object has been modified" not in verdict.message
 
 
 def doubt_about(owner: MonitoredOwner, now: float, stall_after: float) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from eventwatch.diagnosis.identity import make_finding
 from eventwatch.diagnosis.monitor import MonitoredOwner
 from eventwatch.diagnosis.state import Diagnosis, OperationState
-from eventwatch.explain.doubt import conventional_verdict
+from eventwatch.explain.doubt import conventional_verdict, reports_error
 from eventwatch.kinds.rules import POD
 from eventwatch.model.evidence import Finding, Rank
 from eventwatch.model.objects import Obj
@@ -86,7 +86,7 @@ def explanation_of(
         failing = (c for c in diagnosis.checks if c.id in diagnosis.lasting_checks or not c.evidence.wait)
         findings |= {check.id: check for check in failing if check.id not in findings}
     verdict = conventional_verdict(owner)
-    if checks and verdict and verdict.state == "error" and not findings:
+    if checks and not findings and reports_error(owner):
         # Patience keeps a passing error from paging anybody. Whoever names the object is looking already.
         own = (f for f in diagnosis.pending if f.place.uid == diagnosis.operation.uid and f.evidence.type == "status")
         findings = {finding.id: finding for finding in own}

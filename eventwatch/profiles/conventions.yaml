@@ -34,10 +34,7 @@ owners:
     phaseSince: says.since
     waitsOn: [owner]
     phases:
-      - &terminating
-        name: Terminating
-        when: deleting && says.state != 'failed'
-        since: says.since
+      - {name: Terminating, when: "deleting && !(says.state in ['failed', 'partial'])", since: says.since}
       - {when: says.state == 'paused', long: true, endless: It is suspended}
       - {when: says.state == 'unknown', long: true, endless: Its status does not say whether it has ended}
       - {when: says.movesData, long: true}
@@ -46,18 +43,18 @@ owners:
   - apiVersion: v1
     kind: AnyBuiltIn
     active: "!(says.state in ['succeeded', 'ready']) || deleting"
-    failed: says.state == 'failed'
     end: says.end
     phase: ${says.phase}
     phaseSince: says.since
     waitsOn: [owner]
     phases:
-      - *terminating
+      - &terminating {name: Terminating, when: deleting, since: says.since}
       - {long: true, endless: Only its own wait has a measure}
 
   - like: AnyBuiltIn
     kind: Pod
     active: says.state != 'succeeded' || deleting
+    failed: says.state == 'failed' && !deleting  # a pod that is told to stop may end as Failed
 
   - like: AnyBuiltIn
     apiVersion: apps/v1

@@ -181,6 +181,17 @@ def test_an_old_workload_that_has_just_begun_to_roll_out_is_not_late():
     assert explain("sts/db", rolling, k.pod(rolling, k.waiting(age=10)))[0] == 0
 
 
+def test_following_pods_and_claims_raises_no_alarm_for_those_that_are_torn_down():
+    world = World()
+    world.settings = Settings(catalog := Catalog())
+    for kind in ("Pod", "PersistentVolumeClaim"):
+        catalog.follow(Kind("v1", kind))
+    world.act({"objects": [*k.bound("prime"), k.pod(None, k.running())]})
+    stopped = k.pod(None, k.exited(143), meta={"deletionTimestamp": k.ago(0)})
+    assert world.act({"objects": [k.claim("prime", "Lost"), stopped]}) + world.wait(10) == []
+    assert [line["eventReason"] for line in world.wait(60)] == ["ClaimLost"]
+
+
 def test_pods_and_volumes_at_rest():
     volume = k.obj("v1", "PersistentVolume", "old", namespace="", status={"phase": "Released"})
     assert explain("pod/copy-x7k2p", k.pod(None, k.running()), after=100 * HOUR)[0] == 0
