@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from eventwatch.profiles.catalog import Catalog
 
 _LABEL = "[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
+_MOST_COPIED = 10
 
 
 def flag(name: str, help_: str, *short: str, **settings: Any) -> Declaration:
@@ -53,6 +54,12 @@ LogsIfAllowed = Annotated[
 Patience = Annotated[str, flag("patience", "How long to wait out what healthy runs also have.", metavar="DURATION")]
 StallAfter = Annotated[str, flag("stall-after", "When a phase that should be short is a stall.", metavar="DURATION")]
 MaxAge = Annotated[str | None, flag("max-age", "How old a recurring owner's last success may be.", metavar="DURATION")]
+CopyLabels = Annotated[
+    list[str] | None,
+    repeatable(
+        "copy-label", "Copy this label of the owner, or of its data's namespace, as label_NAME.", metavar="NAME"
+    ),
+]
 Lookback = Annotated[str, flag("lookback", "How old a failure may be to be reported at the start.", metavar="DURATION")]
 RemindEvery = Annotated[str, flag("remind-every", "How often an open finding is repeated.", metavar="DURATION")]
 OwnerNamespaces = Annotated[
@@ -79,6 +86,15 @@ def max_age(text: str | None) -> float | None:
 def names(values: list[str] | None) -> list[str]:
     """For values that cannot hold a comma, a flag takes a list as a variable does."""
     return list(dict.fromkeys(name.strip() for value in values or () for name in value.split(",")))
+
+
+def label_names(values: list[str] | None) -> tuple[str, ...]:
+    for name in (found := names(values)):
+        if not re.fullmatch(r"([a-z0-9.-]{1,253}/)?[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?", name, re.ASCII):
+            raise UserError(f"--copy-label: {name!r} is not the name of a label, such as team or example.com/team")
+    if len(found) > _MOST_COPIED:
+        raise UserError(f"--copy-label: a line has room for {_MOST_COPIED} labels, not {len(found)}")
+    return tuple(found)
 
 
 def namespace(name: str) -> str:
@@ -120,6 +136,7 @@ def line_settings(given: dict[str, Any], *, check_idle: bool = False) -> "Settin
         lookback=duration("lookback", given["lookback"]),
         read_logs=given["read_logs"],
         max_age=max_age(given["max_age"]),
+        copy_labels=label_names(given["copy_label"]),
         check_idle=check_idle,
         # mig-controller prints each Warning at once.
         no_patience_for=frozenset(["mtc"] if given["format_"] == "mtc" else []),

@@ -242,7 +242,10 @@ class Monitor:
         """Links an owner to those whose diagnoses it reads, and monitors any of them that nobody else does."""
         if not related and not owner.related:
             return {}
-        at_start = owner.at_start and not (owner.diagnosis and owner.diagnosis.history.caches_synced)
+        last = owner.diagnosis
+        # What an old failure waited on is as old, though it is looked at only now.
+        is_new = last and last.history.caches_synced and last.state is not OperationState.FAILED
+        at_start = owner.at_start and not is_new
         before, owner.related = owner.related, {}
         peers: dict[str, Diagnosis | None] = {}
         for role, obj, profile in related:

@@ -1,7 +1,7 @@
 """From a Monitor that has diagnosed some owners to what `explain` shows. The Monitor's source may be any."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -11,10 +11,13 @@ from eventwatch.diagnosis.settings import Settings
 from eventwatch.diagnosis.state import OperationState
 from eventwatch.explain.doubt import conventional_verdict, doubt_about
 from eventwatch.explain.explanation import Explanation, explanation_of
+from eventwatch.explain.holders import holders_outside
+from eventwatch.explain.namespace_data import last_runs, lies_outside, narrowed
 from eventwatch.explain.owners import Owner
 from eventwatch.kinds.rules import named
 from eventwatch.model.objects import Custom, Kind
 from eventwatch.model.selectors import Selector
+from eventwatch.model.view import View
 
 _URGENCY = ["stuck", "failed", "misconfigured", "unknown", "running", "idle", "deleted"]
 
@@ -28,7 +31,14 @@ class Question:
     selector: Selector = field(default_factory=Selector)
     """It narrows a list."""
     upward: bool = False
-    """With a name: also the operations that await that object."""
+    """Also the operations that await the named object, or that hold the data of the namespaces that are listed."""
+
+    def outside(
+        self, view: View, kinds: list[Kind], namespaces: Sequence[str], settings: Settings, *, optional: bool = False
+    ) -> list[Owner]:
+        """For a list: the owners in other namespaces that hold the data of these."""
+        found = holders_outside(view, kinds, namespaces, settings, optional=optional) if self.upward else []
+        return [Owner(obj, profile) for obj, profile in found if self.selector.matches(obj.metadata.labels)]
 
     def settings(self, given: Settings) -> Settings:
         return dataclasses.replace(given, check_idle=True, check_finished=False) if self.name else given
@@ -75,15 +85,24 @@ def fill(survey: Survey, monitor: Monitor, question: Question, owners: list[Moni
     """Once the monitor has nothing left to do and `survey.now` is set. `unseen` says what could not be read."""
     if not question.name:
         # A schedule's runs are listed, though they have no label of their own.
-        owners = [*owners, *(run for owner in owners for run, role in owner.related.items() if role == "run")]
+        runs = (run for owner in owners for run, role in owner.related.items() if role == "run")
+        owners = [*owners, *(run for run in runs if not lies_outside(run, survey.namespaces))]
     explanations = []
     for owner in dict.fromkeys(owners):
         if (question.name or not _is_inert(owner)) and (each := explanation_of(owner, checks=bool(question.name))):
             each.doubt = "" if each.findings else doubt_about(owner, survey.now, monitor.settings.stall_after)
-            explanations.append(each)
+            is_outside = not question.name and lies_outside(owner, survey.namespaces)
+            explanations.append(narrowed(each, survey.namespaces, survey.now) if is_outside else each)
     _share_causes(explanations, survey.above)
     oldest = survey.now - monitor.settings.lookback
-    shown = (each for each in explanations if question.name or monitor.settings.trace or _going_on(each, oldest))
+    standing = set(last_runs(owners, survey.namespaces))
+    shown = (
+        each
+        for each in explanations
+        if question.name
+        or monitor.settings.trace
+        or _going_on(each, 0 if each.diagnosis.operation.uid in standing else oldest)
+    )
     survey.explanations = sorted(shown, key=_urgent_first)
     # The object that was named comes before the operations that await it.
     survey.explanations.sort(key=lambda each: each.diagnosis.operation.uid in survey.above)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from eventwatch.diagnosis.observation import Request
 from eventwatch.diagnosis.observing.reading import Reading
 from eventwatch.diagnosis.settings import Settings
-from eventwatch.model.objects import LOCAL, Obj
+from eventwatch.model.objects import LOCAL, Kind, Obj
 from eventwatch.model.view import NotKnown, Query, Unknown, View
 from eventwatch.profiles.compiler import OwnerProfile
 from eventwatch.profiles.data import ClaimName, Claims, copies, data_scope
@@ -25,16 +25,17 @@ def holders(view: View, settings: Settings, namespace: str, claim: str = "") -> 
 
 
 def holders_outside(
-    view: View, settings: Settings, namespaces: Sequence[str], *, optional: bool = False
+    view: View, kinds: Sequence[Kind], namespaces: Sequence[str], settings: Settings, *, optional: bool = False
 ) -> list[tuple[Obj, OwnerProfile]]:
     """The owners in other namespaces that hold data of these, less the runs that failed only for other data."""
     found = []
     for profile in settings.catalog.owners if "" not in namespaces else ():
-        if profile.spec.data and profile.spec.data.namespaces != "":
+        if profile.spec.data and profile.spec.data.namespaces != "" and any(kind in kinds for kind in profile.kinds):
             found += [
                 (obj, profile)
                 for obj in _owners(view, settings, profile, "", optional)
-                if obj.metadata.namespace not in ("", *namespaces)
+                if obj.type in kinds
+                and obj.metadata.namespace not in ("", *namespaces)
                 and _concerns(Reading(obj, profile, view, settings, Request(0)), profile.spec.data, namespaces)
             ]
     return found

@@ -100,6 +100,7 @@ class OwnerSelection:
                 found = owners.listed(
                     view, subject.kinds, subject.namespaces, monitor.settings, self._question.selector
                 )
+                found += self._question.outside(view, subject.kinds, subject.namespaces, monitor.settings)
         if self._question.name:
             known = {owner.obj.metadata.uid: owner for owner in self.owners}
             self.owners = [known.get(each.obj.metadata.uid) or monitor.follow(*each) for each in found] or self.owners

@@ -60,6 +60,8 @@ def survey_files(question: Question, files: Files, settings: Settings) -> Survey
     else:
         chosen = (obj for obj in held if question.selector.matches(obj.metadata.labels))
         found = [owners.Owner(obj, profile) for obj in chosen if (profile := settings.profile_for(obj))]
+        with files.source.view(lambda: None) as view:
+            found += question.outside(view, kinds, namespaces, settings, optional=True)
 
     monitor = Monitor(files.source, question.settings(settings), release_watches_on_failure=False)
     monitored = add_owners(monitor, question, found)
@@ -67,6 +69,7 @@ def survey_files(question: Question, files: Files, settings: Settings) -> Survey
         pass
     # A dump is made for one operator, so the lack of the others' kinds counts only where it has no owner at all.
     with_owners = {"", *(owner.obj.metadata.namespace for owner in found)} if found else set()
+    with_owners |= set(namespaces) if with_owners - {"", *namespaces} else set()
     blind = [] if question.name and found else [each for each in unknown if each.namespace not in with_owners]
     profiles = [each for each in monitor.owners.values() if each.diagnosis and _is_unfinished(each.diagnosis)]
     unfinished = [(each.profile, each.obj.metadata.namespace) for each in profiles]

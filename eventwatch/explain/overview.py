@@ -12,6 +12,7 @@ from eventwatch.explain.kinds import spelled
 from eventwatch.explain.words import (
     VERDICT_STYLES,
     Row,
+    data_of,
     indented,
     message_of,
     one_line,
@@ -45,6 +46,7 @@ def overview(survey: Survey, width: int | None, *, bars: bool = False) -> Iterat
         )
         count = len(explanation.causes())
         facts = [
+            data_of(explanation),
             phase_of(explanation, survey.now),
             progress_of(explanation, bar=bars),
             f"{count} findings" if count > 1 else "",

@@ -55,7 +55,8 @@ async def _survey(clusters: Clusters, question: Question, settings: Settings, th
     def meant(view: View) -> list[owners.Owner]:
         if question.name:
             return [owner for obj in subject.named for owner in owners.meant_by(obj, view, settings)]
-        return owners.listed(view, subject.kinds, subject.namespaces, settings, question.selector)
+        inside = owners.listed(view, subject.kinds, subject.namespaces, settings, question.selector)
+        return inside + question.outside(view, subject.kinds, subject.namespaces, settings)
 
     found = await source.ask(meant, silence=SILENCE)
     if subject.named and not found and not unseen_by(source):

@@ -13,6 +13,7 @@ from eventwatch.explain.explanation import Explanation
 from eventwatch.explain.words import (
     VERDICT_STYLES,
     Row,
+    data_of,
     history_of,
     indented,
     message_of,
@@ -56,6 +57,8 @@ def drawing(explanation: Explanation, now: float, *, bars: bool = False) -> Iter
         yield Row(
             one_line(f"Phase {phase_of(explanation, now)}"), one_line(phase.description if says_more else "", "dim")
         )
+    if data := data_of(explanation):
+        yield one_line(f"Concerns {data}")
     if progress := progress_of(explanation, bar=bars):
         yield Text(f"Progress {progress}")
     if not explanation.is_ready and (history := history_of(explanation, now)):

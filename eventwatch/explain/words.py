@@ -9,6 +9,7 @@ from eventwatch.explain.explanation import Explanation
 from eventwatch.model.evidence import Finding
 from eventwatch.model.text import COMBINED, printable
 from eventwatch.model.times import format_duration, format_time
+from eventwatch.report.whose_data import whose_data
 
 _BAR = 20
 VERDICT_STYLES = {"stuck": "red", "failed": "red", "misconfigured": "yellow", "unknown": "yellow", "running": "green"}
@@ -93,3 +94,9 @@ def phase_of(explanation: Explanation, now: float) -> str:
         if explanation.diagnosis.state is OperationState.IDLE
         else f"{phase.name} for {format_duration(now - phase.since)}"
     )
+
+
+def data_of(explanation: Explanation) -> str:
+    """Whose data its first cause is about, or else it holds. Empty if that lies in its own namespace."""
+    about = next((cause.explanation for cause in explanation.causes()), explanation)
+    return whose_data(about.diagnosis.operation) or whose_data(explanation.diagnosis.operation)

@@ -11,9 +11,10 @@ import msgspec
 
 from eventwatch.diagnosis.state import Operation
 from eventwatch.model.errors import UserError
-from eventwatch.model.evidence import CLAIM_KEY, DATA_NAMESPACE, LABEL_PREFIX, Finding
+from eventwatch.model.evidence import DATA_NAMESPACE, LABEL_PREFIX, Finding
 from eventwatch.model.objects import Kind
 from eventwatch.model.text import cut, printable
+from eventwatch.report.whose_data import whose_data
 from eventwatch.report.writes import cause_in_words
 
 STUCK, FAILED, BLIND = "OperationStuck", "OperationFailed", "EventwatchBlind"
@@ -57,14 +58,6 @@ def summary(name: str, operation: Operation) -> str:
     if name == FAILED:
         return printable(f"{operation.owner} has {'partly ' if operation.outcome == 'partial' else ''}failed{data}")
     return printable(f"{operation.owner} is stuck{f' in {operation.phase.name}' if operation.phase else ''}{data}")
-
-
-def whose_data(operation: Operation) -> str:
-    """Empty if that is not known, or is the owner's own namespace."""
-    namespace, claim = operation.tags.get(DATA_NAMESPACE), operation.tags.get(CLAIM_KEY)
-    if namespace in (None, operation.owner.namespace):
-        return ""
-    return f"claim {namespace}/{claim}" if claim else f"data of namespace {namespace}"
 
 
 def _data_labels(operation: Operation, finding: Finding) -> dict[str, str]:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from eventwatch.diagnosis.observation import AwaitedObject
 from eventwatch.diagnosis.observing import attempts, owned
+from eventwatch.diagnosis.observing.data import keys_of_awaited
 from eventwatch.diagnosis.observing.reading import Reading
 from eventwatch.kinds import custom
 from eventwatch.kinds.namespace import Namespace
@@ -14,7 +15,7 @@ from eventwatch.kinds.pod import Pod
 from eventwatch.kinds.registry import KNOWN, health_of, rules_of
 from eventwatch.kinds.rules import Need
 from eventwatch.kinds.storage import Claim
-from eventwatch.model.evidence import Activity, Health, Level, Place, key_of
+from eventwatch.model.evidence import Activity, Health, Level, Place, is_data_key, key_of
 from eventwatch.model.objects import Custom, Json, Kind, Obj, Ref
 from eventwatch.model.text import clean, cut
 from eventwatch.model.times import parse_time
@@ -117,7 +118,8 @@ class _TreeBuilder:
     def _node(self, obj: Obj, place: Place, lookup: Lookup, gone: bool) -> AwaitedObject:
         reading, uid = self._reading, obj.metadata.uid
         delegated = place.ref.cluster.local and uid != reading.place.uid and self._reports_for_itself(obj)
-        details = (*place.details, *((key, text) for key, text in rules_of(obj.type).details(obj).items() if text))
+        own = rules_of(obj.type).details(obj) | keys_of_awaited(reading, obj)
+        details = (*place.details, *((key, text) for key, text in own.items() if text))
         place = replace(
             place, uid=uid, details=details, completion_index=obj.completion_index if isinstance(obj, Pod) else ""
         )
@@ -175,7 +177,7 @@ class _TreeBuilder:
         elif not need.attempts:
             # An evicted replica has been replaced, and stays around only to be looked at.
             objects = [obj for obj in objects if not (isinstance(obj, Pod) and obj.ended)]
-        inherited = tuple(pair for pair in above.details if pair[0] in parent.lookup.tags)
+        inherited = tuple(pair for pair in above.details if pair[0] in parent.lookup.tags or is_data_key(pair[0]))
 
         def place(ref: Ref) -> Place:
             dedup_key = above.dedup_key if need.attempts else key_of(ref)
