@@ -29,7 +29,7 @@ def observe(owner: Obj, profile: OwnerProfile, view: View, settings: Settings, r
         result.has_status = not isinstance(owner, Custom) or bool(owner.status)
         reading.read_state()
         result.creation_counts = not (result.created and result.start and result.created > result.start + SETTLE)
-        result.old_failure = reading.failed and _is_old(result)
+        result.old_failure = reading.failed and _is_old(reading)
         if result.state and not result.old_failure:
             _read_operation(reading)
         _read_labels(reading)
@@ -47,11 +47,15 @@ def observe(owner: Obj, profile: OwnerProfile, view: View, settings: Settings, r
         return result
 
 
-def _is_old(failed: Observation) -> bool:
-    request = failed.request
+def _is_old(reading: Reading) -> bool:
+    failed, request = reading.result, reading.result.request
     if request.known_failure:
         # A recurring owner may fail again with no sign of life in between.
         return not failed.profile.spec.recurring or request.known_failure == (failed.start, failed.end)
+    if request.failed_since:
+        with reading.source("imported", optional=True):
+            if reading.variables.test(reading.spec.imported):
+                return True
     return (failed.end or failed.began or request.now) < request.failed_since
 
 

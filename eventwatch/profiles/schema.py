@@ -125,7 +125,7 @@ class OperatorLog(Part):
     where: ItemExpr = True
     about: list[LookupName] = []
     reason: ItemText = "ErrorInLog"
-    message: ItemText = "${item.message}"
+    message: ItemText = ""
     patience: Patience = "default"
     bypassed: Expr = False
     tags: dict[str, ItemText] = {}
@@ -294,6 +294,7 @@ class OwnerSpec(Part):
     failed: Expr = False
     partial: Expr = False
     canceled: Expr = False
+    imported: Expr = False
     start: Expr = ""
     end: Expr = ""
     recurring: bool = False

@@ -7,9 +7,10 @@ import pytest
 import yaml
 
 from eventwatch.model.times import format_time
+from eventwatch.model.view import Unknown
 from eventwatch.store.log_digest import MOST_ERRORS
 from eventwatch.store.log_records import parse
-from tests.support.builders.kubernetes import exited, manifest, running
+from tests.support.builders.kubernetes import ago, exited, manifest, running
 from tests.support.lines import only, told
 from tests.support.world import World
 
@@ -188,6 +189,27 @@ def test_a_failed_container_is_explained_by_the_sidecar_that_holds_its_log(tmp_p
         "eventMessage"
     ]
     assert message == "LOG3[0]: Error resolving x\nrsync error: error in socket IO"
+
+
+def test_a_stall_quotes_the_last_word_about_it_or_else_what_the_controller_is_busy_with(tmp_path):
+    world = Operator(tmp_path)
+    world.act({"objects": [copy(key="Copy/shop/two")]})
+    world.say("calling", pod="db-0", reconcileID="1")
+    world.say("request sent", reconcileID="1")
+    world.say("a detail", "debug", reconcileID="1")
+    lines = world.wait(620)
+    assert only(lines, ownerName="one")["eventMessage"].endswith("is: calling (pod=db-0)")
+    assert only(lines, ownerName="two")["eventMessage"].endswith("is: calling (name=one, pod=db-0)")
+
+
+@pytest.mark.parametrize("options", [{"read_logs": False}, {"logs_optional": True}])
+@pytest.mark.parametrize("step", ["Copying", "Failed"])
+def test_without_the_log_a_finding_with_no_cause_says_how_to_read_it(tmp_path, options, step):
+    world = Operator(tmp_path, **options)
+    world.unknown["log"] = Unknown.UNREADABLE
+    world.restart()
+    line = only(world.act({"objects": [copy(step, completionTimestamp=ago(0))]}) + world.wait(620))
+    assert line["eventMessage"].endswith("kubectl logs -n shop operator -c c | grep -F one")
 
 
 def test_what_is_kept_of_an_operations_errors_is_bounded_and_has_the_first(tmp_path):

@@ -45,6 +45,10 @@ def from_profile(reading: Reading) -> list[PlacedEvidence]:
 
 def _of_rule(reading: Reading, rule: Rule, key: tuple[str, int], *, muted: bool) -> Iterator[PlacedEvidence]:
     variables = reading.variables
+    # A rule that has lapsed as a whole needs none of its look-ups.
+    as_a_whole = rule.for_each != "" and rule.until and "each" not in reading.profile.language.names(rule.until)
+    if as_a_whole and (until := variables.time(rule.until)) and until <= reading.result.request.now:
+        return
     for each in variables.items(rule.for_each) if rule.for_each != "" else [None]:
         given = {"each": each}
         if not variables.test(rule.when, given):

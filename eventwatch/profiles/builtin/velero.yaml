@@ -42,6 +42,9 @@ owners:
     failed: step in ['FailedValidation', 'Failed']
     partial: step == 'PartiallyFailed'
     canceled: step == 'Deleting'  # it no longer counts as its schedule's success
+    imported: >-  # synced from the bucket, with the annotations of the server that ran it
+      endTime != '' && later(endTime, '5s') < created
+        && (owner.metadata.annotations['velero.io/source-cluster-k8s-gitversion'] or '') != ''
     start: status.startTimestamp or ''
     end: endTime
     phase: ${step}
@@ -139,7 +142,7 @@ owners:
         forEach: logKeys
         match: {backup: "${each}"}
         errors: 'msg="stderr: [^"]'
-        ignore: " controller=(backup-|gc|download)"  # these are not counted
+        ignore: " controller=(backup-|gc|download)|while scanning std"  # these are not counted; the last is a plugin's exit
         final: true
         quote: [name, pod, hookPhase, hookContainer]
         where: false  # PartiallyFailed quotes them
@@ -159,13 +162,13 @@ owners:
           A hook has not returned since ${item.since}, and Velero waits for it until its timeout. End its command in the pod.
           The server's log says: ${item.message}
       restoreHook: {like: backupHook, when: "!backup && !waiting && !has(status.completionTimestamp)", match: {restore: "${each}"}}
-      backupRetries:  # the controllers of these phases try again for ever
+      backupRetries:  # the controllers of these phases try again for ever, so an error that holds them up repeats
         pods: [server, helmServer]
         when: backup && step in ['WaitingForPluginOperations', 'Finalizing']
         forEach: logKeys
         match: {backup: "${each}"}
-        ignore: hook  # a hook is not tried again
-        where: "!('Unavailable' in phasesOf(location))"
+        ignore: while scanning std
+        where: "item.time > later(item.since, '5s') && !('Unavailable' in phasesOf(location))"
       restoreRetries:
         like: backupRetries
         when: "!backup && step in ['WaitingForPluginOperations', 'Finalizing']"
@@ -289,7 +292,12 @@ owners:
         what: Velero node-agent
         when: node != ''
         fieldSelector: {metadata.labels.name: &agents [node-agent, node-agent-windows, restic], spec.nodeName: ["${node}"]}
-      idleAgent: {like: agent, what: node-agent Pod, when: "node != '' && !anyHealthy(agent)", required: podVolume}
+      idleAgent:
+        like: agent
+        what: node-agent Pod
+        when: node != '' && !anyHealthy(agent)
+        required: podVolume
+        absent: Install the node-agent in namespace ${owner.metadata.namespace}, and let it run on Node ${node}.
       copyingAgent:  # before v1.17 it copies a pod volume itself
         like: agent
         what: node-agent Pod
@@ -303,6 +311,7 @@ owners:
         what: node-agent Pod
         when: "!podVolume && preparing == 0 && !anyHealthy(anyAgent)"
         required: true
+        absent: Install the node-agent in namespace ${owner.metadata.namespace}.
       workload:
         kind: Pod
         when: owner.kind == 'PodVolumeRestore'
@@ -367,7 +376,7 @@ owners:
         queuedBehind: [upload, download, volumeBackup, volumeRestore, preparingUpload, preparingDownload]
         waitsFor: &untaken >-
           ${step == 'New' && (podVolume ? node != '' && agent.size() == 0 : anyAgent.size() + preparing == 0)
-            ? 'Install the node-agent, and let it run on ' + (node != '' ? 'Node ' + node : 'the Nodes') + '.'
+            ? ''
             : anyHealthy(workload) ? 'The restored Pod runs without the init container restore-wait, so it cannot begin.'
             : 'No other mover is ahead of it' + (node != '' ? ' on Node ' + node : '') + ". Read the node-agent's log."}
         until: turn

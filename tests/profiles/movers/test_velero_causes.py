@@ -74,9 +74,13 @@ def test_a_hook_is_running_until_it_has_output_or_an_error(then, expected):
     assert [line["eventReason"] for line in with_log(backup, log=log, seconds=70)] == expected
 
 
-def test_an_error_that_keeps_a_restore_finalizing_is_reported():
-    log = [logged("error", "error getting backup store", 'restore=velero/back error="no such secret"', age=-1)]
-    line = only(with_log(velero(RESTORE, "Finalizing", startTimestamp=ago(200)), log=log, seconds=70))
+def test_only_an_error_that_repeats_keeps_a_restore_finalizing():
+    log = [
+        logged("error", "error getting backup store", 'restore=velero/back error="no such secret"', a) for a in (9, -1)
+    ]
+    restore = velero(RESTORE, "Finalizing", startTimestamp=ago(200))
+    assert with_log(restore, log=log[1:], seconds=70) == []
+    line = only(with_log(restore, log=log, seconds=70))
     assert (line["eventReason"], line["eventMessage"]) == ("ErrorInLog", "error getting backup store: no such secret")
 
 
@@ -141,3 +145,18 @@ def test_a_queued_backup_names_the_one_ahead():
     world = World()
     world.act({"objects": [velero(BACKUP, "Queued"), velero("Backup/velero/head", "InProgress", progress=items(1))]})
     assert world.diagnosis("nightly").operation.phase.description == "Queued behind Backup head"
+
+
+@pytest.mark.parametrize(("ended", "count"), [(600, 0), (0, 1)])
+def test_a_failure_that_was_synced_from_the_bucket_is_history(ended, count):
+    ran = {"annotations": {"velero.io/source-cluster-k8s-gitversion": "v1.34.3"}}
+    assert len(lines_of(velero(BACKUP, "Failed", None, ran, completionTimestamp=ago(ended)), seconds=10)) == count
+
+
+@pytest.mark.parametrize(
+    ("status", "age", "asked"), [({}, 60, {"VolumeSnapshot"}), ({}, 90_000, set()), ({"hookStatus": {}}, 60, set())]
+)
+def test_only_a_recent_restore_of_an_old_velero_has_its_snapshots_watched(status, age, asked):
+    world = World()
+    world.act({"objects": [velero(RESTORE, "Completed", completionTimestamp=ago(age), **status)]})
+    assert world.asked == asked
