@@ -9,7 +9,7 @@ from eventwatch.dump import logs
 from eventwatch.explain.answer import Question
 from eventwatch.explain.files import read
 from eventwatch.explain.offline import survey_files
-from eventwatch.kinds.rules import JOB, POD, ROUTE, SNAPSHOT
+from eventwatch.kinds.rules import JOB, NAMESPACE, POD, ROUTE, SNAPSHOT
 from eventwatch.model.errors import UserError
 from eventwatch.model.events import EVENT
 from eventwatch.model.objects import LOCAL, Kind, Ref
@@ -137,7 +137,7 @@ def velero(*more, logs=None, **status):
         stored(POD, "velero-1", "velero", {"labels": {"deploy": "velero"}}, spec=spec, status=ready),
     ]
     kinds = {kind: True for kind in catalog().kinds if "velero" in kind.api_version or kind in (POD, EVENT, SNAPSHOT)}
-    return Snapshot(kinds, [*objects, *more], logs or {})
+    return Snapshot(kinds | {NAMESPACE: False}, [*objects, *more], logs or {})
 
 
 @pytest.mark.parametrize("layout", [formats.velero_debug, formats.oadp], ids=lambda layout: layout.__name__)
@@ -216,3 +216,17 @@ def test_only_the_last_lines_of_a_log_of_short_lines_are_held(tmp_path):
     text = "x\n" * 2 * logs.TAIL_LINES + "the end\n"
     dump = loaded(write(formats.troubleshoot(snapshot(logs={("shop", "copy-x", "main", False): text})), tmp_path))
     assert log(dump, since=0) == "x\n" * (logs.TAIL_LINES - 1) + "the end\n"
+
+
+def test_the_cause_of_a_failed_backup_comes_from_its_own_log_when_the_servers_has_lost_it(tmp_path):
+    failed = velero(phase="PartiallyFailed", errors=1, completionTimestamp=SEEN)
+    line = 'time="2026-03-01T10:05:00Z" level=error msg="Error backing up item" backup=velero/b error="no space left"\n'
+    write(dict(formats.velero_debug(failed)) | {"velero-bundle/backup_b.log": line}, tmp_path)
+    (backup,) = answer(tmp_path).explanations
+    assert any("no space left" in cause.finding.evidence.message for cause in backup.causes())
+
+
+def test_some_namespaces_are_searched_and_the_rest_asked_for(tmp_path):
+    dump = loaded(write(formats.oadp(velero()), tmp_path))
+    assert find(dump, NAMESPACE, "") == ["velero"]
+    assert [asked.kind for asked in dump.source.unanswered] == [NAMESPACE]
