@@ -7,6 +7,7 @@ from eventwatch.diagnosis.settings import Settings
 from eventwatch.dump.names import KindNames
 from eventwatch.explain.answer import Question
 from eventwatch.explain.files import Files, read
+from eventwatch.explain.kinds_in_files import may_matter
 from eventwatch.explain.offline import survey_files
 from eventwatch.model.errors import UserError
 from eventwatch.model.objects import Kind
@@ -42,7 +43,7 @@ def build(
     if live:
         timeline = _from_look(live, question, "the cluster")
     elif paths and lines:
-        files = read(paths, at, settings.catalog)
+        files = read(paths, at, settings.catalog, may_matter(question.kind, settings.catalog))
         timeline = _from_look(
             _look_at(files, question, settings), question, "a recording" if files.recorded else "a dump"
         )
@@ -76,7 +77,7 @@ def _from_files(
 ) -> tuple[Timeline, bool]:
     """And whether they were a recording."""
     playback = Playback(settings)
-    files = read(paths, at, settings.catalog, play=playback.play)
+    files = read(paths, at, settings.catalog, may_matter(question.kind, settings.catalog), play=playback.play)
     if playback.start is None:
         return _from_look(_look_at(files, question, settings), question, "a dump"), False
     try:

@@ -286,3 +286,12 @@ def test_a_finding_goes_to_the_pod_that_had_the_name_at_the_time():
     )
     assert [(part.name, part.end) for part in found.parts] == [("db-0", 200), ("db-0 (2)", 300), ("db-0 (3)", 400)]
     assert mark.part == "db-0 (2)"
+
+
+def test_a_kind_with_no_profile_has_a_timeline_too(tmp_path):
+    times = {"startTime": format_time(START), "completionTime": format_time(START + 50)}
+    status = {"phase": "Failed", "error": "the bucket is full", **times}
+    (tmp_path / "a.json").write_text(json.dumps(stored(Kind("example.com/v1", "Export"), "a", status=status)))
+    found = timeline("export/a", paths=tmp_path)
+    assert (found.verdict, found.whole.seconds) == ("failed", 50)
+    assert "the bucket is full" in found.marks[0].message
