@@ -63,6 +63,9 @@ class _Objects(MemoryObjects):
             # Otherwise this collector's dumps could never give a verdict. It has been noted as lacking all the same.
             if query.labels and not query.namespace and query.kind.name in self._cluster.coverage.left_out:
                 return ()
+            # A must-gather has only some Namespaces, and what is wrong with one of those is so whatever the others are.
+            if query.kind == NAMESPACE and (some := self.cache.find(query)):
+                return some
         return answer
 
 

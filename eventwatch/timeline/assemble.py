@@ -42,7 +42,7 @@ def add_history(timeline: Timeline, history: History, *, looked: bool) -> None:
         timeline.phases = phase_rows(spans)
 
     parts = {part.name: part for part in timeline.parts}
-    for each in history.children(timeline.owner):
+    for each in () if timeline.lists_parts else history.children(timeline.owner):
         if not (part := parts.get(each.name.name)):
             timeline.parts.append(_row(each))
         elif not part.steps and each.phases:
@@ -126,14 +126,14 @@ def _fit_to_whole(timeline: Timeline) -> None:
         ]:
             whole.start, whole.end = min(times), max(times)
     elif whole.state in ENDED and whole.end:
-        for part in (part for part in timeline.parts if part.state == "running"):
+        for part in (part for part in timeline.parts if part.state in ("running", "paused")):
             part.state, part.step, part.end = "unknown", "still running at the end", whole.end
             part.steps = _until(part.steps, part, timeline.now)
 
 
 def _place(mark: Mark, part: Row) -> None:
     mark.part = part.name
-    if mark.state == "open" and part.state in ("running", "queued"):
+    if mark.state == "open" and part.state in ("running", "paused", "queued"):
         part.state = "stuck"
     elif part.state == "failed" and mark.state != "resolved" and part.end:
         # The part has failed of it, though the operation may go on.

@@ -90,12 +90,14 @@ def _from_files(
     below = playback.history.children(timeline.owner)
     known = {part.name for part in timeline.parts}
     for owner, diagnosis, when in (playback.last_seen[each.name] for each in below if each.name in playback.last_seen):
-        if owner.metadata.name not in known:
+        if owner.metadata.name not in known and not timeline.lists_parts:
             timeline.parts.append(snapshot.owner_row(owner, diagnosis, when))
     pods = playback.pod_rows(timeline.owner, timeline.whole.end or timeline.now)
     if not (below or timeline.lists_parts):
         present = {(part.name, part.start) for part in timeline.parts}
         timeline.parts += [pod for pod in pods if (pod.name, pod.start) not in present]
+    for part in timeline.parts:
+        part.steps = part.steps or playback.steps_of(timeline.owner, part)
     assemble.add_history(timeline, playback.history, looked=not timeline.unseen)
     if (timeline.whole.start or 0) < playback.start - 1:
         for mark in timeline.marks:

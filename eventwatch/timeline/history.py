@@ -13,7 +13,7 @@ from eventwatch.timeline.timestamps import label
 def finding_line(line: Json, finding: Finding) -> Json:
     """With what a finding knows and its line does not say."""
     evidence = finding.evidence
-    return line | {"since": evidence.since or evidence.observed, "part": finding.place.part}
+    return line | {"since": evidence.since or evidence.observed}
 
 
 def mark_of(line: Json) -> Mark:

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-State = Literal["failed", "stuck", "running", "done", "canceled", "queued", "unknown"]
+State = Literal["failed", "stuck", "running", "paused", "done", "canceled", "queued", "unknown"]
 OUTCOMES: dict[str | None, State] = {
     "succeeded": "done",
     "canceled": "canceled",
@@ -13,7 +13,7 @@ OUTCOMES: dict[str | None, State] = {
 }
 ENDED = ("done", "failed", "canceled")
 TROUBLE = ("failed", "stuck")
-_TALLY_ORDER: tuple[State, ...] = ("done", "failed", "stuck", "running", "queued", "canceled", "unknown")
+_TALLY_ORDER: tuple[State, ...] = ("done", "failed", "stuck", "running", "paused", "queued", "canceled", "unknown")
 
 
 class OwnerName(NamedTuple):
@@ -84,7 +84,7 @@ class Timeline:
     """Each has a step for each time that the operation was in it."""
     parts: list[Row] = field(default_factory=list)
     lists_parts: bool = False
-    """The owner's status names its parts, so its pods are not shown as such."""
+    """The profile or the owner's status names its parts, so pods and the owners below are not shown as such."""
     phases_of_parts: bool = False
     """Each phase is a step of the parts, and lasts while any of them is in it."""
     recurring: bool = False

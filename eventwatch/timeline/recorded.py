@@ -1,5 +1,7 @@
 """Plays a recording as the daemon would have seen it, and keeps what the end of the recording no longer shows."""
 
+from itertools import pairwise
+
 from eventwatch.diagnosis.monitor import Update
 from eventwatch.diagnosis.observation import walk
 from eventwatch.diagnosis.settings import Settings
@@ -10,9 +12,9 @@ from eventwatch.recording.player import Player
 from eventwatch.replay.replay import updates
 from eventwatch.report.lines import line_of
 from eventwatch.timeline.history import History, finding_line
-from eventwatch.timeline.model import OwnerName, Row
+from eventwatch.timeline.model import OwnerName, Row, Span
 from eventwatch.timeline.snapshot import name_of
-from eventwatch.timeline.timestamps import pod_row
+from eventwatch.timeline.timestamps import label, pod_row
 
 
 class Playback:
@@ -23,6 +25,8 @@ class Playback:
         self.last_seen: dict[OwnerName, tuple[Obj, Diagnosis, float]] = {}
         """Each owner as it last was before any deletion, and when that was."""
         self._settings = settings
+        self._steps: dict[tuple[OwnerName, str], list[tuple[float, str]]] = {}
+        """Of each part that a profile names, when its step was seen to change. No step stands for not under way."""
         self._pods_of: dict[OwnerName, dict[str, None]] = {}
         self._pods: dict[str, tuple[Pod, float | None]] = {}
         """By uid: its newest state, and when it was deleted."""
@@ -48,10 +52,19 @@ class Playback:
             self.last_seen[name] = update.owner, diagnosis, now
         elif name in self.last_seen:
             self.last_seen[name] = *self.last_seen[name][:2], now
+        for part in diagnosis.parts:
+            step = part.step if part.state in ("running", "paused") else ""
+            changes = self._steps.setdefault((name, label(part.name)), [])
+            if not changes or changes[-1][1] != step:
+                changes.append((now, step))
         for node in walk(diagnosis.tree):
             if isinstance(node.obj, Pod) and node.place.ref.cluster.local:
                 self._pods_of.setdefault(name, {})[node.place.uid] = None
                 self._pods.setdefault(node.place.uid, (node.obj, now if node.gone else None))
+
+    def steps_of(self, owner: OwnerName, part: Row) -> list[Span]:
+        changes = [*self._steps.get((owner, part.name), ()), (part.end or 0, "")]
+        return [Span(label(step), start, max(start, end)) for (start, step), (end, _) in pairwise(changes) if step]
 
     def pod_rows(self, owner: OwnerName, until: float) -> list[Row]:
         """Of all the pods that it has waited on."""

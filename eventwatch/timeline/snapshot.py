@@ -34,7 +34,7 @@ def look_further(survey: Survey, name: str, view: View, settings: Settings) -> L
     """A schedule comes with its latest run, and a plan stands for that run. `name` is what was asked for."""
     named = [each for each in survey.explanations if each.diagnosis.operation.owner.name == name]
     main = next(iter(named or survey.explanations), None)
-    if not main or timestamps.parts_in(_status(main.owner), survey.now, active=True):
+    if not main or main.diagnosis.parts or timestamps.parts_in(_status(main.owner), survey.now, active=True):
         return Look(survey, main, Workers([]))
     return Look(survey, main, workers_of(main.owner, view, settings, survey.now))
 
@@ -63,7 +63,8 @@ def of_owner(owner: Obj, diagnosis: Diagnosis, now: float) -> Timeline:
     active = diagnosis.state is OperationState.ACTIVE
     steps = timestamps.steps_in(status, whole.end or now)
     timeline = Timeline(name_of(diagnosis.operation.owner), "unknown", now, whole)
-    timeline.parts = timestamps.parts_in(status, whole.end or now, active=active)
+    listed = timestamps.parts_in(status, whole.end or now, active=active)
+    timeline.parts = _declared_parts(diagnosis, listed, now) or listed
     timeline.lists_parts, timeline.recurring = bool(timeline.parts), bool(diagnosis.recurrence)
     # Where the parts go through their steps side by side, those say more than the one phase that names them all.
     side_by_side = [step for part in timeline.parts for step in part.steps]
@@ -74,6 +75,21 @@ def of_owner(owner: Obj, diagnosis: Diagnosis, now: float) -> Timeline:
         steps = [*steps, Span(phase.name, min(phase.since, now), now)]
     timeline.phases = phase_rows(steps)
     return timeline
+
+
+def _declared_parts(diagnosis: Diagnosis, listed: list[Row], now: float) -> list[Row]:
+    """Those that the profile names, each with the steps that the owner's status has under that name."""
+    steps: dict[str, list[list[Span]]] = {}
+    for row in listed:
+        steps.setdefault(row.name, []).append(row.steps)
+    rows = []
+    for part in diagnosis.parts:
+        name, under_way = timestamps.label(part.name), part.state in ("running", "paused")
+        own = steps[name].pop(0) if steps.get(name) else []
+        start = part.start or (own[0].start if own else None)
+        step = timestamps.label(part.step) if under_way or part.state == "failed" else ""
+        rows.append(Row(name, part.state, start, now if under_way and start else part.end, own, step))
+    return rows
 
 
 def phase_rows(spans: list[Span]) -> list[Row]:

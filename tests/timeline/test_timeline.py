@@ -295,3 +295,15 @@ def test_a_kind_with_no_profile_has_a_timeline_too(tmp_path):
     found = timeline("export/a", paths=tmp_path)
     assert (found.verdict, found.whole.seconds) == ("failed", 50)
     assert "the bucket is full" in found.marks[0].message
+
+
+def test_a_recording_dates_the_steps_of_parts_whose_operator_does_not(tmp_path):
+    lines = [{"time": format_time(START), "type": "START", "recording": 1, "kinds": []}]
+    for seconds, phase in ((0, "CreateDataVolumes"), (30, "CopyDisks"), (100, "Completed")):
+        migration = wave(1)[0][1]
+        vm = {"id": "vm-1", "name": "db", "phase": phase, "started": format_time(START)}
+        migration["status"]["vms"] = [vm | ({"completed": format_time(START + 100)} if seconds == 100 else {})]
+        lines.append({"time": format_time(START + seconds), "type": "MODIFIED", "object": migration})
+    (path := tmp_path / "wave.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    (part,) = timeline("migration/wave-1", paths=path).parts
+    assert [(s.name, round(s.end - s.start)) for s in part.steps] == [("CreateDataVolumes", 30), ("CopyDisks", 70)]
