@@ -27,7 +27,7 @@ DONE["status"] = {"conditions": [{"type": "Complete", "status": "True"}], "succe
 
 
 def answer(*paths, at=SEEN, question=Question(), profiles=None):  # noqa: B008
-    settings = Settings(profiles or catalog(), read_logs=True, logs_optional=True)
+    settings = Settings(profiles or Catalog(), read_logs=True, logs_optional=True)
     return survey_files(question, read([str(path) for path in paths], parse_time(at), settings.catalog), settings)
 
 
@@ -99,7 +99,7 @@ def test_an_owner_that_cannot_be_read_is_named_and_never_absent(tmp_path):
     [
         ("batch/v1", "Cronjob", 2),
         ("velero.io/v1", "Backups", 2),
-        ("valero.io/v1", "Backup", 2),
+        ("bacth/v1", "CronJob", 2),
         ("v1", "Job", 2),
         ("postgresql.cnpg.io/v1", "Widget", 0),
         ("velero.io/v1", "ServerStatusRequest", 0),
