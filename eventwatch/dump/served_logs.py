@@ -17,7 +17,7 @@ from eventwatch.store.memory_logs import LogCluster, MemoryLogs
 # The API's timestamps always have nine digits, which tells them from those that programs write themselves.
 _STAMPED = re.compile(r"\d{4}-\d\d-\d\dT[\d:]{8}\.\d{9}(?:Z|[+-][\d:]{5}) ")
 _VELERO_SERVER = "velero"
-"""The container's name."""
+"""The container's name, and the value of its pod's label `deploy`."""
 _LOGRUS_TIME = re.compile(r'\btime(?:=|":)"([^"]{20,35})"')
 
 
@@ -31,13 +31,17 @@ class DumpLogs(MemoryLogs):
     def lines(self, query: LogQuery) -> Iterable[LogLine] | Unknown:
         text = self._saved(query)
         lines = split_log(text, stamped=bool(_STAMPED.match(text))) if text else []
-        if query.container == _VELERO_SERVER and not query.previous and (own := list(self._velero_logs(query.since))):
+        if self._is_velero_server(query) and not query.previous and (own := list(self._velero_logs(query.since))):
             # They outlast the server's log, which is rotated and ends with its pod.
             return heapq.merge(*own, _dated(lines), key=lambda line: line.time or 0)
         if text is None:
             self._lacking.add(LogName(query.pod.namespace, query.pod.name, query.container, query.previous))
             return Unknown.UNREADABLE
         return lines
+
+    def _is_velero_server(self, query: LogQuery) -> bool:
+        pod = self._pod(query)
+        return _VELERO_SERVER in (query.container, pod and pod.metadata.labels.get("deploy"))
 
     def _velero_logs(self, since: float | None) -> Iterator[list[LogLine]]:
         for log in self._contents.velero_logs:
