@@ -282,6 +282,8 @@ class Place(msgspec.Struct, frozen=True):
     completion_index: str = ""
     part: str = ""
     """The part of the operation that it works for, such as a VM or a volume. Empty for the whole."""
+    follows: str = ""
+    """The `dedup_key` of the work without which this cannot succeed."""
     skipped: bool = False
     """The work here has failed, and the operation goes on without it."""
 

@@ -90,12 +90,15 @@ class Lookup(Part):
     what: str = ""
     slot: ItemText = ""
     part: ItemText = ""
+    follows: ItemText = ""
     required: Expr = False
     absent: Text = ""
     missing: Text = ""
     optional: bool = False
     to_go: bool = False
     healthy: ItemExpr = ""
+    done: ItemExpr = False
+    end: ItemExpr = ""
     working: ItemExpr = False
     progress: Progress | None = None
     tags: dict[str, ItemText] = {}
@@ -150,6 +153,7 @@ class PhaseSpec(Part):
     waits_on: list[LookupName] = []
     waits_for: Text = ""
     ends_with: list[LookupName] = []
+    canceling: bool = False
     long: bool = False
     stall_after: Duration = ""
     queued_behind: list[LookupName] = []
@@ -189,6 +193,7 @@ class Rule(Part):
     about: About | None = None
     slot: EachText = ""
     part: EachText = ""
+    follows: EachText = ""
     twin: str = ""
     patience: Patience = ""
     since: EachExpr = ""

@@ -269,6 +269,9 @@ def migration_cases():
     for step in ("EnsureQuiesced", "EnsureSrcQuiesced", "EnsureDestQuiesced", "Verification"):
         yield case(step, mtc.workload_pod("shop/web"), mtc.workload_pod("shop-new/web"))
     yield case("WaitForRefresh")
+    canceling = case("DeleteBackups", variant="canceling")
+    canceling.objects[0]["spec"]["canceled"] = True
+    yield canceling
     yield case("EnsureMigratedDeleted")
 
 
@@ -301,6 +304,9 @@ def volume_migration_cases():
     for step in ("WaitForRsyncClientPodsCompleted", "RunRsyncOperations"):
         yield case(step, *rsync(step, "12%"))
     yield case("RunRsyncOperations", *rsync(), variant="no figures")
+    yield case("RunRsyncOperations", *rsync(percent="0%"), variant="one large file")
+    vm = {"pvcRef": {"name": "data", "namespace": "shop"}, "lastObservedProgressPercent": "12%"}
+    yield case("RunRsyncOperations", mtc.dvm("RunRsyncOperations", runningLiveMigration=[vm]), variant="live")
     yield case("RunRsyncOperations", *rsync(succeeded=True), variant="all copied")
 
 

@@ -10,10 +10,13 @@ from tests.support.world import catalog
 RELEASED = Path(__file__).parent / "released"
 ADDED = {"DirectVolumeMigrationFailed"}
 """The reasons that the released profiles do not report."""
+RENAMED = {"ApplicationNotQuiesced": "Stalled"}
+"""The reasons that they report under another name, with the same id."""
 
 
 def finding_ids(world):
-    return {(line["findingId"], line["eventReason"]) for line in world.lines if "findingId" in line}
+    found = ((line["findingId"], line["eventReason"]) for line in world.lines if "findingId" in line)
+    return {(id_, RENAMED.get(reason, reason)) for id_, reason in found}
 
 
 def test_each_loads_as_a_users_file_in_place_of_the_built_in_one():

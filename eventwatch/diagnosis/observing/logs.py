@@ -122,6 +122,7 @@ def _subjects(reading: Reading, log: OperationLog) -> dict[str, _Subject]:
     subjects.sort(key=lambda subject: isinstance(subject.obj, Pod))
     by_name = {subject.place.ref.name: subject for subject in subjects}
     for subject in subjects:
+        by_name[f"{subject.place.ref.namespace}/{subject.place.ref.name}"] = subject
         if isinstance(subject.obj, Pod):
             by_name[subject.obj.status.pod_ip] = subject
     by_name.pop("", None)
@@ -135,7 +136,8 @@ def _can_be_subject(reading: Reading, node: AwaitedObject) -> bool:
 def _named_by(entry: LogEntry, subjects: dict[str, _Subject]) -> _Subject | None:
     # A name without a digit or a dash may be any word of the message.
     names = (name for name in _NAME.findall(entry.error) if not name.isalpha())
-    return next((subjects[name] for name in (entry.part.rpartition("/")[2], *names) if name in subjects), None)
+    parts = entry.part, entry.part.rpartition("/")[2]
+    return next((subjects[name] for name in (*parts, *names) if name in subjects), None)
 
 
 def _its_pod(reading: Reading, entry: LogEntry, subjects: dict[str, _Subject]) -> _Subject:

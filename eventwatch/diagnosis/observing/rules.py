@@ -58,7 +58,8 @@ def _of_rule(reading: Reading, rule: Rule, key: tuple[str, int], *, muted: bool)
             if until <= reading.result.request.now:
                 continue
         place = place_of(reading, rule.about, rule.tags, given)
-        place = replace(place, part=variables.text(rule.part, given), skipped=variables.test(rule.bypassed))
+        part, follows = variables.text(rule.part, given), variables.text(rule.follows, given)
+        place = replace(place, part=part, follows=follows, skipped=variables.test(rule.bypassed))
         if not (rule.about and rule.about.unless_owner and _is_owner(reading, place.ref)):
             evidence = _evidence(reading, rule, place, given)
             yield from placed(place, key, [evidence], quiet=muted or variables.test(rule.quiet))

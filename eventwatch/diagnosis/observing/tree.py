@@ -88,20 +88,19 @@ class _TreeBuilder:
 
     def _root(self, obj: Obj, place: Place, lookup: Lookup, gone: bool) -> AwaitedObject:
         variables = self._reading.variables
-        given = (
-            {"item": obj.plain()}
-            if lookup.slot or lookup.healthy != "" or lookup.working or lookup.tags or lookup.part
-            else {}
+        per_item = lookup.slot, lookup.part, lookup.follows, lookup.tags, lookup.working, lookup.done
+        given = {"item": obj.plain()} if any(per_item) or lookup.healthy != "" else {}
+        place = replace(
+            place,
+            dedup_key=variables.text(lookup.slot, given) or key_of(place.ref),
+            details=tuple(tags_of(self._reading, lookup.tags, given).items()),
+            part=variables.text(lookup.part, given),
+            follows=variables.text(lookup.follows, given),
         )
-        dedup_key = variables.text(lookup.slot, given) or key_of(place.ref)
-        tags = tags_of(self._reading, lookup.tags, given)
-        node = self._node(
-            obj,
-            replace(place, dedup_key=dedup_key, details=tuple(tags.items()), part=variables.text(lookup.part, given)),
-            lookup,
-            gone,
-        )
-        if lookup.healthy != "" and node.health.level is not Level.FAILED:
+        node = self._node(obj, place, lookup, gone)
+        if variables.test(lookup.done, given):
+            node.health = Health(Level.DONE, node.health.words, variables.time(lookup.end, given))
+        elif lookup.healthy != "" and node.health.level is not Level.FAILED:
             level = Level.HEALTHY if variables.test(lookup.healthy, given) else Level.WAITING
             if level is not node.health.level:
                 node.health = Health(level, node.health.words)

@@ -38,11 +38,14 @@ class Causes:
         self._below = sorted((cause.finding for cause in below), key=by_rank)
         self._by_ref: dict[Ref, list[Finding]] = {}
         self._by_key: dict[str, list[Finding]] = {}
+        self._by_slot: dict[str, list[Finding]] = {}
         self._by_part: dict[str, list[Finding]] = {}
         self._in_branch: dict[AwaitedObject, list[Finding]] = {}
         for finding in self._ranked:
             self._by_ref.setdefault(finding.place.ref, []).append(finding)
             self._by_key.setdefault(_key(finding), []).append(finding)
+            if finding.evidence.dedup_key not in ("", _key(finding)):
+                self._by_slot.setdefault(finding.evidence.dedup_key, []).append(finding)
             self._by_part.setdefault(finding.place.part, []).append(finding)
         self._stated = [finding for finding in self._ranked if not finding.place.is_awaited][:_MOST_COMPARED]
         self._missing = {f.evidence.dedup_key: f for f in self._ranked if f.evidence.rank is Rank.CHECK}
@@ -79,6 +82,10 @@ class Causes:
                 needed = self._needed_by(node)
                 yield from (other for other in needed if other.id not in self._ids or _explains(other, finding))
             yield from (other for other in self._by_ref[place.ref][:_MOST_COMPARED] if _says_more(other, finding))
+        # What keeps an object from starting has nothing to do with the work that it would then need.
+        if place.follows and (not place.is_awaited or (_is_attempt(finding) and rank > Rank.STOPPED)):
+            needed = [*self._by_key.get(place.follows, ()), *self._by_slot.get(place.follows, ())][:_MOST_COMPARED]
+            yield from (other for other in needed if other.evidence.rank <= Rank.EXIT_CODE)
         if evidence.canonical_reason in _PLACING and _NODE_IS_CLOSED.search(evidence.message):
             # What took the last pod off its Node also keeps the next one from it, or from a volume that is still there.
             yield from filter(_is_about_a_node, self._ranked[:_MOST_COMPARED])

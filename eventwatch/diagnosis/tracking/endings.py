@@ -15,6 +15,8 @@ def ending(context: TrackContext, finding: Finding, troubled: Collection[str]) -
     observation, place, evidence = context.observation, finding.place, finding.evidence
     if observation.unreadable_sources.intersection(place.sources):
         return Unsure()
+    if observation.phase and observation.phase.spec.canceling:
+        return Over("movedOn")
     if evidence.ends_when is EndsWhen.WORK_MOVES:
         return Over("movedOn") if context.phase_changed else Over("recovered", rests_on_absence=True)
     has_lapsed = isinstance(evidence, Fault) and evidence.expires_at() <= context.now
@@ -48,14 +50,23 @@ def _retry_has_succeeded(context: TrackContext, finding: Finding) -> bool:
         return True
     if node := waits.by_uid.get(place.uid):
         pod = node.obj if isinstance(node.obj, Pod) and node.health.ok and not node.gone else None
-        # An init container or a sidecar that failed may since have done its part.
-        restarted = pod and any(c.restart_count for c in pod.containers) and not crashes(pod)
+        restarted = pod and _restart_has_succeeded(pod)
         # Only a disrupted pod's attempt has a wait. An eviction that was announced may also be given up.
         return bool(node.replaced or restarted or (pod and evidence.wait))
     return bool(evidence.wait) and any(
         isinstance(other.obj, Pod) and other.health.ok and (other.health.since or 0) >= (evidence.observed or 0)
         for other in waits.attempts_at(place)
     )
+
+
+def _restart_has_succeeded(pod: Pod) -> bool:
+    """An init container or a sidecar that failed may since have done its part.
+
+    The work itself has to complete. The kubelet sometimes leaves out the last state of a container that runs again.
+    """
+    workers = {c.name for c in pod.spec.containers if pod.runs_to_completion and not c.looks_like_a_sidecar}
+    restarted = [c for c in pod.containers if c.restart_count]
+    return bool(restarted) and not crashes(pod) and all(c.completed or c.name not in workers for c in restarted)
 
 
 def _of_awaited(context: TrackContext, finding: Finding, troubled: Collection[str]) -> Over | Unsure:

@@ -70,9 +70,6 @@ owners:
       hook: (spec.hooks or []).filter(h, h.phase == hookPhase).last().orValue({})
       backingUp: stepNow.matches('^(Initial|Stage)Backup(Created|Failed)$')
       restoring: stepNow.matches('^(Stage|Final)Restore(Created|Failed)$')
-      work: >-
-        backingUp ? backup : restoring ? restore : hookPhase != '' ? sourceHook + destinationHook
-          : step.startsWith('WaitForDirectImage') ? images : step.startsWith('WaitForDirectVolume') ? volumeMigration : []
       veleroWork: "backingUp || restoring ? mtcVeleroProgress(owner) : {}"
       registriesNeeded: plan.size() > 0 && (stepNow == 'WaitForRegistriesReady' || holds(owner, 'RegistriesUnhealthy'))
       # One migration has up to two Backups and two Restores. These labels mark the ones that this step is not about.
@@ -80,6 +77,14 @@ owners:
         stepNow.contains('Stage') ? ['migration-initial-backup', 'migration-final-restore']
           : ['migration-stage-backup', 'migration-stage-restore']
       quiescing: mtcQuiescing(spec, stepNow)
+      mustStop: "stepNow == 'EnsureDestQuiesced' ? destinationApplication : stepNow.endsWith('Quiesced') ? sourceApplication : []"
+      terminating: mustStop.filter(p, has(p.metadata.deletionTimestamp))
+      broughtBack: mtcBroughtBack(mustStop, (owner.status.startTimestamp or ''))
+      awaitsVelero: stepNow in ['WaitForVeleroReady', 'EnsureCloudSecretPropagated']
+      needsDestinationVelero: restoring || stepNow.endsWith('BackupReplicated')
+      unconverted: >-
+        (owner.spec.quiescePods or false) && (step == 'Completed' || errors.size() > 0) ? mtcUnconverted(volumeMigration) : []
+      stranded: "unconverted.size() > 0 ? mtcStranded(unconverted, deployments + statefulSets, newClaims) : []"
     active: step != 'Completed'
     data: {namespaces: migrating.source}
     failed: errors.size() > 0 || failure.size() > 0
@@ -88,8 +93,10 @@ owners:
     start: owner.status.startTimestamp or ''
     end: mtcEnded(owner)
     runOf: {kind: MigPlan, name: "${planName}", namespace: "${planHome}"}
+    parts: {noun: claim, forEach: "volumeMigration.map(m, mtcClaims(m, [], [])).flatten()", name: "${each.name}", state: "${each.state}"}
     progress: {done: veleroWork.done or '', percent: veleroWork.percent or ''}
-    operator: [controller, controllerDeployment, backupServer, restoreServer, backupAgents, restoreAgents]
+    operator: [controller, controllerDeployment, backupServer, restoreServer, backupDeployment, restoreDeployment,
+      backupAgents, restoreAgents]
     phase: ${stepNow}
     phaseSince: stepSince
 
@@ -151,17 +158,32 @@ owners:
         cluster: source
         namespace: openshift-migration
         labels: {component: velero}
-        where: phaseOf(item) != 'Failed'
+        where: phaseOf(item) != 'Failed' && ownerNamed(item, ['DaemonSet', 'Job']) == ''  # the node agents have this label too
       destinationVelero: {like: sourceVelero, cluster: destination}
       sourceVeleroDeployment:
         {like: sourceVelero, kind: Deployment, when: sourceVelero.size() == 0, labels: {}, name: velero, required: true}
       destinationVeleroDeployment: {like: sourceVeleroDeployment, cluster: destination, when: destinationVelero.size() == 0}
-      restic: {like: sourceVelero, what: Restic Pod, labels: {name: restic}}
+      restic: {like: sourceVelero, what: Restic Pod, labels: {name: restic}, where: phaseOf(item) != 'Failed'}
       resticSet: {like: restic, kind: DaemonSet, labels: {}, name: restic, required: restic.size() == 0}
-      backupServer: {like: sourceVelero, what: Velero server, when: backingUp, where: true}
-      restoreServer: {like: backupServer, cluster: destination, when: restoring}
-      backupAgents: {like: backupServer, what: Velero node agent, forEach: "['restic', 'node-agent']", labels: {name: "${each}"}}
-      restoreAgents: {like: backupAgents, cluster: destination, when: restoring}
+      backupServer:
+        {like: sourceVelero, what: Velero server, when: backingUp, where: "ownerNamed(item, ['DaemonSet', 'Job']) == ''"}
+      restoreServer: {like: backupServer, cluster: destination, when: needsDestinationVelero}
+      backupDeployment:  # while the phase waits on Velero's pods, they speak for themselves
+        like: backupServer
+        kind: Deployment
+        when: backingUp || awaitsVelero
+        labels: {}
+        name: velero
+        where: "!awaitsVelero || (has(item.spec.replicas) && item.spec.replicas == 0)"
+      restoreDeployment: {like: backupDeployment, cluster: destination, when: needsDestinationVelero || awaitsVelero}
+      backupAgents:
+        like: backupServer
+        what: Velero node agent
+        when: backingUp && stepNow.contains('Stage')  # only these steps copy volumes
+        forEach: "['restic', 'node-agent']"
+        labels: {name: "${each}"}
+        where: true
+      restoreAgents: {like: backupAgents, cluster: destination, when: restoring && stepNow.contains('Stage')}
       sourceApplication:
         kind: Pod
         what: application Pod on source cluster
@@ -189,6 +211,9 @@ owners:
         labels: {migration.openshift.io/migrated-by-migplan: "${plan[0].metadata.uid}"}
         toGo: true
       migratedClaim: {like: migratedPod, kind: PersistentVolumeClaim}
+      deployments: {kind: Deployment, what: application, cluster: source, namespaces: "unconverted.map(c, c.namespace)"}
+      statefulSets: {like: deployments, kind: StatefulSet}
+      newClaims: {kind: PersistentVolumeClaim, cluster: source, forEach: unconverted, namespace: "${each.namespace}", name: "${each.target}"}
       volumeMigration:
         kind: DirectVolumeMigration
         ownedBy: owner
@@ -199,6 +224,8 @@ owners:
         where: belongsTo(item, owner, 'migmigration')
         required: true
         healthy: phaseOf(item) != ''
+        done: phaseOf(item) == 'Completed'
+        end: mtcEnded(item)
         progress: {done: "mtcImageProgress(item).?done.orValue('')", total: "mtcImageProgress(item).?total.orValue('')"}
       backup:
         apiVersion: velero.io/v1
@@ -210,6 +237,8 @@ owners:
         where: "!otherSteps.exists(label, label in item.metadata.labels)"
         required: true
         healthy: (item.status.phase or 'New') != 'New' || runningBackups.size() > 0  # Velero takes up one at a time
+        done: phaseOf(item) in ['Completed', 'Failed', 'PartiallyFailed', 'FailedValidation']
+        end: item.status.completionTimestamp or ''
       restore:
         like: backup
         kind: Restore
@@ -230,6 +259,22 @@ owners:
         required: false
         when: failedWork.exists(c, c.type.matches('Restore|Restic'))
 
+    logs:
+      migrationLog:
+        pods: controller
+        container: &mtc "${item.spec.containers.exists(c, c.name == 'mtc') ? 'mtc' : ''}"
+        match: {logger: migration, migMigration: "${owner.metadata.name}"}
+        ignore: odd number of arguments
+      reconcilerLog: &reconcilerLog  # controller-runtime's own lines
+        pods: controller
+        container: *mtc
+        match: {controller: migmigration-controller, name: "${owner.metadata.name}"}
+        errors: Observed a panic
+        reason: "${item.message.startsWith('Observed a panic') ? 'ControllerPanic' : 'ErrorInLog'}"
+        message: >-
+          ${item.message}${item.message.startsWith('Observed a panic') ? '. Pod ' + item.source + ' crashes whenever it reads this '
+          + owner.kind + ', which stops every migration. Delete the ' + owner.kind + '.' : ''}
+
     waitsOn: [sourceRegistry, destinationRegistry, sourceRegistryDeployment, destinationRegistryDeployment]
     phases:
       - name: Postponed
@@ -247,34 +292,43 @@ owners:
         name: Pending
         description: Waiting for mig-controller
         when: stepNow == ''
-        waitsFor: mig-controller has not started this migration. Check that the controller is running.
+        waitsFor: mig-controller has not started this migration.
       - {own: [Completed], waitsOn: [volumeMigration, partialBackup, partialRestore]}
-      - {when: hookPhase != '' && has(hook.phase), waitsOn: [sourceHook, destinationHook], long: true}
+      - {when: canceled && errors.size() + failure.size() == 0, canceling: true}
+      - {when: hookPhase != '' && has(hook.phase), waitsOn: &hook [sourceHook, destinationHook], endsWith: *hook, long: true}
       - {own: [StagePodsCreated, StagePodsFailed, SourceStagePodsFailed], waitsOn: [sourceStage]}
       - {own: [WaitForResticReady], waitsOn: [restic, resticSet]}
       - own: [WaitForVeleroReady]
         waitsOn: &velero [sourceVelero, destinationVelero, sourceVeleroDeployment, destinationVeleroDeployment]
       - own: [EnsureCloudSecretPropagated]
         waitsOn: *velero
-        waitsFor: The credentials of the replication repository have to appear in the Velero pods. Check the plan's MigStorage.
-      - {when: backingUp, waitsOn: [backup], long: true}
-      - {when: restoring, waitsOn: [restore, destinationStage], long: true}
+        waitsFor: >-
+          The credentials of the replication repository have to appear in the Velero pods.${anyHealthy(sourceVelero)
+          && anyHealthy(destinationVelero) ? " Check the plan's MigStorage." : ''}
+      - {when: backingUp, waitsOn: [backup], endsWith: [backup], long: true}
+      - {when: restoring, waitsOn: [restore, destinationStage], endsWith: [restore], long: true}
       - own: [EnsureInitialBackupReplicated, EnsureStageBackupReplicated]
         waitsOn: [backupCopy]
-        waitsFor: Velero on the destination has to find the Backup in the replication repository. Check its access.
+        waitsFor: Velero on the destination has to find the Backup in the replication repository.
       - own: [WaitForDirectVolumeMigrationToComplete, WaitForDirectVolumeMigrationToRollbackComplete]
         waitsOn: [volumeMigration]
+        endsWith: [volumeMigration]
         long: true
       - own: [WaitForDirectImageMigrationToComplete]  # no image is copied yet, and there is no count that could freeze
         when: >-
           imageMigration.exists(m, phaseOf(m) in
             ['Started', 'Prepare', 'CreateDestinationNamespaces', 'ListImageStreams', 'CreateDirectImageStreamMigrations'])
         waitsOn: [imageMigration]
-        waitsFor: mig-controller has not begun to copy the image streams of ${names(imageMigration)}. Read its log.
-      - {own: [WaitForDirectImageMigrationToComplete], waitsOn: [imageMigration], long: true}
+        waitsFor: mig-controller has not begun to copy the image streams of ${names(imageMigration)}.
+      - {own: [WaitForDirectImageMigrationToComplete], waitsOn: [imageMigration], endsWith: [imageMigration], long: true}
       - own: [EnsureQuiesced, EnsureSrcQuiesced]
         waitsOn: [sourceApplication]
-        waitsFor: &quiescing MTC scales the workloads down only once. Scale down whatever has brought a pod back.
+        waitsFor: &quiescing >-
+          ${mustStop.size() == 0 ? 'No pod is left to stop.'
+            : terminating.size() == 0 ? 'MTC scales the workloads down only once. Scale ' + mtcWorkloadOf(mustStop[0]) + ' down.'
+            : 'Pod ' + names(terminating)[0] + ' has been told to stop, and its grace period runs until '
+              + terminating[0].metadata.deletionTimestamp + '. If it is safe to kill: kubectl delete pod -n '
+              + terminating[0].metadata.namespace + ' ' + names(terminating)[0] + ' --grace-period=1'}
       - {own: [EnsureDestQuiesced], waitsOn: [destinationApplication], waitsFor: *quiescing}
       - {own: [WaitForStaleStagePodsTerminated, EnsureStagePodsTerminated], waitsOn: [oldSourceStage, oldDestinationStage]}
       - {own: [WaitForRefresh], waitsFor: "The plan controller has not cleared spec.refresh of MigPlan ${planName}."}
@@ -307,7 +361,13 @@ owners:
         message: ${each.message}
       - {fromConditions: {types: [PlanClosed, HasFinalMigration]}}  # these can never pass
       - {fromConditions: {of: blockers, except: [PlanClosed, HasFinalMigration]}, when: each.kind == '', patience: default}
-      - {fromConditions: {of: blockers}, when: each.kind == 'MigPlan', about: {like: plan}, patience: default}
+      - fromConditions: {of: blockers}
+        when: each.kind == 'MigPlan'
+        about: {like: plan}
+        message: >-
+          ${each.message}${each.type == 'PvInvalidStorageClass' && mtcMissingClasses(plan).size() > 0
+            ? ' The destination has no StorageClass ' + mtcMissingClasses(plan).join(', ') + '. Create it, or select another in the plan.' : ''}
+        patience: default
       - {fromConditions: {of: blockers}, when: each.kind == 'MigStorage', about: {like: storage, shared: true}, patience: default}
       - fromConditions: {of: blockers}
         when: each.kind == 'MigCluster' && !volumesReportCluster
@@ -323,6 +383,31 @@ owners:
         message: "${volumeMigration.size() > 0 ? volumesFailed : condition(owner, 'DirectVolumeMigrationFailed').message}"
         summary: true
         bypassed: true
+      - &stranded
+        reason: ApplicationDown
+        forEach: stranded.filter(w, w.state != 'incomplete')
+        slot: ${each.kind}/${each.namespace}/${each.name}
+        message: >-
+          ${each.kind} ${each.namespace}/${each.name} is down: ${each.state == 'stopped' ? 'MTC has left it scaled to zero'
+          : 'MTC has switched it to claim ' + each.claim.target + ', which does not exist'}.
+          Its data is still in claim ${each.claim.name}. Roll the plan back.
+        summary: true
+        bypassed: true
+      - <<: *stranded
+        reason: ApplicationDataIncomplete
+        forEach: stranded.filter(w, w.state == 'incomplete')
+        message: >-
+          MTC has switched ${each.kind} ${each.namespace}/${each.name} to claim ${each.claim.target}, whose copy has failed.
+          Its data is still in claim ${each.claim.name}. Stop it from writing, and roll the plan back.
+      - reason: ApplicationNotQuiesced
+        twin: Stalled  # with the slot, it has the id of the stall that it explains
+        slot: phase/${step}
+        when: broughtBack.size() > 0
+        message: >-
+          ${mtcWorkloadOf(broughtBack[0])} has made pod ${names(broughtBack)[0]} since the migration began, and MTC waits for it to go.
+          MTC scales a workload down only once. Pause what scales it up, such as a GitOps tool or an autoscaler, and scale it down.
+        since: newest([stepSince, broughtBack[0].metadata.creationTimestamp])
+        patience: default
       - reason: ImageMigrationError
         forEach: failedImages
         about: {kind: DirectImageMigration, name: "${each.metadata.name}"}
@@ -341,12 +426,6 @@ owners:
       - <<: *veleroError
         forEach: "restoring ? restore : []"
         about: {like: restore, name: "${each.metadata.name}", unlessOwner: true}
-      - reason: Stalled  # registry and stage pods run on, so the phase would not seem to have run out of work
-        type: stall
-        patience: stall
-        forEach: "errors.size() + failure.size() + blocking.size() == 0 ? mtcFinished(work) : []"
-        since: "each.time != '' ? newest([stepSince, each.time]) : ''"
-        message: ${each.kind} ${each.name} has ended, but mig-controller has not moved on from phase ${step}.
 
   - apiVersion: migration.openshift.io/v1alpha1
     kind: DirectVolumeMigration
@@ -363,10 +442,24 @@ owners:
       copying: phase in ['RunRsyncOperations', 'WaitForRsyncClientPodsCompleted']
       clients: "phase == 'RunRsyncOperations' ? client : copying ? onlyClient : []"
       copied: "copying ? mtcVolumeProgress(owner, records) : {}"
-    active: step != 'Completed'
-    data: {namespaces: migrating.source}
-    failed: errors.size() > 0 || failure.size() > 0 || exhausted
-    partial: exhausted && volumes.copied > 0
+      inLargeFile: mtcMayBeInLargeFile(owner, records, plan)
+      # A cancellation deletes it, and with it the pods, which then exit with errors.
+      deleted: has(owner.metadata.deletionTimestamp) && step != 'Completed'
+      # The clean-up deletes the servers and the clients together.
+      troubledServers: "copying && (step == phase || (step == 'MigrationFailed' && clients.size() > 0)) ? mtcTroubledServers(owner, clients) : []"
+    active: step != 'Completed' && !deleted
+    canceled: deleted
+    data: {claims: "(spec.persistentVolumeClaims or []).map(c, c.?namespace.orValue('') + '/' + c.?name.orValue(''))"}
+    failed: errors.size() > 0 || failure.size() > 0 || (exhausted && !deleted)
+    partial: exhausted && !deleted && volumes.copied > 0
+    parts:
+      noun: claim
+      # Only a pod dates an attempt under way, and another cluster's pods may be out of reach.
+      forEach: "mtcClaims(owner, records, copying && (sourceCluster[0].spec.isHostCluster or false) ? clients : [])"
+      name: ${each.name}
+      state: ${each.state}
+      start: each.start
+      end: each.end
     progress: {done: copied.mark or '', percent: copied.percent or ''}
     operator: [controller, controllerDeployment]
     start: owner.status.startTimestamp or ''
@@ -376,6 +469,18 @@ owners:
     phaseSince: stepSince
 
     objects:
+      migration: {kind: MigMigration, name: "${ownerNamed(owner, ['MigMigration'])}"}
+      plan:  # it has the claims' sizes
+        kind: MigPlan
+        namespace: ${migration[0].spec.migPlanRef.namespace or owner.metadata.namespace}
+        name: ${migration[0].spec.migPlanRef.name or ''}
+      sourceClaims:
+        kind: PersistentVolumeClaim
+        what: PVC on source cluster
+        cluster: source
+        forEach: volumes.unfinished
+        namespace: ${each.split('/')[0]}
+        name: ${each.split('/')[1]}
       route:
         kind: Route
         what: Rsync Route on destination cluster
@@ -399,6 +504,7 @@ owners:
         # In 1.4 no label names the DirectVolumeMigration, and up to 1.5 a client's says rsync-client.
         where: (item.metadata.labels.directvolumemigration or uid) in [uid, 'rsync-client']
         required: "!copying"
+        log: {ignore: No trusted certificates found|TIMEOUTclose}
       stunnel:
         like: transfer
         what: Stunnel Client Pod on source cluster
@@ -410,7 +516,14 @@ owners:
         what: Rsync client Pod on source cluster
         labels: {migration.openshift.io/rsync-attempt: "*"}
         slot: ${item.metadata.namespace}/${item.metadata.labels['migration.openshift.io/created-for-pvc'] or item.metadata.name}
+        part: "${claimNames([item]).size() > 0 ? item.metadata.namespace + '/' + claimNames([item])[0] : ''}"
+        follows: ${mtcServerSlot(spec, item.metadata.namespace)}
         required: volumes.needsClient
+        log:
+          errors: '^(rsync( error| warning)?:|@ERROR|ERROR:|file has vanished:|\[\w+\] io timeout)'
+          # rsync prints each line again with a time, in varying order. stunnel logs these two errors in healthy runs too.
+          ignore: '\d\d:\d\d:\d\d \[\d+\] |LOG[5-7]\[|No trusted certificates found|TIMEOUTclose'
+          sidecars: {rsync: stunnel}
       lastClient:  # the pods of the claims that are copied stay, and would hide that the last one's is gone
         like: client
         when: volumes.needsClient && client.size() > 0 && client.size() <= volumes.copied
@@ -448,18 +561,38 @@ owners:
       oldDestinationService: {like: oldDestinationPod, kind: Service}
       oldRoute: {like: oldDestinationPod, kind: Route}
 
+    logs:
+      claimLog:  # these lines name no migration
+        pods: controller
+        container: *mtc
+        when: step == 'RunRsyncOperations' && !exhausted
+        forEach: volumes.unfinished
+        match: {pvc: "${each}"}
+        part: [pvc]
+        quote: [pvc]
+        about: [sourceClaims]
+        supersededBy: Rsync operation (is still running|completed)|created a new pod
+      reconcilerLog: {<<: *reconcilerLog, match: {controller: directvolumemigration-controller, name: "${owner.metadata.name}"}}
+
     phases:
       - *blocked
       - *pending
       - {own: [EnsureRsyncRouteAdmitted], waitsOn: [route, service]}
       - {own: [WaitForRsyncTransferPodsRunning], waitsOn: [transfer]}
       - {own: [WaitForStunnelClientPodsRunning], waitsOn: [stunnel]}
-      - {own: [WaitForRsyncClientPodsCompleted], waitsOn: [onlyClient, transfer], long: true}
+      - {own: [WaitForRsyncClientPodsCompleted], waitsOn: [onlyClient, transfer], endsWith: [onlyClient], long: true}
       - own: [RunRsyncOperations]
         when: volumes.allEnded && !(spec.liveMigrate or false)
         waitsOn: [client, transfer]
         waitsFor: Every rsync operation has ended, but mig-controller has not moved on.
-      - {own: [RunRsyncOperations], waitsOn: [client, lastClient, transfer, pendingVm], long: true}
+      - {own: [RunRsyncOperations], when: volumes.movesVms && !inLargeFile, waitsOn: &rsync [client, lastClient, transfer, pendingVm], long: true}
+      - own: [RunRsyncOperations]
+        when: inLargeFile
+        waitsOn: *rsync
+        endsWith: [client, lastClient]
+        long: true
+        frozenAfter: 24h
+      - {own: [RunRsyncOperations], waitsOn: *rsync, endsWith: [client, lastClient], long: true}
       - own: [WaitForStaleRsyncResourcesTerminated, WaitForRsyncResourcesTerminated]
         waitsOn: [oldSourcePod, oldDestinationPod, oldSourceService, oldDestinationService, oldRoute]
         waitsFor: All that has the label app=directvolumemigration-rsync-transfer has to go, Secrets and ConfigMaps too.
@@ -473,7 +606,7 @@ owners:
       - {fromConditions: {of: blockers}, when: each.kind == '', patience: default}
       - {fromConditions: {of: blockers}, when: each.kind == 'MigCluster', about: *cluster, patience: default}
       - fromConditions: {types: [FailedCreatingRsyncPods, FailedDeletingRsyncPods]}
-        message: ${each.message} Look for a quota, an SCC or a webhook that refuses it; only mig-controller's log says.
+        summary: true
         patience: default
       # These are all that is known of a cluster that eventwatch cannot see.
       - fromConditions:
@@ -481,14 +614,6 @@ owners:
         when: "!(each.type.contains('Client') ? sourceCluster : destinationCluster).all(c, c.?spec.isHostCluster.orValue(false))"
         summary: true
         patience: stall
-      - reason: Stalled  # the transfer pod runs on, so the phase would not seem to have run out of work
-        type: stall
-        patience: stall
-        when: >-
-          copying && !volumes.allEnded && phasesOf(clients).all(p, p in ['Succeeded', 'Failed'])
-            && clients.filter(p, phaseOf(p) == 'Succeeded').size() > volumes.copied
-        since: newest(clients.map(p, changedAt(p, 'Ready')))
-        message: The rsync client pods have ended, but mig-controller has not moved on from phase ${step}.
       - reason: LiveMigrationFailed
         forEach: volumes.failedVms
         slot: vm/${each.namespace}/${each.name}
@@ -498,11 +623,31 @@ owners:
       # The reason and the slot make this the same finding as the pod's own.
       - reason: "${each.evicted ? 'Evicted' : 'ContainerFailed'}"
         slot: ${each.namespace}/${each.claim}
-        forEach: "copying ? mtcFailedAttempts(records) : []"
+        part: ${each.part}
+        follows: ${mtcServerSlot(spec, each.namespace)}
+        forEach: "copying ? mtcFailedAttempts(records, owner) : []"
         about: {like: client, namespace: "${each.namespace}", name: "${each.pod}"}
         message: ${each.message or 'The rsync pod has failed'}
+      - reason: RsyncServerGone
+        forEach: troubledServers
+        when: "!transfer.exists(p, p.metadata.namespace == each && !has(p.metadata.deletionTimestamp))"
+        about: {like: transfer, namespace: "${each}", name: rsync-server, shared: true}
+        message: >-
+          The rsync server pod in namespace ${each} has been deleted. MTC never makes it again, so every further attempt fails.
+          ${step == phase ? 'Cancel this migration, and start' : 'Start'} a new one.
+        patience: 10s
+      - reason: "${each.reason == 'OOMKilled' ? 'OOMKilled' : 'ContainerFailed'}"  # it is Ready again at once, and the attempt is lost
+        twin: ContainerFailed
+        forEach: "troubledServers.size() > 0 ? mtcServerCrashes(transfer.filter(p, p.metadata.namespace in troubledServers)) : []"
+        about: {like: transfer, namespace: "${each.namespace}", name: "${each.pod}"}
+        message: >-
+          Container ${each.container} ${each.reason == 'OOMKilled' ? 'ran out of memory (OOMKilled) and exited' : 'exited'}
+          with code ${each.exitCode}
+        attempt: true
       - reason: RsyncGaveUp
         forEach: volumes.givenUp
+        part: ${each.part}
+        follows: ${each.slot}
         about:
           kind: PersistentVolumeClaim
           what: PVC on source cluster

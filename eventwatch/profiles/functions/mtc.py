@@ -126,6 +126,85 @@ def mtc_must_stop(pod: Json, quiescing: Json) -> bool:
     return not quiescing["claims"] or claims <= quiescing["claims"].keys()
 
 
+def mtc_brought_back(pods: list[Json], start: str) -> list[Json]:
+    """Of the pods that have to stop, those that were made after the migration began, and that nothing is stopping.
+
+    A StatefulSet stops its pods one at a time, so a pod that is beside a terminating one may still get its turn.
+    """
+    owners = [(pod["metadata"]["namespace"], owner_named(pod, _WORKLOADS)) for pod in pods]
+    stopping = {owner for owner, pod in zip(owners, pods, strict=True) if dig(pod, "metadata", "deletionTimestamp")}
+    return [
+        pod
+        for owner, pod in zip(owners, pods, strict=True)
+        if owner not in stopping and "" < start < dig(pod, "metadata", "creationTimestamp")
+    ]
+
+
+def mtc_workload_of(pod: Json) -> str:
+    """What makes this pod, as `Kind namespace/name`."""
+    kind = next((kind for kind in [*_WORKLOADS, "VirtualMachineInstance"] if owner_named(pod, [kind])), "")
+    name, revision = owner_named(pod, [kind]), dig(pod, "metadata", "labels", "pod-template-hash")
+    if kind == "ReplicaSet" and revision:
+        kind, name = "Deployment", name.removesuffix(f"-{revision}")
+    return f"{kind} {pod['metadata']['namespace']}/{name}"
+
+
+def mtc_stranded(unconverted: list[Json], workloads: list[Json], targets: list[Json]) -> list[Json]:
+    """The workloads that a failed conversion left without data: `kind`, `namespace`, `name`, `claim`, `state`.
+
+    The state is `stopped` if it is still scaled down. If it was switched to the new claim, that is `missing` or
+    `incomplete`.
+    """
+    existing = {(claim["metadata"]["namespace"], claim["metadata"]["name"]) for claim in targets}
+    stranded = []
+    for workload in workloads:
+        meta = workload["metadata"]
+        mounted = claim_names([dig(workload, "spec", "template", default={}) | {"metadata": meta}])
+        stopped = dig(workload, "spec", "replicas", default=1) == 0
+        quiesced = stopped and dig(meta, "annotations", "migration.openshift.io/preQuiesceReplicas") not in ("", "0")
+        for claim in (claim for claim in unconverted if claim["namespace"] == meta["namespace"]):
+            if claim["target"] in mounted and not stopped:
+                state = "incomplete" if (claim["namespace"], claim["target"]) in existing else "missing"
+            elif quiesced and (claim["name"] in mounted or claim["name"].rpartition("-")[0].endswith(meta["name"])):
+                state = "stopped"
+            else:
+                continue
+            where = {"kind": workload["kind"], "namespace": meta["namespace"], "name": meta["name"]}
+            stranded.append(where | {"claim": claim, "state": state})
+            break
+    return stranded
+
+
+def mtc_missing_classes(plan: list[Json]) -> list[str]:
+    """The StorageClasses that a plan selects and its destination does not have."""
+    selected = {
+        dig(volume, "selection", "storageClass")
+        for each in plan
+        for volume in dig(each, "spec", "persistentVolumes", default=())
+    }
+    offered = {dig(c, "name") for each in plan for c in dig(each, "status", "destStorageClasses", default=())}
+    return sorted(selected - offered - {""}) if offered else []
+
+
+def mtc_server_slot(spec: Json, source_namespace: str) -> str:
+    """The slot of the rsync server to which that namespace's claims are sent."""
+    claims = (claim for claim in spec.get("persistentVolumeClaims", ()) if claim.get("namespace") == source_namespace)
+    return f"Pod/{next(claims, {}).get('targetNamespace') or source_namespace}/rsync-server"
+
+
+def mtc_server_crashes(servers: list[Json]) -> list[Json]:
+    """The `namespace`, `pod`, `container`, `reason` and `exitCode` of each one's last crash, even if it is over."""
+    crashes = []
+    for pod in servers:
+        statuses = dig(pod, "status", "containerStatuses", default=())
+        runs = [(c["name"], dig(c, "state", "terminated") or dig(c, "lastState", "terminated")) for c in statuses]
+        if failed := [(run.get("finishedAt", ""), name, run) for name, run in runs if run and run.get("exitCode")]:
+            _, name, run = max(failed, key=lambda each: each[:2])
+            where = {"namespace": pod["metadata"]["namespace"], "pod": pod["metadata"]["name"], "container": name}
+            crashes.append(where | {"reason": run.get("reason", ""), "exitCode": run["exitCode"]})
+    return crashes
+
+
 FUNCTIONS: Functions = [
     mtc_step,
     mtc_ended,
@@ -137,4 +216,10 @@ FUNCTIONS: Functions = [
     mtc_namespaces,
     mtc_quiescing,
     mtc_must_stop,
+    mtc_brought_back,
+    mtc_workload_of,
+    mtc_stranded,
+    mtc_missing_classes,
+    mtc_server_slot,
+    mtc_server_crashes,
 ]

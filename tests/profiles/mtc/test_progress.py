@@ -141,3 +141,32 @@ def test_veleros_amounts_are_read_from_the_step_that_is_running(line, progress):
 def test_an_image_migration_that_has_not_begun_to_copy_is_a_stall(step):
     world = b.start(b.migration("WaitForDirectImageMigrationToComplete"), b.images(phase=step))
     assert [line["eventReason"] for line in world.wait(610)] == ["Stalled"]
+
+
+def recorded(percent, **more):
+    return b.progress(phase="Running", lastObservedProgressPercent=percent, **more)
+
+
+def percent_of(*objects):
+    return b.start(*objects, b.client(1), b.server()).diagnosis("move-dvm").operation.progress_percent
+
+
+def test_failed_attempts_do_not_add_up():
+    retried = b.dvm("RunRsyncOperations", rsyncOperations=[b.operation(3)], runningPods=[entry("84%")])
+    assert percent_of(retried, recorded("28%", totalProgressPercentage="84%")) == 28
+    assert percent_of(retried) == 0
+
+
+def test_a_claim_that_was_given_up_is_not_done():
+    operations = [b.operation(20, "logs", failed=True), b.operation()]
+    assert percent_of(b.dvm("RunRsyncOperations", rsyncOperations=operations, runningPods=[entry("40%")])) == 20
+
+
+@pytest.mark.parametrize(
+    ("percent", "size", "frozen"), [("0%", "1Gi", False), ("3%", "500Gi", False), ("3%", "1Gi", True)]
+)
+def test_a_copy_is_not_frozen_while_one_large_file_can_explain_it(percent, size, frozen):
+    plan = b.plan(persistentVolumes=[{"capacity": size, "pvc": {"namespace": "shop", "name": "data:data-new"}}])
+    world = b.start(plan, rsync(percent), recorded(percent, lastObservedTransferRate="38.5MB/s"), b.client(1))
+    assert said(world.wait(b.HOURS), "eventReason")[:1] == [("ProgressFrozen",)] * frozen
+    assert world.wait(6 * b.HOURS)

@@ -2,9 +2,10 @@
 
 import pytest
 
+from tests.support.builders import kubernetes as k
 from tests.support.builders import mtc as b
 from tests.support.cluster import change
-from tests.support.lines import said
+from tests.support.lines import only, said
 
 NO_SPACE = "rsync: write failed: No space left on device (28)"
 
@@ -30,7 +31,7 @@ def fail_and_retry(world, attempt, lags=None, message=""):
 @pytest.mark.parametrize("lags", [None, {"Pod": 3}, {"DirectVolumeMigrationProgress": 3}])
 @pytest.mark.parametrize("message", ["", NO_SPACE])
 def test_retries_are_one_finding_that_only_a_success_resolves(lags, message):
-    world = b.start(copying(1), b.client(1))
+    world = b.start(copying(1), b.client(1), b.server())
     for attempt in (1, 2, 3):
         fail_and_retry(world, attempt, lags, message)
     done = record(1, 2, 3, now={"podName": "rsync-4", "phase": "Succeeded"})
@@ -46,7 +47,7 @@ def test_retries_are_one_finding_that_only_a_success_resolves(lags, message):
 )
 def test_the_record_speaks_when_the_failed_pod_is_long_gone(how, message):
     running = {"podName": "rsync-2", "phase": "Running", "logMessage": "41% 38MB/s"}
-    world = b.start(copying(2), b.client(2), record(1, now=running, **how))
+    world = b.start(copying(2), b.client(2), b.server(), record(1, now=running, **how))
     assert said(world.lines, "pod", "eventMessage") == [("shop/rsync-1", message)]
 
 
@@ -70,7 +71,7 @@ def test_a_failure_that_a_retry_has_overcome_is_not_reported_at_start_up():
 
 
 def test_used_up_attempts_are_a_failure_with_rsyncs_own_error_though_mtc_says_succeeded():
-    world = b.start(copying(20), b.client(20), read_logs=True)
+    world = b.start(copying(20), b.client(20), b.server(), read_logs=True)
     change(world, b.client(20, "Failed", code=11), record(20), logs={"shop/rsync-20": f"97%\n{NO_SPACE}\n"}, wait=2)
     done = b.dvm(
         "Completed", b.condition("Succeeded", "Advisory", age=0), rsyncOperations=[b.operation(20, failed=True)]
@@ -99,3 +100,56 @@ def test_a_client_that_has_succeeded_unnoticed_is_a_stall_though_the_transfer_po
     world = b.start(copying(1), b.pod("shop-new/rsync-server", b.TRANSFER), b.client(1, "Succeeded", code=0))
     assert world.lines + world.wait(590) == []
     assert said(world.wait(20)) == [("Stalled", "move-dvm")]
+
+
+def test_the_record_of_an_attempt_outranks_the_exit_code_that_the_first_attempt_left_at_the_top():
+    stale = {"podName": "rsync-2", "phase": "Failed", "exitCode": 10}
+    world = b.start(copying(2), b.server(), record(1, 2, now=stale))
+    assert said(world.lines, "eventMessage") == [("rsync exited with code 11",)]
+
+
+def test_a_server_that_is_deleted_is_the_cause_of_the_attempts_that_fail():
+    world = b.start(copying(1), b.client(1), b.server())
+    change(world, b.client(1, "Failed", code=10, claim="data"), delete=["Pod/shop-new/rsync-server"], wait=20)
+    change(world, b.client(2, claim="data"), delete=["Pod/shop/rsync-1"], wait=60)
+    assert said(world.lines, "findingState", "eventReason") == [
+        ("open", "ContainerFailed"),
+        ("open", "RsyncServerGone"),
+    ]
+    lines = change(world, copying(20, failed=True), b.client(20, "Failed", code=12, claim="data"))
+    assert [line["eventReason"] for line in lines if line["rootCause"]] == ["RsyncServerGone"]
+    assert len({line["causeId"] for line in lines if line["ownerName"] == "move-dvm"}) == 1
+
+
+def test_a_server_that_the_clean_up_has_deleted_is_no_cause():
+    done = b.dvm(
+        "Completed", b.condition("Succeeded", "Advisory", age=5), rsyncOperations=[b.operation(20, failed=True)]
+    )
+    assert said(b.start(done).lines) == [("RsyncGaveUp", "data")]
+
+
+def test_a_server_that_runs_out_of_memory_at_each_attempt_is_one_finding():
+    world = b.start(copying(1), b.client(1), b.server())
+    for attempt in (1, 2, 3):
+        killed = k.exited(137, "OOMKilled") | {"phase": "Running"}
+        last = killed["containerStatuses"][0]["state"]
+        change(world, b.server(killed), b.client(attempt, "Failed", code=12, claim="data"), wait=2)
+        back = b.server(k.running(restartCount=attempt, lastState=last))
+        change(world, back, copying(attempt + 1), b.client(attempt + 1), delete=[f"Pod/shop/rsync-{attempt}"], wait=90)
+    assert said(world.lines, "findingState", "eventReason", "objectName", "rootCause") == [
+        ("open", "OOMKilled", "rsync-server", True),
+        ("open", "ContainerFailed", "rsync-1", False),
+    ]
+
+
+def test_a_cancellation_is_silent_though_the_client_fails():
+    world = b.start(copying(1), b.client(1), b.server())
+    change(world, k.deleting(copying(1), age=0), wait=5)
+    change(world, b.client(1, "Failed", code=10, claim="data"), delete=["Pod/shop-new/rsync-server"], wait=60)
+    assert world.lines == []
+    assert world.diagnosis("move-dvm").operation.outcome == "canceled"
+
+
+def test_a_failed_attempt_has_not_recovered_when_the_migration_is_canceled():
+    world = b.start(copying(1), b.client(1, "Failed", code=11), b.server())
+    assert only(change(world, k.deleting(copying(1), age=0)))["resolution"] == "movedOn"

@@ -178,22 +178,22 @@ STALLS = {
     "nothing ahead": ([b.migration("", b.condition("Postponed", age=0), phase=None)], "No migration is ahead"),
     "backup over": (
         [b.migration("StageBackupCreated"), b.velero("Backup", "stage-backup", phase="Completed")],
-        "Backup stage-backup has ended",
+        "ended (Backup openshift-migration/stage-backup)",
     ),
     "hook over": (
         [*b.hook(), b.migration("PreBackupHooks"), b.hook_job(conditions=[k.condition("Complete")])],
-        "Job hook has ended",
+        "ended (Job shop/hook)",
     ),
-    "volumes over": ([b.dvm("Completed", b.condition("Succeeded", "Advisory", age=0))], "move-dvm has ended"),
+    "volumes over": ([b.dvm("Completed", b.condition("Succeeded", "Advisory", age=0))], "move-dvm), but"),
     "images over": (
         [b.migration("WaitForDirectImageMigrationToComplete"), b.images(phase="Completed")],
-        "move-dim has ended",
+        "move-dim), but",
     ),
     "rsync over": (
         [b.dvm("RunRsyncOperations", rsyncOperations=[b.operation(succeeded=True)]), b.pod("shop-new/s", b.TRANSFER)],
         "Every rsync operation has ended",
     ),
-    "secret": ([b.migration("EnsureCloudSecretPropagated")], "MigStorage"),
+    "secret": ([b.migration("EnsureCloudSecretPropagated"), b.pod("velero", {"component": "velero"})], "MigStorage"),
     "backup not taken up": (
         [b.migration("InitialBackupCreated"), b.velero("Backup", "initial-backup", phase="New")],
         "initial-backup (New)",

@@ -10,6 +10,7 @@ HOME = "openshift-migration"
 MIGRATION = f"$uid(MigMigration/{HOME}/move)"
 PLAN = f"$uid(MigPlan/{HOME}/plan)"
 DVM = f"$uid(DirectVolumeMigration/{HOME}/move-dvm)"
+DATA_DIGEST = "8d777f385d3dfec8815d20f7496026dc"
 HOURS = 4 * 3600
 ONLY_MTC = Catalog(only=["mtc"])
 
@@ -74,7 +75,7 @@ def operation(attempt=1, claim="data", **outcome):
 
 
 def progress(**status):
-    spec = {"podNamespace": "shop", "podSelector": {"migration.openshift.io/created-for-pvc": "8d777f38"}}
+    spec = {"podNamespace": "shop", "podSelector": {"migration.openshift.io/created-for-pvc": DATA_DIGEST}}
     owner = {"owner": f"DirectVolumeMigration/{HOME}/move-dvm"}
     return make("DirectVolumeMigrationProgress", "b535ddc9", meta=owner, spec=spec, status=status)
 
@@ -98,9 +99,15 @@ def client(attempt, phase="Running", *, of=DVM, **options):
         **RSYNC,
         "directvolumemigration": of,
         "migration.openshift.io/rsync-attempt": str(attempt),
-        "migration.openshift.io/created-for-pvc": "8d777f38",
+        "migration.openshift.io/created-for-pvc": DATA_DIGEST,
     }
     return pod(f"shop/rsync-{attempt}", labels, phase, **options)
+
+
+def server(state=None):
+    rsync = pod("shop-new/rsync-server", TRANSFER)
+    rsync["spec"]["restartPolicy"] = "Always"
+    return rsync | ({"status": state} if state else {})
 
 
 def route(admitted="True", **verdict):
