@@ -1,5 +1,6 @@
 """Looks at the clusters once: finds the owners, diagnoses them side by side, and notes what could not be seen."""
 
+import asyncio
 import logging
 import time
 from collections.abc import Callable
@@ -115,8 +116,9 @@ async def find_kinds(link: Link, text: str, catalog: Catalog) -> list[Kind]:
         # Otherwise a misspelt kind in a profile would read as a healthy cluster.
         for sentence in await unserved_kinds(catalog, link):
             logging.getLogger("eventwatch").warning(printable(sentence))
-        profiled = await owners.kinds_named(text, nameable, link.discovery) if text else []
-        catalog.learn(await served_kinds(link))
+        named = owners.kinds_named(text, nameable if text else [], link.discovery)
+        profiled, served = await asyncio.gather(named, served_kinds(link))
+    catalog.learn(served)
     require_followed(catalog, "in this cluster")
     if not text or (kinds := list(dict.fromkeys([*profiled, *meant_by(text, catalog)]))):
         return kinds if text else []

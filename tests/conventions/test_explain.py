@@ -192,6 +192,13 @@ def test_following_pods_and_claims_raises_no_alarm_for_those_that_are_torn_down(
     assert [line["eventReason"] for line in world.wait(60)] == ["ClaimLost"]
 
 
+def test_a_hook_that_is_complete_and_cannot_be_deleted():
+    hook = k.complete(k.job("hook", labelled=False), HOUR)
+    assert explain("job/hook", hook)[0] == 0
+    code, text = explain("job/hook", k.deleting(hook))
+    assert (code, "example.com/hold" in text) == (1, True)
+
+
 def test_pods_and_volumes_at_rest():
     volume = k.obj("v1", "PersistentVolume", "old", namespace="", status={"phase": "Released"})
     assert explain("pod/copy-x7k2p", k.pod(None, k.running()), after=100 * HOUR)[0] == 0

@@ -1,6 +1,7 @@
 """Kinds with no profile on a real API server: explain, wait, run --follow, record and profile init."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -11,7 +12,7 @@ from tests.cluster.rig import eventually
 from tests.support.accounts import Account, rule
 from tests.support.builders import kubernetes as k
 from tests.support.builders.exports import EXPORT, KINDS, NO_IMAGE, VERSION, custom, with_pod
-from tests.support.daemon import eventwatch
+from tests.support.daemon import COMMAND, clean_environment, eventwatch
 
 
 def install(stage):
@@ -59,6 +60,17 @@ def test_a_pod_is_explained_with_rights_in_its_namespace_alone(stage, command):
     )
     result = command("explain", "pod/copy-x7k2p", "-n", "shop", kubeconfig=account.kubeconfig)
     assert (result.returncode, "Job shop/copy is stuck" in result.stdout, "velero" in result.stdout) == (1, True, False)
+
+
+def test_watching_a_pod_keeps_its_operation_in_view(stage, cleanup, tmp_path):
+    stage.act(objects=[k.job(age=900), k.pod("Job/shop/copy", k.running())])
+    words = [*COMMAND, "explain", "pod/copy-x7k2p", "-n", "shop", "--watch", "--kubeconfig", stage.plane.kubeconfig]
+    with (output := tmp_path / "output").open("w") as file:
+        process = cleanup.enter_context(subprocess.Popen(words, stdout=file, env=clean_environment({"COLUMNS": ""})))
+    cleanup.callback(process.kill)
+    assert poll(lambda: "Job shop/copy is running" in output.read_text(), 60)
+    stage.act(objects=[k.pod("Job/shop/copy", k.exited(1))])
+    assert poll(lambda: all(f in output.read_text() for f in ("x7k2p has failed", "Job shop/copy is stuck")), 60)
 
 
 def test_a_namesake_of_a_kind_with_a_profile_and_wait(stage, command):
