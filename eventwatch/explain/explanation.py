@@ -27,8 +27,8 @@ class Explanation:
     """The owners that it waits on, by uid."""
     doubt: str = ""
     """Why it gets no all-clear, though everything could be read."""
-    is_ready: bool = False
-    """It is no run that ends, and is as it should be."""
+    is_run: bool = True
+    """False for what is meant to stay, such as a claim or a Deployment: it neither runs nor succeeds."""
 
     def family(self) -> "Iterator[Explanation]":
         """The deepest first."""
@@ -92,8 +92,8 @@ def explanation_of(
         findings = {finding.id: finding for finding in own}
     waiting = [f for f in diagnosis.pending if f.evidence.wait and f.evidence.type != "stall" and not findings]
     explanation = Explanation(owner.obj, diagnosis, list(findings.values()), waiting, _notes(diagnosis))
-    if isinstance(owner.profile, ConventionalProfile) and diagnosis.state is OperationState.IDLE:
-        explanation.is_ready = verdict.state == "ready" if verdict else owner.obj.type != POD
+    if isinstance(owner.profile, ConventionalProfile):
+        explanation.is_run = verdict.state != "ready" if verdict else owner.obj.type == POD
     for child, role in owner.related.items():
         is_below = role == "child" and child not in above
         if is_below and (nested := explanation_of(child, checks=checks, above=(*above, owner))):

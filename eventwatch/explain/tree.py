@@ -33,6 +33,7 @@ _MOST_QUIET = 6
 _MOST_NOTES = 3
 _NOTE_ROOM = 200
 _SAYS = {"deleted": "was deleted", "failed": "has failed", "unknown": "could not be fully checked"}
+_SAYS_OF_OTHERS = {"idle": "is in order", "running": "is not ready yet"}
 _LEVEL_STYLES = {Level.HEALTHY: "green", Level.DONE: "green", Level.FAILED: "red", Level.WAITING: "yellow"}
 
 
@@ -49,7 +50,7 @@ def drawing(explanation: Explanation, now: float, *, bars: bool = False) -> Iter
         explanation.diagnosis.operation.phase,
         explanation.verdict,
     )
-    words = "is in order" if verdict == "idle" and explanation.is_ready else _SAYS.get(verdict, f"is {verdict}")
+    words = (_SAYS if explanation.is_run else _SAYS | _SAYS_OF_OTHERS).get(verdict, f"is {verdict}")
     says = Text(words, f"bold {VERDICT_STYLES.get(verdict, '')}")
     yield Row(one_line(str(owner), "bold"), says, gap=" ")
     if phase:
@@ -61,7 +62,7 @@ def drawing(explanation: Explanation, now: float, *, bars: bool = False) -> Iter
         yield one_line(f"Concerns {data}")
     if progress := progress_of(explanation, bar=bars):
         yield Text(f"Progress {progress}")
-    if not explanation.is_ready and (history := history_of(explanation, now)):
+    if explanation.is_run and (history := history_of(explanation, now)):
         yield Text(history)
 
     artist, causes = _Artist(explanation, now, bars), explanation.causes()
