@@ -91,6 +91,7 @@ class Metrics(Collector, Reporter):
     def _operations(self) -> Iterator[Metric]:
         findings: Counter[tuple[str, ...]] = Counter()
         operations: Counter[tuple[str, ...]] = Counter()
+        parts: Counter[tuple[str, ...]] = Counter()
         seconds: dict[tuple[str, ...], float] = {}
         progress: dict[tuple[str, ...], float] = {}
         successes: dict[tuple[str, ...], float] = {}
@@ -104,6 +105,7 @@ class Metrics(Collector, Reporter):
             if diagnosis and phase and diagnosis.state is OperationState.ACTIVE:
                 operations[tracked.obj.kind, phase.name] += 1
                 seconds[owner] = max(0, round(now - phase.since))
+                parts.update((*owner[:3], part.state) for part in diagnosis.parts)
                 if (percent := diagnosis.operation.progress_percent) is not None:
                     progress[owner[:3]] = percent / 100
             if diagnosis and (diagnosis.operation.last_success or tracked.profile.spec.recurring):
@@ -111,6 +113,7 @@ class Metrics(Collector, Reporter):
         yield _gauge("open_findings", "Findings that are open.", f"cluster {_OWNER} phase reason", findings)
         yield _gauge("operations", "Active operations.", "owner_kind phase", operations)
         yield _gauge("operation_phase_seconds", "Time in the present phase.", f"{_OWNER} phase", seconds)
+        yield _gauge("operation_parts", "The VMs, volumes or pods of an active operation.", f"{_OWNER} state", parts)
         yield _gauge("operation_progress_ratio", "The share of an active operation that is done.", _OWNER, progress)
         yield _gauge(
             "last_success_timestamp_seconds", "A recurring owner's last success; 0 if none.", _OWNER, successes

@@ -14,6 +14,7 @@ from eventwatch.demo.simulator import Simulator
 from eventwatch.demo.walkthrough import SCENARIOS
 from tests.cluster.rig import eventually
 from tests.deploy import chart, tools
+from tests.support.builders import forklift
 from tests.support.builders import kubernetes as k
 
 pytestmark = pytest.mark.heavy
@@ -64,7 +65,7 @@ def test_each_query_answers_its_question(new_plane, new_stage, run_daemon, clean
         daemon.wait_for(ownerName=owner["metadata"]["name"], timeout=60)
     prometheus = Prometheus(cleanup, tmp_path, f"127.0.0.1:{daemon.port}")
 
-    # The demo has nothing that progresses or ends. With `managedBy`, the Job controller leaves these alone.
+    # The demo has nothing that progresses, ends or has parts. With `managedBy`, the Job controller leaves these alone.
     stage = new_stage(plane)
     for name in ("moves", "fails"):
         job = k.job(age=5, spec={"completions": 4, "managedBy": "example.com/test"}, succeeded=1)
@@ -76,6 +77,9 @@ def test_each_query_answers_its_question(new_plane, new_stage, run_daemon, clean
     stage.patch("Job/default/fails", status={"conditions": failure, "active": 0})
     eventually(lambda: prometheus.values("Failed") == {"": 1})
     eventually(lambda: prometheus.values("Backups failing or stale", namespace="shop") == {"": 1}, 120)
+    vms = [forklift.vm("CopyDisks", number, done=10) for number in (1, 2)]
+    stage.act(objects=[forklift.plan(), forklift.migration(*vms)])
+    eventually(lambda: prometheus.values("Parts by state", "state", "forklift") == {"running": 2})
 
     for title, panel in PANELS.items():
         print(title, rows := prometheus.panel(title))
