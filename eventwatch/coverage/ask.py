@@ -11,6 +11,7 @@ from eventwatch.diagnosis.monitor import Monitor
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.dump import advice
 from eventwatch.explain.files import Files
+from eventwatch.kinds.rules import CLAIM, POD
 from eventwatch.model.objects import Kind
 from eventwatch.store.memory import Asked
 
@@ -62,14 +63,25 @@ def ask_files(namespaces: tuple[str, ...] | None, files: Files, settings: Settin
         pass
     rows = judge.rows(monitor, other_tools(files.served, settings.catalog))
     in_doubt = inventory.lacks_claims or any(row.state is State.UNKNOWN for row in rows)
-    unseen = [*(_advice(files, lacking) if in_doubt else ()), *files.passed_over, *_errors(inventory)]
+    unseen = [*(_advice(files, lacking, settings) if in_doubt else ()), *files.passed_over, *_errors(inventory)]
     return Report(namespaces, now, rows, unseen, inventory.lacks_claims or bool(files.passed_over))
 
 
-def _advice(files: Files, lacking: list[Asked]) -> list[str]:
+def _advice(files: Files, lacking: list[Asked], settings: Settings) -> list[str]:
     if files.recorded:
         return [advice.what_to_record(files.source, lacking)] if lacking else []
-    return advice.what_to_collect(files.source, lacking)
+    local = files.source.local
+    protectors = [
+        (profile, namespace)
+        for profile in settings.catalog.owners
+        if profile.spec.data and profile.spec.data.backup is not False
+        for kind in profile.kinds
+        for namespace in local.objects(kind).cache.by_namespace
+    ]
+    # Without the claims, nothing has asked yet for what comes after them.
+    if any(profile.spec.data and "pods" in profile.spec.data.reads for profile, _ in protectors):
+        lacking = [*lacking, *(each._replace(kind=POD) for each in lacking if each.kind == CLAIM)]
+    return advice.what_to_collect(files.source, [a for a in lacking if local.state_of(a.kind, a.namespace)], protectors)
 
 
 def _judge(inventory: Inventory, monitor: Monitor, now: float) -> Judge:

@@ -98,7 +98,7 @@ class _Collector:
         if not lies_elsewhere or Unknown.LOADING in answers:
             return answers
         # They are all in the operator's namespace. If that is not among these, the right that is lacking gets named.
-        found = [answer for answer in answers if answer and answer is not Unknown.UNREADABLE]
+        found: list[Sequence[Obj] | Unknown] = [each for each in answers if each and each is not Unknown.UNREADABLE]
         return found or [self._view.find(query)]
 
     def _add_protector(self, reading: Reading, spec: Data) -> None:

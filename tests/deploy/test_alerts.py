@@ -13,6 +13,7 @@ from tests.cluster.rig import eventually, finish, stick
 from tests.deploy import chart, tools
 from tests.deploy.alertmanager import http_server
 from tests.support import scenes
+from tests.support.builders import kubernetes as k
 from tests.support.daemon import Daemon
 from tests.support.stage import Stage
 
@@ -41,9 +42,11 @@ def test_the_metrics_are_well_formed_and_have_what_the_alerts_read(
     stage.act(scenes.load("job-dedup")["acts"][0])
     source = {"apiVersion": "volsync.backube/v1alpha1", "kind": "ReplicationSource"}
     stage.put(source | {"metadata": {"namespace": "shop", "name": "orders"}, "spec": {"paused": True}})
+    stage.put(k.claim("scratch"))
     port = cleanup.enter_context(http_server(lambda *_: (503, b"")))
-    daemon = run_daemon("--alertmanager", f"http://127.0.0.1:{port}")
+    daemon = run_daemon("--alertmanager", f"http://127.0.0.1:{port}", "--coverage")
     eventually(lambda: "Cannot send alerts" in daemon.stderr())
+    eventually(lambda: "eventwatch_claims{" in daemon.get("/metrics")[1])
     daemon.wait_for(eventReason="FailedMount")
     stick(stage, "fails")
     finish(stage, "fails", well=False)

@@ -16,6 +16,7 @@ def test_a_migration_shows_the_cause_that_lies_two_owners_down(stage, explain):
     result = explain("migmigration/mssql-stage", "-n", "openshift-migration")
     expected = r"""MigMigration openshift-migration/mssql-stage is stuck
 Phase WaitForDirectVolumeMigrationToComplete for 2\dm.*
+Concerns claim mssql-legacy/mssql-pvc
 
 Cause: FailedAttachVolume on Pod mssql-persistent/directvolumemigration-rsync-transfer \(destination\)
   AttachVolume.Attach failed .* does not exist.*c47a19be.*
