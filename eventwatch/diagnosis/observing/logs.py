@@ -62,14 +62,13 @@ def _followed(reading: Reading) -> list[OperationLog]:
 
 def _of_log(reading: Reading, log: OperationLog, key: tuple[str, str]) -> Iterator[PlacedEvidence]:
     spec, variables = log.spec, reading.variables
-    message = "" if spec.message == "${item.message}" else spec.message
     groups: dict[tuple[str, str], list[_Error]] = {}
     for error in _distinct(list(_standing(reading, log))):
         reason = variables.text(spec.reason, {"item": error.item}) or "ErrorInLog"
         groups.setdefault((reason, error.subject.place.dedup_key), []).append(error)
     for (reason, _), errors in groups.items():
         place, first = errors[0].subject.place, {"item": errors[0].item}
-        texts = (variables.text(message, {"item": error.item}) or error.entry.message for error in errors)
+        texts = (variables.text(spec.message, {"item": error.item}) or error.entry.message for error in errors)
         evidence = Fault(
             reason,
             quote_errors(list(dict.fromkeys(texts))),

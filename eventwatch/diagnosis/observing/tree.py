@@ -117,7 +117,7 @@ class _TreeBuilder:
     def _node(self, obj: Obj, place: Place, lookup: Lookup, gone: bool) -> AwaitedObject:
         reading, uid = self._reading, obj.metadata.uid
         delegated = place.ref.cluster.local and uid != reading.place.uid and self._reports_for_itself(obj)
-        own = rules_of(obj.type).details(obj) | keys_of_awaited(reading, obj)
+        own = {**rules_of(obj.type).details(obj), **keys_of_awaited(reading, obj)}
         details = (*place.details, *((key, text) for key, text in own.items() if text))
         place = replace(
             place, uid=uid, details=details, completion_index=obj.completion_index if isinstance(obj, Pod) else ""

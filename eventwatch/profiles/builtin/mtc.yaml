@@ -80,6 +80,8 @@ owners:
       mustStop: "stepNow == 'EnsureDestQuiesced' ? destinationApplication : stepNow.endsWith('Quiesced') ? sourceApplication : []"
       terminating: mustStop.filter(p, has(p.metadata.deletionTimestamp))
       broughtBack: mtcBroughtBack(mustStop, (owner.status.startTimestamp or ''))
+      # In the other steps the controller only waits, and its log would be the wrong place to look.
+      ownStep: "!stepNow.matches('^Completed$|^WaitForDirectVolume|Quiesced$|Hooks(Failed)?$')"
       awaitsVelero: stepNow in ['WaitForVeleroReady', 'EnsureCloudSecretPropagated']
       needsDestinationVelero: restoring || stepNow.endsWith('BackupReplicated')
       unconverted: >-
@@ -264,11 +266,13 @@ owners:
         pods: controller
         container: &mtc "${item.spec.containers.exists(c, c.name == 'mtc') ? 'mtc' : ''}"
         match: {logger: migration, migMigration: "${owner.metadata.name}"}
+        when: ownStep
         ignore: odd number of arguments
       reconcilerLog: &reconcilerLog  # controller-runtime's own lines
         pods: controller
         container: *mtc
         match: {controller: migmigration-controller, name: "${owner.metadata.name}"}
+        when: ownStep
         errors: Observed a panic
         reason: "${item.message.startsWith('Observed a panic') ? 'ControllerPanic' : 'ErrorInLog'}"
         message: >-
@@ -354,6 +358,7 @@ owners:
         forEach: errors
         message: "${each.startsWith('DVM failed: ') && volumeMigration.size() > 0 ? volumesFailed : each}"
         summary: each.matches('^DVM failed|^(Backup|Restore|Hook job)[^.]* failed[.]?$')
+        follows: "${each.startsWith('Hook job ') ? 'Job/' + (hook.executionNamespace or '') + '/' + each.split(' ')[2] : ''}"
         slot: ${each}
       - reason: MigrationError
         forEach: failure
@@ -521,8 +526,9 @@ owners:
         required: volumes.needsClient
         log:
           errors: '^(rsync( error| warning)?:|@ERROR|ERROR:|file has vanished:|\[\w+\] io timeout)'
-          # rsync prints each line again with a time, in varying order. stunnel logs these two errors in healthy runs too.
-          ignore: '\d\d:\d\d:\d\d \[\d+\] |LOG[5-7]\[|No trusted certificates found|TIMEOUTclose'
+          # rsync prints each line again with a time, in varying order. Of stunnel's errors, the first two come in healthy runs too,
+          # and the others repeat one that says more.
+          ignore: '\d\d:\d\d:\d\d \[\d+\] |LOG[5-7]\[|No trusted certificates found|TIMEOUTclose|\[ui\]: Error resolving|No more addresses'
           sidecars: {rsync: stunnel}
       lastClient:  # the pods of the claims that are copied stay, and would hide that the last one's is gone
         like: client
@@ -572,7 +578,7 @@ owners:
         quote: [pvc]
         about: [sourceClaims]
         supersededBy: Rsync operation (is still running|completed)|created a new pod
-      reconcilerLog: {<<: *reconcilerLog, match: {controller: directvolumemigration-controller, name: "${owner.metadata.name}"}}
+      reconcilerLog: {<<: *reconcilerLog, when: true, match: {controller: directvolumemigration-controller, name: "${owner.metadata.name}"}}
 
     phases:
       - *blocked
@@ -642,7 +648,7 @@ owners:
         about: {like: transfer, namespace: "${each.namespace}", name: "${each.pod}"}
         message: >-
           Container ${each.container} ${each.reason == 'OOMKilled' ? 'ran out of memory (OOMKilled) and exited' : 'exited'}
-          with code ${each.exitCode}
+          with code ${each.exitCode}${each.exitCode == 0 ? ', and was restarted. That ends every copy under way.' : ''}
         attempt: true
       - reason: RsyncGaveUp
         forEach: volumes.givenUp

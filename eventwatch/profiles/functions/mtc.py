@@ -197,8 +197,10 @@ def mtc_server_crashes(servers: list[Json]) -> list[Json]:
     crashes = []
     for pod in servers:
         statuses = dig(pod, "status", "containerStatuses", default=())
-        runs = [(c["name"], dig(c, "state", "terminated") or dig(c, "lastState", "terminated")) for c in statuses]
-        if failed := [(run.get("finishedAt", ""), name, run) for name, run in runs if run and run.get("exitCode")]:
+        # A server that is told to stop exits with 0. Only its restart shows that nobody meant to end it.
+        runs = [(c["name"], dig(c, "lastState", "terminated")) for c in statuses]
+        runs += [(c["name"], run) for c in statuses if dig(run := dig(c, "state", "terminated"), "exitCode")]
+        if failed := [(run.get("finishedAt", ""), name, run) for name, run in runs if run and "exitCode" in run]:
             _, name, run = max(failed, key=lambda each: each[:2])
             where = {"namespace": pod["metadata"]["namespace"], "pod": pod["metadata"]["name"], "container": name}
             crashes.append(where | {"reason": run.get("reason", ""), "exitCode": run["exitCode"]})
