@@ -56,7 +56,9 @@ def coverage(
     )
     with asking.looking(settings):
         if paths:
-            report = ask_files(namespaces, read(paths, now, settings.catalog), settings)
+            files = read(paths, now, settings.catalog)
+            gc.freeze()
+            report = ask_files(namespaces, files, settings)
         else:
             report = run_loop(ask_cluster(namespaces, options.reach(kubeconfig, context), settings))
     if report.incomplete and not report.rows:

@@ -14,11 +14,19 @@ from eventwatch.explain.files import Files
 from eventwatch.kinds.rules import CLAIM, POD
 from eventwatch.model.objects import Kind
 from eventwatch.store.memory import Asked
+from eventwatch.store.view import TrackingView
 
 # Files need no HTTP client, which is slow to import.
 if TYPE_CHECKING:
     from eventwatch.cluster.clusters import ClusterOptions, Clusters
     from eventwatch.cluster.one_shot import OneShotSource
+
+
+class _StillView(TrackingView):
+    """Files do not change, so nothing need be subscribed to."""
+
+    def _ask(self, *_: object) -> None:
+        pass
 
 
 async def ask_cluster(namespaces: tuple[str, ...] | None, reach: "ClusterOptions", settings: Settings) -> Report:
@@ -54,8 +62,7 @@ def ask_files(namespaces: tuple[str, ...] | None, files: Files, settings: Settin
     """None is every namespace."""
     source, namespaces = files.source, namespaces or ("",)
     absent = settings.catalog.by_kind.keys() - files.served if files.serves_no_other else ()
-    with source.view(lambda: None) as view:
-        inventory = collect(view, namespaces, settings, absent)
+    inventory = collect(_StillView(source, lambda: None), namespaces, settings, absent)
     lacking = source.unanswered
     now, monitor = source.clock(), Monitor(source, settings, release_watches_on_failure=False)
     judge = _judge(inventory, monitor, now)
