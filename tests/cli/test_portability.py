@@ -26,8 +26,8 @@ for module, names in {
     for name in names.split():
         delattr(module, name)
 
-import eventwatch.cli.loop
-eventwatch.cli.loop.sys = type("sys", (), {"platform": "win32"})
+import eventwatch.cli.loop, eventwatch.cluster.watching.files
+eventwatch.cli.loop.sys = eventwatch.cluster.watching.files.sys = type("sys", (), {"platform": "win32"})
 from eventwatch.cli.main import main
 main()
 """
