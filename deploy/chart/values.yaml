@@ -32,6 +32,9 @@ discoverClusters:
 # A recurring owner is overdue when its last success is older than this, such as 26h. Empty: no limit.
 maxAge: ""
 
+# A run with no progress to show and no earlier run to be measured by overruns after this long. Empty: 24h.
+maxDuration: ""
+
 # Count the claims by whether they are backed up, as a metric: see docs/coverage.md.
 coverage: false
 # Labels to copy to lines and alerts, from the owner or else from its data's namespace, such as [team].

@@ -61,6 +61,7 @@ def explain(
     stall_after: options.StallAfter = "10m",
     lookback: Annotated[str, flag("lookback", "How old a failure may be to be listed.", metavar="DURATION")] = "1h",
     max_age: options.MaxAge = None,
+    max_duration: options.MaxDuration = options.MAX_DURATION,
     copy_label: options.CopyLabels = None,
 ) -> None:
     """Say why one operation or any other object is stuck, or list all that are going on.
@@ -86,6 +87,7 @@ def explain(
         stall_after=options.duration("stall-after", stall_after),
         lookback=options.duration("lookback", lookback),
         max_age=options.max_age(max_age),
+        max_duration=options.max_duration(max_duration),
         copy_labels=options.label_names(copy_label),
         read_logs=read_logs is not False,
         logs_optional=bool(paths) or not read_logs,

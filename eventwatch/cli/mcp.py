@@ -28,6 +28,7 @@ def mcp(
     patience: options.Patience = "60s",
     stall_after: options.StallAfter = "10m",
     max_age: options.MaxAge = None,
+    max_duration: options.MaxDuration = options.MAX_DURATION,
 ) -> None:
     """Serve explain, coverage and timeline to an assistant, by the Model Context Protocol on stdio. It only reads."""
     if not importlib.util.find_spec("mcp"):
@@ -42,6 +43,7 @@ def mcp(
     options.duration("patience", patience)
     options.duration("stall-after", stall_after)
     options.max_age(max_age)
+    options.max_duration(max_duration)
 
     from eventwatch.mcp.commands import Commands
     from eventwatch.mcp.server import server
@@ -57,6 +59,7 @@ def mcp(
         "PATIENCE": patience,
         "STALL_AFTER": stall_after,
         "MAX_AGE": max_age,
+        "MAX_DURATION": max_duration,
     }
     variables = {f"EVENTWATCH_{name}": str(value) for name, value in given.items() if value is not None}
     flags = [*(f"--from={path}" for path in from_ or ()), *(f"--profile={path}" for path in profile or ())]

@@ -1,5 +1,6 @@
 """The flags that several commands share. Each is also a variable, EVENTWATCH_<FLAG>."""
 
+import math
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -53,6 +54,10 @@ LogsIfAllowed = Annotated[
 ]
 Patience = Annotated[str, flag("patience", "How long to wait out what healthy runs also have.", metavar="DURATION")]
 StallAfter = Annotated[str, flag("stall-after", "When a phase that should be short is a stall.", metavar="DURATION")]
+MaxDuration = Annotated[
+    str, flag("max-duration", "How long a run may last that has nothing to be measured by.", metavar="DURATION")
+]
+MAX_DURATION = "24h"
 MaxAge = Annotated[str | None, flag("max-age", "How old a recurring owner's last success may be.", metavar="DURATION")]
 CopyLabels = Annotated[
     list[str] | None,
@@ -77,6 +82,10 @@ def duration(name: str, text: str, *, least: float = 0) -> float:
     if seconds < least:
         raise UserError(f"--{name}: {text} is too short; the least is {least:g}s")
     return seconds
+
+
+def max_duration(text: str) -> float:
+    return duration("max-duration", text) or math.inf
 
 
 def max_age(text: str | None) -> float | None:
@@ -136,6 +145,7 @@ def line_settings(given: dict[str, Any], *, check_idle: bool = False) -> "Settin
         lookback=duration("lookback", given["lookback"]),
         read_logs=given["read_logs"],
         max_age=max_age(given["max_age"]),
+        max_duration=max_duration(given["max_duration"]),
         copy_labels=label_names(given["copy_label"]),
         check_idle=check_idle,
         # mig-controller prints each Warning at once.

@@ -23,6 +23,7 @@ def replay(
     remind_every: options.RemindEvery = "10m",
     lookback: options.Lookback = "1h",
     max_age: options.MaxAge = None,
+    max_duration: options.MaxDuration = options.MAX_DURATION,
     copy_label: options.CopyLabels = None,
     progress: options.Progress = False,
     read_logs: options.ReadLogs = False,

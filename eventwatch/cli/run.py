@@ -47,6 +47,7 @@ def run(
     remind_every: options.RemindEvery = "10m",
     lookback: options.Lookback = "1h",
     max_age: options.MaxAge = None,
+    max_duration: options.MaxDuration = options.MAX_DURATION,
     copy_label: options.CopyLabels = None,
     progress: options.Progress = False,
     read_logs: options.ReadLogs = False,

@@ -32,6 +32,7 @@ def timeline(
     patience: options.Patience = "60s",
     stall_after: options.StallAfter = "10m",
     max_age: options.MaxAge = None,
+    max_duration: options.MaxDuration = options.MAX_DURATION,
 ) -> None:
     """Show what happened when: a bar for each phase and part of one operation, with the findings on it.
 
@@ -57,6 +58,7 @@ def timeline(
         patience=options.duration("patience", patience),
         stall_after=options.duration("stall-after", stall_after),
         max_age=options.max_age(max_age),
+        max_duration=options.max_duration(max_duration),
         read_logs=read_logs is not False,
         logs_optional=bool(paths) or not read_logs,
     )

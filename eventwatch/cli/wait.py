@@ -30,6 +30,8 @@ def wait(
     read_logs: options.LogsIfAllowed = None,
     patience: options.Patience = "60s",
     stall_after: options.StallAfter = "10m",
+    max_age: options.MaxAge = None,
+    max_duration: options.MaxDuration = options.MAX_DURATION,
 ) -> None:
     """Wait for operations to end, showing their phases and causes on stderr.
 
@@ -51,6 +53,8 @@ def wait(
         options.catalog(profile, only, follow),
         patience=options.duration("patience", patience),
         stall_after=options.duration("stall-after", stall_after),
+        max_age=options.max_age(max_age),
+        max_duration=options.max_duration(max_duration),
         read_logs=read_logs is not False,
         logs_optional=not read_logs,
     )

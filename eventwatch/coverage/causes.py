@@ -33,7 +33,8 @@ class Causes:
         runs_on_time = bool(protector.recurrence and protector.recurrence.timetable)
         for finding in explanation.findings if explanation else ():
             reason, about_it = finding.evidence.reason, finding.place.ref == protector.ref
-            if reason == _OVERDUE or (about_it and not runs_on_time and reason not in _OF_THE_SCHEDULE):
+            keeps_it_idle = finding.evidence.type == "check" or not (runs_on_time or reason in _OF_THE_SCHEDULE)
+            if reason == _OVERDUE or (about_it and keeps_it_idle):
                 return message_of(finding)
         return ""
 

@@ -131,7 +131,8 @@ class _Collector:
     ) -> dict[ClaimName, Protection]:
         variables = reading.variables
         past = recurrence(reading) if reading.spec.recurring else None
-        protector = Protector(reading.owner, reading.profile, past, variables.time(spec.last_run))
+        last_run = variables.time(reading.spec.schedule.last_run) if reading.spec.schedule else None
+        protector = Protector(reading.owner, reading.profile, past, last_run)
         unknown = variables.text(spec.unknown) or self._partly_read.get(reading.profile.name, "")
         protections = {}
         for name, claim in claims.items():

@@ -138,8 +138,10 @@ class ObservedPhase(NamedTuple):
 
 
 class WorkDone(NamedTuple):
-    marks: tuple[float, ...]
-    """Amounts that change when any of the work moves."""
+    amounts: Mapping[tuple[str, str], float]
+    """By the piece of work and the measure. The work has moved when one is higher than it has ever been."""
+    pulse: tuple[float, ...]
+    """Numbers of which any change shows that the work is alive."""
     percent: int | None
 
 
@@ -172,6 +174,17 @@ class Recurrence(NamedTuple):
     """When its spec was last written, if that is known and the owner would have recorded any success since."""
     runs: tuple[ScheduledRun, ...] = ()
     """Newest first, back to the last that succeeded."""
+    unkept_run: float | None = None
+    """When the newest run began, if it has ended and its object is gone."""
+    doubt: str = ""
+    """Why nobody can tell whether it is doing its job."""
+    max_duration: float | None = None
+    """The limit that its annotation sets for its runs."""
+
+    @property
+    def last_ended(self) -> ScheduledRun | None:
+        """A run that was canceled makes no earlier failure good."""
+        return next((run for run in self.runs if run.outcome not in (None, "canceled")), None)
 
 
 class Related(NamedTuple):
@@ -224,6 +237,8 @@ class Observation(msgspec.Struct, kw_only=True):
     evidence: list[PlacedEvidence] = []
     notes: list[Note] = []
     progress: WorkDone | None = None
+    max_duration: float | None = None
+    """The limit that its annotation sets."""
     recurrence: Recurrence | None = None
     related: list[Related] = []
     operator: OperatorHealth = OperatorHealth()
@@ -242,6 +257,11 @@ class Observation(msgspec.Struct, kw_only=True):
     @property
     def began(self) -> float | None:
         return self.start or self.created
+
+    @property
+    def shows_progress(self) -> bool:
+        """100% is no measure of the work that follows it."""
+        return bool(self.progress and self.progress.percent != 100)
 
     @property
     def advice(self) -> str:

@@ -9,7 +9,7 @@ from eventwatch.diagnosis.observing.objects import from_tree
 from eventwatch.diagnosis.observing.phases import choose_phase
 from eventwatch.diagnosis.observing.progress import work_done
 from eventwatch.diagnosis.observing.reading import Reading
-from eventwatch.diagnosis.observing.recurrence import recurrence
+from eventwatch.diagnosis.observing.recurrence import MAX_DURATION, annotated, recurrence
 from eventwatch.diagnosis.observing.rules import from_profile
 from eventwatch.diagnosis.observing.trace import trace
 from eventwatch.diagnosis.observing.tree import awaited, tags_of
@@ -33,6 +33,7 @@ def observe(owner: Obj, profile: OwnerProfile, view: View, settings: Settings, r
         if result.state and not result.old_failure:
             _read_operation(reading)
         _read_labels(reading)
+        result.max_duration = annotated(reading, MAX_DURATION)
         if profile.spec.recurring:
             with reading.source("recurrence"):
                 result.recurrence = recurrence(reading)
@@ -56,7 +57,8 @@ def _is_old(reading: Reading) -> bool:
         with reading.source("imported", optional=True):
             if reading.variables.test(reading.spec.imported):
                 return True
-    return (failed.end or failed.began or request.now) < request.failed_since
+    # A recurring owner's failure stands until it is made good.
+    return not failed.profile.spec.recurring and (failed.end or failed.began or request.now) < request.failed_since
 
 
 def _read_operation(reading: Reading) -> None:
@@ -131,8 +133,14 @@ def _read_parent(reading: Reading) -> None:
     elif parent and result.state == "active":
         query = Query(LOCAL, parent.kind, parent.namespace, parent.name, optional=True)
         for obj in found[:1] or reading.lookups.reader(LOCAL).find(query):
-            if profile := reading.settings.profile_for(obj):
+            if (profile := reading.settings.profile_for(obj)) and _makes_runs_like(profile, reading.owner):
                 result.related.append(Related("schedule", obj, profile))
+
+
+def _makes_runs_like(schedule: OwnerProfile, owner: Obj) -> bool:
+    """A schedule may also start work of other kinds, which its runs are no measure of."""
+    runs = schedule.spec.objects.get(schedule.spec.runs)
+    return bool(runs and runs.kind == owner.kind)
 
 
 def _newest_change(reading: Reading) -> float | None:

@@ -21,6 +21,7 @@ class Settings:
     lookback: float = 3600
     max_age: float | None = None
     copy_labels: tuple[str, ...] = ()
+    max_duration: float = 86400
     read_logs: bool = False
     logs_optional: bool = False
     """Logs are read if the user may, and a refusal is no blindness."""

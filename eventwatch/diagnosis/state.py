@@ -6,12 +6,13 @@ from typing import NamedTuple, TypeVar
 
 import msgspec
 
-from eventwatch.diagnosis.observation import AwaitedObject, Part, Recurrence, Trace
+from eventwatch.diagnosis.observation import AwaitedObject, Part, Recurrence, Trace, WorkDone
 from eventwatch.diagnosis.tracking.lifecycle import TrackedFinding
 from eventwatch.diagnosis.tracking.timers import Started, Timer
-from eventwatch.model.evidence import Finding, Note, Outcome, Resolution
+from eventwatch.model.evidence import LAST_RUN_FAILED, Finding, Note, Outcome, Resolution
 from eventwatch.model.objects import Ref
 from eventwatch.model.text import cut
+from eventwatch.model.times import format_time
 from eventwatch.profiles.schema import ConditionRule
 
 
@@ -74,7 +75,8 @@ class History(msgspec.Struct, frozen=True):
     phase_stated: float | None = None
     phase_found: frozenset[str] | None = None
     """The look-ups that had found something when the phase was chosen. None for an idle owner."""
-    progress_marks: tuple[float, ...] = ()
+    work_done: WorkDone | None = None
+    """The highest that each amount has been, and the last pulse."""
     timers: Mapping[Timer, Started] = {}
     findings: Mapping[str, TrackedFinding] = {}
     dismissed: frozenset[str] = frozenset()
@@ -127,6 +129,16 @@ class Diagnosis(msgspec.Struct, frozen=True, kw_only=True):
     conditions: list[ConditionRule] = []
     """Those that may be written to the owner as it is now."""
     trace: Trace | None = None
+
+    @property
+    def trouble_between_runs(self) -> str:
+        """What to say of a recurring owner that has a finding while no run of it is under way. Empty otherwise."""
+        if not (self.recurrence and self.findings and self.state is OperationState.IDLE):
+            return ""
+        reasons, success = {finding.evidence.reason for finding in self.findings}, self.operation.last_success
+        if "Overdue" in reasons:
+            return f"has not succeeded since {format_time(success)}" if success else "is overdue"
+        return "has failed in its last run" if LAST_RUN_FAILED in reasons else "cannot run as it is"
 
     @property
     def is_progressing(self) -> bool:

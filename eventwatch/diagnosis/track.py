@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from eventwatch.diagnosis.observation import Observation, Request
+from eventwatch.diagnosis.observation import Observation, Request, WorkDone
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.diagnosis.state import Diagnosis, History, OperationState, Peers, Phase
 from eventwatch.diagnosis.tracking import failure, running
@@ -125,11 +125,23 @@ def _timing(observation: Observation, phase: Phase | None, settings: Settings) -
     return Timing(now, settings.patience, settings.stall_after, since, lag, failed_at)
 
 
+def _high_water(history: History, observation: Observation) -> WorkDone | None:
+    """An amount that falls and rises again has got no further. After a wait for somebody else, work starts afresh."""
+    last, progress = history.work_done, observation.progress
+    if observation.phase and observation.phase.spec.endless:
+        return None
+    if not (last and progress):
+        return progress or last
+    higher = {key: amount for key, amount in progress.amounts.items() if amount > last.amounts.get(key, -math.inf)}
+    return WorkDone({**last.amounts, **higher} if higher else last.amounts, progress.pulse, None)
+
+
 def _moved_at(before: Diagnosis, history: History, observation: Observation, peers: Peers) -> float | None:
-    progress, marks = observation.progress, history.progress_marks
-    own = observation.request.now if progress and marks and progress.marks != marks else marks and before.moved_at
+    last, now = history.work_done, _high_water(history, observation)
+    has_moved = last and now and (now.amounts, now.pulse) != (last.amounts, last.pulse)
+    own = observation.request.now if has_moved else before.moved_at if last else None
     children = (peers.get(each.obj.metadata.uid) for each in observation.related if each.role == "child")
-    return max(filter(None, [own or None, *(child.moved_at for child in children if child)]), default=None)
+    return max(filter(None, [own, *(child.moved_at for child in children if child)]), default=None)
 
 
 def _as_last_linked(step: Step, before: Diagnosis) -> list[Finding]:
@@ -169,7 +181,7 @@ def _diagnosis(
             run=history.run,
             phase_stated=phase.stated_since if phase else history.phase_stated,
             phase_found=history.phase_found if not phase else None if phase.spec.idle else phase.present,
-            progress_marks=observation.progress.marks if observation.progress else history.progress_marks,
+            work_done=_high_water(history, observation),
             timers={} if is_final else context.timers.kept(observation.unreadable_sources),
             findings=live,
             dismissed=frozenset(context.identify(note.evidence, note.place) for note in weighed.notes),
@@ -182,7 +194,7 @@ def _diagnosis(
         ended=_resolutions(ended) | _resolutions(step.tracked),
         cause=step.cause if step.cause and (step.findings or step.cause.owner != observation.owner.ref) else None,
         moved_at=context.moved_at,
-        measured=bool(observation.progress) or any(peer.measured for peer in context.related("child")),
+        measured=context.is_measured,
         recurrence=observation.recurrence,
         end=observation.end,
         checks=[holds.finding for holds in checks],

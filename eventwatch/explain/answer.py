@@ -154,7 +154,8 @@ def _doubts(explanations: list[Explanation]) -> list[str]:
 
 def _going_on(explanation: Explanation, oldest: float) -> bool:
     diagnosis = explanation.diagnosis
-    if diagnosis.state is OperationState.FAILED and diagnosis.end and diagnosis.end < oldest:
+    runs_again = diagnosis.recurrence and not diagnosis.operation.parent
+    if diagnosis.state is OperationState.FAILED and diagnosis.end and diagnosis.end < oldest and not runs_again:
         return False
     return bool(explanation.findings) or not explanation.complete or diagnosis.state is OperationState.ACTIVE
 

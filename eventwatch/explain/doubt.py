@@ -1,4 +1,4 @@
-"""When the conventions cannot give an all-clear for a custom resource, and which errors they report at once."""
+"""When the lack of a finding is no all-clear: an outcome is not known, or the conventions do not tell."""
 
 from eventwatch.diagnosis.monitor import MonitoredOwner
 from eventwatch.diagnosis.observation import walk
@@ -31,6 +31,8 @@ def reports_error(owner: MonitoredOwner) -> bool:
 def doubt_about(owner: MonitoredOwner, now: float, stall_after: float) -> str:
     """Why the lack of a finding does not show that all is well with it. Empty if it does."""
     verdict, diagnosis = conventional_verdict(owner), owner.diagnosis
+    if diagnosis and (past := diagnosis.recurrence) and past.doubt and not past.paused:
+        return f"{named(owner.obj)}: {past.doubt}"
     if not (verdict and diagnosis and diagnosis.state is OperationState.ACTIVE and not diagnosis.cause):
         return ""
     advice = (

@@ -9,7 +9,7 @@ from eventwatch.diagnosis.monitor import MonitoredOwner
 from eventwatch.diagnosis.state import Diagnosis, OperationState
 from eventwatch.explain.doubt import conventional_verdict, reports_error
 from eventwatch.kinds.rules import POD
-from eventwatch.model.evidence import Finding, Rank
+from eventwatch.model.evidence import LAST_RUN_FAILED, Finding, Rank
 from eventwatch.model.objects import Obj
 from eventwatch.profiles.conventional import ConventionalProfile
 
@@ -57,6 +57,8 @@ class Explanation:
             return "failed"
         if state is OperationState.DELETED:
             return "deleted"
+        if self.findings and all(finding.evidence.reason == LAST_RUN_FAILED for finding in self.findings):
+            return "failed"
         if causes := self.causes():
             blocking = any(each.diagnosis.findings or finding.evidence.type != "check" for each, finding in causes)
             return "stuck" if blocking else "misconfigured"

@@ -34,6 +34,7 @@ _MOST_NOTES = 3
 _NOTE_ROOM = 200
 _SAYS = {"deleted": "was deleted", "failed": "has failed", "unknown": "could not be fully checked"}
 _SAYS_OF_OTHERS = {"idle": "is in order", "running": "is not ready yet"}
+_ENDINGS = {"succeeded": "has succeeded", "canceled": "was canceled"}
 _LEVEL_STYLES = {Level.HEALTHY: "green", Level.DONE: "green", Level.FAILED: "red", Level.WAITING: "yellow"}
 
 
@@ -44,14 +45,21 @@ class _Branch(NamedTuple):
     tree: Tree
 
 
+def _in_words(explanation: Explanation) -> str:
+    diagnosis, verdict = explanation.diagnosis, explanation.verdict
+    says = _SAYS if explanation.is_run else _SAYS | _SAYS_OF_OTHERS
+    if verdict == "idle" and explanation.is_run and not diagnosis.recurrence:
+        return _ENDINGS.get(diagnosis.operation.outcome or "", "is idle")
+    return diagnosis.trouble_between_runs or says.get(verdict, f"is {verdict}")
+
+
 def drawing(explanation: Explanation, now: float, *, bars: bool = False) -> Iterator[RenderableType]:
     owner, phase, verdict = (
         explanation.diagnosis.operation.owner,
         explanation.diagnosis.operation.phase,
         explanation.verdict,
     )
-    words = (_SAYS if explanation.is_run else _SAYS | _SAYS_OF_OTHERS).get(verdict, f"is {verdict}")
-    says = Text(words, f"bold {VERDICT_STYLES.get(verdict, '')}")
+    says = Text(_in_words(explanation), f"bold {VERDICT_STYLES.get(verdict, '')}")
     yield Row(one_line(str(owner), "bold"), says, gap=" ")
     if phase:
         says_more = phase.description.replace(" ", "").lower() != phase.name.lower()

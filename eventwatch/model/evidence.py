@@ -15,6 +15,8 @@ EvidenceType = Literal["event", "status", "check", "log", "stall", "blind"]
 Outcome = Literal["succeeded", "partial", "failed", "canceled"]
 Resolution = Literal["recovered", "movedOn", "deleted"]
 
+LAST_RUN_FAILED = "LastRunFailed"
+
 
 class Wait(Enum):
     """A wait whose length a flag sets."""

@@ -1,14 +1,17 @@
 """Cron schedules, read as robfig/cron reads them: Kubernetes, Velero and VolSync all use that library."""
 
 import itertools
+import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import UTC, datetime, tzinfo
-from functools import lru_cache
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from functools import cache, lru_cache
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 
+from eventwatch.model.timeouts import RUN_START
 from eventwatch.model.times import parse_duration
 
 _DESCRIPTORS = {
@@ -20,42 +23,67 @@ _DESCRIPTORS = {
     "@midnight": "0 0 * * *",
     "@hourly": "0 * * * *",
 }
-_QUARTER = 900
-_FURTHEST_ZONE = 14 * 3600
+_OFFSETS = (*range(-11, 15), -9.5, 4.5, 5.5, 5.75, 6.5, 8.75, 9.5, 3.5)
+_SUMMER_TIME_ZONES = (
+    "Europe/London Europe/Berlin Europe/Helsinki Atlantic/Azores Asia/Jerusalem Africa/Cairo America/St_Johns "
+    "America/Halifax America/New_York America/Chicago America/Denver America/Los_Angeles America/Anchorage "
+    "America/Santiago Australia/Adelaide Australia/Sydney Pacific/Auckland Pacific/Chatham"
+)
+
+
+@cache
+def _any_zone() -> tuple[tzinfo, ...]:
+    """One of each kind that an operator may run in."""
+    fixed = (timezone(timedelta(hours=hours)) for hours in _OFFSETS)
+    return *fixed, *map(ZoneInfo, _SUMMER_TIME_ZONES.split())
+
+
+_BY_THE_HOUR = tuple(timezone(timedelta(minutes=minutes)) for minutes in (0, 30, 45))
+
+
+@lru_cache(4096)
+def _next_in(cron: str, zone: tzinfo, time: float) -> float | None:
+    clock = datetime.fromtimestamp(time, zone).replace(tzinfo=None)
+    for local in itertools.islice(CronSim(cron, clock), 200):
+        moment = local.replace(tzinfo=zone).timestamp()
+        # The library skips a time that the start of daylight saving skips.
+        if moment > time and datetime.fromtimestamp(moment, zone).replace(tzinfo=None) == local:
+            return moment
+    return None
+
+
+@lru_cache(1024)
+def _fitting(cron: str, zones: tuple[tzinfo, ...], run: float) -> tuple[tzinfo, ...]:
+    """The zones in which a run at that time is a scheduled one."""
+    fields, earliest = CronSim(cron, datetime.fromtimestamp(0, UTC)), run - RUN_START - 1
+
+    def is_near(zone: tzinfo) -> bool:
+        clocks = (datetime.fromtimestamp(time, zone) for time in (run, run - RUN_START))
+        return any(clock.hour in fields.hours and clock.minute in fields.minutes for clock in clocks)
+
+    return tuple(zone for zone in zones if is_near(zone) and (_next_in(cron, zone, earliest) or math.inf) <= run)
 
 
 @dataclass(frozen=True)
 class Timetable:
     cron: str = ""
-    zone: tzinfo | None = None
-    """None if the schedule names none, so that the operator's own applies."""
+    """Empty if it has `every`, or never comes, as on 30 February."""
+    zones: tuple[tzinfo, ...] = ()
+    """The one that it names. If it names none, those that may be its operator's, which cannot be read anywhere."""
     every: float = 0
-    shift: float = 0
-    """How much later than in UTC the operator has been seen to begin its runs."""
 
     def after(self, time: float) -> float | None:
-        """The first scheduled time after this one. None if there is none, as for 30 February."""
+        """By when the next run is due, whichever of the zones is right. None if there is none."""
         if self.every:
             return time + self.every
-        zone, time = self.zone or UTC, time - self.shift
-        clock = datetime.fromtimestamp(time, zone).replace(tzinfo=None)
-        for local in itertools.islice(CronSim(self.cron, clock), 200):
-            moment = local.replace(tzinfo=zone).timestamp()
-            # The library skips a time that the start of daylight saving skips.
-            if moment > time and datetime.fromtimestamp(moment, zone).replace(tzinfo=None) == local:
-                return moment + self.shift
-        return None
+        return max(filter(None, (_next_in(self.cron, zone, time) for zone in self.zones)), default=None)
 
-    def aligned_with(self, last_run: float) -> "Timetable":
-        """The operator's own zone cannot be read anywhere. A run that began whole quarters of an hour off shows it."""
-        if self.zone or self.every:
-            return self
-        around = datetime.fromtimestamp(last_run + 1, UTC)
-        times = [next(CronSim(self.cron, around, reverse=back), None) for back in (True, False)]
-        offset = min((last_run - time.timestamp() for time in times if time), key=abs, default=0)
-        if abs(offset) > _FURTHEST_ZONE or offset % _QUARTER > 60:
-            return self
-        return Timetable(self.cron, shift=offset - offset % _QUARTER)
+    def fitted_to(self, runs: Iterable[float]) -> "Timetable":
+        """With only the zones that fit these starts of runs. One that fits none was late, or was started by hand."""
+        zones = self.zones
+        for run in runs:
+            zones = (len(zones) > 1 and _fitting(self.cron, zones, run)) or zones
+        return Timetable(self.cron, zones, self.every)
 
 
 @lru_cache(1024)
@@ -80,8 +108,22 @@ def timetable(text: str, zone_name: str = "", *, seconds_first: bool = False) ->
     # To that library a day field with a step is restricted, so that a day may match either of the two day fields.
     for index, whole in ((-3, "1-31"), (-1, "0-6")):
         fields[index] = re.sub(r"^\*(?=/(?!1$))", whole, fields[index])
+    # That library's week ends on Saturday, so 1/2 has no Sunday.
+    fields[-1] = re.sub(r"(?i)(^|,)(\w+)(?=/)", r"\1\2-6", fields[-1])
+    if _mistake(fields) == "bad day-of-month" and not _mistake([*fields[:-2], "*", fields[-1]]):
+        # That library takes a day that the month does not have. Only a day of the week can then match.
+        if fields[-1] == "*":
+            return Timetable()
+        fields[-3] = "*"
+    if mistake := _mistake(fields):
+        raise ValueError(mistake)
+    # To a schedule that is the same in every hour, only the minutes of a zone's offset matter.
+    return Timetable(" ".join(fields), (zone,) if zone else _BY_THE_HOUR if fields[-4:] == ["*"] * 4 else _any_zone())
+
+
+def _mistake(fields: list[str]) -> str:
     try:
-        CronSim(cron := " ".join(fields), datetime.fromtimestamp(0, UTC))
+        CronSim(" ".join(fields), datetime.fromtimestamp(0, UTC))
     except CronSimError as error:
-        raise ValueError(str(error).lower()) from None
-    return Timetable(cron, zone)
+        return str(error).lower()
+    return ""

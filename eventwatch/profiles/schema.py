@@ -71,6 +71,7 @@ class Progress(Part):
     done: ItemExpr = ""
     total: ItemExpr = ""
     percent: ItemExpr = ""
+    pulse: ItemExpr = ""
     when: ItemExpr = True
 
 
@@ -244,10 +245,13 @@ class ConditionRule(Part):
 class Schedule(Part):
     """When a recurring owner's runs are to begin."""
 
-    cron: Text
+    cron: Text = ""
+    seconds_first: bool = False
     time_zone: Text = ""
     next: Expr = ""
     last: Expr = ""
+    last_run: Expr = ""
+    gone: Text = ""
     kept_by: Text = ""
 
 
@@ -284,7 +288,6 @@ class Data(Part):
     only_copies_failed: Expr = False
     unknown: Text = ""
     expires: Expr = ""
-    last_run: Expr = ""
     temporary_claims: list[ClaimSelector] = []
     api_groups: list[str] = []
 

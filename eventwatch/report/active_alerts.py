@@ -4,6 +4,7 @@ Every replica keeps this up from the Monitor's updates. It does no I/O and reads
 the alerts that an Alertmanager still has, because a diagnosis made later may lack what the earlier one had seen.
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -12,6 +13,7 @@ from msgspec.structs import replace
 from eventwatch.diagnosis.monitor import Update
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.diagnosis.state import Diagnosis, Operation, OperationState
+from eventwatch.model.evidence import LAST_RUN_FAILED
 from eventwatch.model.objects import LOCAL, Ref
 from eventwatch.report.alerts import BLIND, FAILED, STUCK, Alert, AlertBuilder, Fingerprint, summary
 from eventwatch.report.reporter import Blindness
@@ -22,6 +24,8 @@ LEAST_FAILURE = 600.0
 """A failure's alert stands at least this long. One that ends within `group_wait` is never sent to anybody."""
 _RESEND_ENDED = 300.0
 _MARGIN = 10.0
+_TAKE_OVER = 60.0
+"""An inherited failure stands at least this long, in which its schedule is diagnosed."""
 _MOST_KEPT = 20_000
 """Of each kind of record that outlives its owner: ended alerts, deleted owners' failures, and inherited alerts."""
 _RUNNING = (OperationState.ACTIVE, OperationState.FAILING, OperationState.UNKNOWN)
@@ -42,6 +46,8 @@ class _OwnerAlerts:
     unconfirmed: dict[str, tuple[Alert, float]] = field(default_factory=dict)
     """Inherited alerts whose finding this process has not seen yet, and until when it may take."""
     failure: _Failure | None = None
+    last_run: Alert | None = None
+    """For LastRunFailed. It is sent only if the run's own alerts, which stand for as long, are not."""
     deleted: bool = False
     blind: bool = False
     """Something that its diagnosis needs cannot be read, so the absence of a finding proves nothing."""
@@ -67,6 +73,8 @@ class ActiveAlerts:
         self._diagnosis_of = diagnosis_of
         self._owners: dict[str, _OwnerAlerts] = {}
         self._last_success: dict[Ref, float] = {}
+        self._failing_since: dict[Ref, float] = {}
+        """For each recurring owner whose last run has failed, when that began. 0 for one that cannot be read."""
         self._blind: dict[str, Alert] = {}
         self._inherited_blind: dict[Fingerprint, tuple[Alert, float]] = {}
         """With the earliest time at which each may end."""
@@ -81,18 +89,33 @@ class ActiveAlerts:
             operation = diagnosis.operation
             if operation.last_success:
                 self._last_success[operation.owner] = operation.last_success
+            self._note_standing_failure(diagnosis)
             if diagnosis.findings or uid in self._owners:
                 self._diagnosed(self._owners.setdefault(uid, _OwnerAlerts(operation)), update, diagnosis, now)
         if owner := self._owners.get(uid):
             owner.blind = _is_blind(diagnosis)
         if not monitored:
             self._last_success.pop(update.owner.ref(LOCAL), None)
+            self._failing_since.pop(update.owner.ref(LOCAL), None)
             if owner := self._owners.get(uid):
-                owner.stuck, owner.unconfirmed = {}, {}
+                owner.stuck, owner.unconfirmed, owner.last_run = {}, {}, None
                 # The Monitor also lets go of a schedule's earlier run, which still exists.
                 owner.deleted = not diagnosis or diagnosis.state is OperationState.DELETED or bool(update.outcome)
                 if len(self._owners) > _MOST_KEPT:
                     del self._owners[uid]
+
+    def _note_standing_failure(self, diagnosis: Diagnosis) -> None:
+        owner, findings = diagnosis.operation.owner, diagnosis.findings
+        began = [finding.evidence.since or 0 for finding in findings if finding.evidence.reason == LAST_RUN_FAILED]
+        past = diagnosis.recurrence
+        # An owner that is its own run has no such finding, but its outcome stays until a run succeeds.
+        has_failed = past and not (past.runs or past.paused) and diagnosis.operation.outcome in ("failed", "partial")
+        if began or has_failed:
+            self._failing_since[owner] = min(began, default=0)
+        elif _is_blind(diagnosis):
+            self._failing_since.setdefault(owner, 0)
+        else:
+            self._failing_since.pop(owner, None)
 
     def _diagnosed(self, owner: _OwnerAlerts, update: Update, diagnosis: Diagnosis, now: float) -> None:
         operation, findings = diagnosis.operation, diagnosis.findings
@@ -102,7 +125,12 @@ class ActiveAlerts:
             alerts = self.builder.for_operation(FAILED, operation, findings, now)
             owner.failure = _Failure(alerts, time, max(time + self._settings.lookback, now + LEAST_FAILURE))
         earlier = {cause: alert for cause, (alert, _) in owner.unconfirmed.items()} | owner.stuck
-        stuck = [] if failed else self.builder.for_operation(STUCK, operation, findings, now)
+        last_run = [finding for finding in findings if finding.evidence.reason == LAST_RUN_FAILED]
+        others, trouble = [finding for finding in findings if finding not in last_run], diagnosis.trouble_between_runs
+        stuck = [] if failed else self.builder.for_operation(STUCK, operation, others, now, trouble)
+        alert = next(iter(self.builder.for_operation(FAILED, operation, last_run, now, trouble)), None)
+        is_same = alert and owner.last_run and alert.labels == owner.last_run.labels
+        owner.last_run = alert and _continued(alert, owner.last_run if is_same else None)
         owner.stuck = {(cause := alert.labels["cause_id"]): _continued(alert, earlier.get(cause)) for alert in stuck}
         percents = {operation.progress_percent, owner.operation.progress_percent}
         progressed = len(percents) > 1 and not (None in percents and (owner.blind or _is_blind(diagnosis)))
@@ -171,10 +199,16 @@ class ActiveAlerts:
         owner.blind = _is_blind(diagnosis)
         # Those that are not kept below are then ended, like any other that stops firing.
         self._firing |= {alert.fingerprint: alert for alert in alerts}
-        if failed := [alert for alert in alerts if alert.labels.get("alertname") == FAILED]:
+        failed = [alert for alert in alerts if alert.labels.get("alertname") == FAILED]
+        if owner.last_run:
+            same = (alert for alert in failed if owner.last_run and alert.labels == owner.last_run.labels)
+            owner.last_run = _continued(owner.last_run, next(same, None))
+        elif failed:
             raised = max(alert.starts_at for alert in failed)
             if not owner.failure:
-                owner.failure = _Failure(failed, raised, raised + max(settings.lookback, LEAST_FAILURE))
+                owner.failure = _Failure(
+                    failed, raised, max(raised + max(settings.lookback, LEAST_FAILURE), now + _TAKE_OVER)
+                )
             elif (diagnosis.end or 0) <= raised + _MARGIN:  # Otherwise it has failed again since.
                 owner.failure.alerts = failed
         for alert in alerts:
@@ -204,20 +238,24 @@ class ActiveAlerts:
             if failure := owner.failure:
                 # A DataUpload works for a Backup, which works for the Schedule that has the last success.
                 parent = owner.operation.parent
-                lineage = filter(None, (owner.operation.owner, parent, parent and parents.get(parent)))
+                lineage = list(filter(None, (owner.operation.owner, parent, parent and parents.get(parent))))
                 if any(self._last_success.get(ref, 0) > failure.time for ref in lineage):
                     failure.until = min(failure.until, failure.time + LEAST_FAILURE)
                 if owner.deleted:
                     failure.until = min(failure.until, failure.alerts[0].starts_at + LEAST_FAILURE)
-                if now >= failure.until:
+                stands = any(self._failing_since.get(ref, math.inf) <= failure.time for ref in lineage)
+                if now >= failure.until and not stands:
                     owner.failure = None
-            if not (owner.stuck or owner.unconfirmed or owner.failure):
+            if not (owner.stuck or owner.unconfirmed or owner.failure or owner.last_run):
                 del self._owners[uid]
 
     def _standing(self) -> Iterator[Alert]:
         yield from (alert for alert, _ in self._inherited_blind.values())
         yield from self._blind.values()
+        failures = [owner.failure for owner in self._owners.values() if owner.failure]
+        alerted = {alert.labels["cause_id"] for failure in failures for alert in failure.alerts}
         for owner in self._owners.values():
+            yield from [owner.last_run] if owner.last_run and owner.last_run.labels["cause_id"] not in alerted else ()
             yield from owner.stuck.values()
             yield from (alert for alert, _ in owner.unconfirmed.values())
             yield from owner.failure.alerts if owner.failure else ()

@@ -53,8 +53,11 @@ def extra_labels(pairs: Iterable[str]) -> dict[str, str]:
     return labels
 
 
-def summary(name: str, operation: Operation) -> str:
+def summary(name: str, operation: Operation, trouble: str = "") -> str:
+    """`trouble` takes the place of the usual words."""
     data = f" ({words})" if (words := whose_data(operation)) else ""
+    if trouble:
+        return printable(f"{operation.owner} {trouble}{data}")
     if name == FAILED:
         return printable(f"{operation.owner} has {'partly ' if operation.outcome == 'partial' else ''}failed{data}")
     return printable(f"{operation.owner} is stuck{f' in {operation.phase.name}' if operation.phase else ''}{data}")
@@ -93,7 +96,9 @@ class AlertBuilder:
     """The names of the profiles that are not built in."""
     namespaces: Sequence[str] = ()
 
-    def for_operation(self, name: str, operation: Operation, findings: Sequence[Finding], now: float) -> list[Alert]:
+    def for_operation(
+        self, name: str, operation: Operation, findings: Sequence[Finding], now: float, trouble: str = ""
+    ) -> list[Alert]:
         """One alert for each cause. `findings` are ordered cause first."""
         causes: dict[str, Finding] = {}
         for finding in [finding for finding in findings if finding.root_cause] or findings:
@@ -102,7 +107,7 @@ class AlertBuilder:
         scope = ["-n", owner.namespace] if owner.namespace else []
         labels = {"owner_kind": owner.kind.name, "namespace": owner.namespace, "owner_name": owner.name}
         command = ["eventwatch", "explain", *scope, f"{self.spell(owner.kind)}/{owner.name}", *self.flags.always]
-        annotations = {"summary": summary(name, operation), "owner_uid": operation.uid}
+        annotations = {"summary": summary(name, operation, trouble), "owner_uid": operation.uid}
         if operation.parent:
             annotations["parent_kind"] = operation.parent.kind.name
         if operation.profile in self.own_profiles:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from eventwatch.cluster import clock
 from eventwatch.cluster.blindness import blindness
 from eventwatch.cluster.clusters import ClusterOptions, open_clusters
 from eventwatch.diagnosis.ledger import Change, Ledger
@@ -19,7 +20,7 @@ from eventwatch.kinds.rules import named
 from eventwatch.model.errors import UserError
 from eventwatch.model.text import listing
 from eventwatch.report.diagnostics import log, log_errors
-from eventwatch.wait.target import Exit, Target, worst
+from eventwatch.wait.target import Exit, Target, why_outdated, worst
 
 _TICK = 0.5
 _LAST_LOOK = 3
@@ -44,6 +45,7 @@ class _Awaited:
         self._fail_fast = fail_fast
         self._target = Target(recurring=False, fail_fast=fail_fast)
         self._told = False
+        self._oldest = clock.now() - answer.monitor.settings.lookback
 
     def choose(self) -> None:
         if self.owner or self.code is not None:
@@ -52,22 +54,48 @@ class _Awaited:
         if self.selection.lost_subject:
             self._end(Exit.CANCELED, f"{self.name} was deleted")
             return
-        self.owner = next((owner for owner in self.selection.owners if not owner.profile.spec.runs), None)
-        if self.owner:
-            self._target = Target(recurring=self.owner.profile.spec.recurring, fail_fast=self._fail_fast)
-            if named(self.owner.obj) != self.name:
-                log.info(f"The latest run of {self.name} is {named(self.owner.obj)}")
+        run = next((owner for owner in self.selection.owners if not owner.profile.spec.runs), None)
+        schedule = next((owner for owner in self.selection.owners if owner.profile.spec.runs), None)
+        state = schedule and schedule.diagnosis
+        if schedule and not (
+            state and state.history.caches_synced and not state.loading and (not run or run.diagnosis)
+        ):
+            return
+        outdated = ""
+        if state and run and run.diagnosis and run.diagnosis.operation.outcome == "succeeded":
+            outdated = why_outdated(run.diagnosis, state, self._oldest) or ("" if state.complete else "cannot be read")
+        if (
+            state
+            and state.recurrence
+            and state.recurrence.unkept_run
+            and (outdated or not run)
+            and state.operation.outcome == "failed"
+        ):
+            if state.cause:
+                self._end(Exit.FAILED, f"The last run of {self.name} has failed")
+        elif run and not outdated:
+            self._follow(run)
         elif not self.selection.unanswered:
-            self._tell(f"{self.name} has had no run; waiting for the first")
-            if self._fail_fast and any(each.diagnosis and each.diagnosis.cause for each in self.selection.owners):
-                self._end(Exit.FAILED, f"{self.name} is stuck")
+            reason = f"{outdated}; waiting for its next run" if outdated else "has had no run; waiting for the first"
+            self._tell(f"{self.name} {reason}")
+            if self._fail_fast and state and state.cause:
+                self._end(Exit.FAILED, f"{self.name} {state.trouble_between_runs or 'is stuck'}")
+
+    def _follow(self, run: MonitoredOwner) -> None:
+        self.owner, self._target = run, Target(recurring=run.profile.spec.recurring, fail_fast=self._fail_fast)
+        if named(run.obj) != self.name:
+            log.info(f"The latest run of {self.name} is {named(run.obj)}")
+        self._judge(run.diagnosis)
 
     def note(self, update: Update) -> None:
-        diagnosis = update.diagnosis
-        if self.code is not None or not (self.owner and diagnosis) or update.owner is not self.owner.obj:
+        if self.owner and update.owner is self.owner.obj:
+            self._judge(update.diagnosis)
+
+    def _judge(self, diagnosis: Diagnosis | None) -> None:
+        if self.code is not None or not (self.owner and diagnosis):
             return
         if (code := self._target.verdict(diagnosis)) is not None:
-            self._end(code, f"{named(update.owner)} {_ending(code, diagnosis)}")
+            self._end(code, f"{named(self.owner.obj)} {_ending(code, diagnosis)}")
         elif self._target.is_earlier_run:
             self._tell(f"{self.name} has no run under way; waiting for the next")
         elif (verdict := conventional_verdict(self.owner)) and verdict.state == "unknown":
@@ -119,6 +147,8 @@ async def wait(
                     show(change)
                 for target in targets:
                     target.note(update)
+            for target in targets:
+                target.choose()  # A schedule's run is chosen once both have been diagnosed.
             troubles = blindness(clusters)
             for change in blind.diff(None, troubles, {finding.id: "recovered" for finding in blind.open}, time.time()):
                 show(change)
@@ -146,4 +176,5 @@ async def wait(
 
 
 def _is_unreadable(target: _Awaited) -> bool:
-    return target.owner.unreadable if target.owner else target.selection.unanswered
+    owners = [target.owner] if target.owner else target.selection.owners
+    return any(owner.unreadable for owner in owners) or (not target.owner and target.selection.unanswered)

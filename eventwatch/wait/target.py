@@ -28,6 +28,19 @@ def worst(codes: list[Exit]) -> Exit:
     return min(codes, key=order.index)
 
 
+def why_outdated(run: Diagnosis, schedule: Diagnosis, oldest: float) -> str:
+    """Why a success of one of its runs says nothing about the schedule now. Empty if it does.
+
+    A paused schedule is never overdue, so only a success since `oldest` counts for it.
+    """
+    past, ended = schedule.recurrence, run.end or 0
+    if past and past.unkept_run and past.unkept_run > ended:
+        return "has had a later run, which is gone"
+    if any(finding.evidence.reason == "Overdue" for finding in schedule.findings):
+        return "is overdue"
+    return "is paused" if past and past.paused and ended < oldest else ""
+
+
 class Target:
     def __init__(self, *, recurring: bool, fail_fast: bool) -> None:
         self._recurring = recurring
@@ -60,7 +73,8 @@ class Target:
         if state is OperationState.DELETED:
             return Exit.CANCELED
         in_trouble = diagnosis.cause and not (self.is_earlier_run and state is not OperationState.IDLE)
-        return Exit.FAILED if self._fail_fast and in_trouble and state is not OperationState.FAILING else None
+        has_looked = diagnosis.history.caches_synced and not diagnosis.loading and state is not OperationState.FAILING
+        return Exit.FAILED if self._fail_fast and in_trouble and has_looked else None
 
     def _is_new(self, diagnosis: Diagnosis) -> bool:
         """A short run may begin and end between two diagnoses."""

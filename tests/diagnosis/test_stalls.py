@@ -23,7 +23,8 @@ def test_progress_that_stands_still_is_reported_at_the_long_limit_and_ends_when_
     world = c.world(c.copy(age=9000, done=42, total=100), c.worker(k.running(9000)))
     assert world.lines + world.wait(1790) == []
     assert only(world.wait(20), eventReason="ProgressFrozen", pod="shop/a-worker")["progressPercent"] == 42
-    moving(world, "a", 1, every=9)
+    world.act({"objects": [k.obj(c.API, "Copy", "a", status={"done": 43})]})
+    world.wait(9)
     assert told(world.lines) == ["open ProgressFrozen", "recovered ProgressFrozen"]
 
 
@@ -49,9 +50,27 @@ def test_a_run_overruns_at_ten_times_the_last_and_no_sooner_than_the_long_limit(
     assert only(world.wait(0))["findingId"] == world.lines[0]["findingId"]
 
 
-@pytest.mark.parametrize("owner", [c.copy(), c.copy(phase="Listening", lastDuration="1m", done=1)])
-def test_a_first_run_and_a_listener_have_no_measure(owner):
-    assert c.world(owner, c.worker(k.running())).wait(WEEK) == []
+def test_a_listener_has_no_limit():
+    assert c.world(c.copy(phase="Listening", lastDuration="1m", done=1), c.worker(k.running())).wait(WEEK) == []
+
+
+@pytest.mark.parametrize(
+    ("annotations", "status", "hours"),
+    [(None, {}, 24), ({"eventwatch/max-duration": "72h"}, {}, 72), (None, {"done": 100, "total": 100}, 24)],
+    ids=["a first run", "by its annotation", "after 100%"],
+)
+def test_a_run_with_no_measure_overruns_at_the_maximum_duration(annotations, status, hours):
+    world = c.world(c.copy(meta={"annotations": annotations}, **status), c.worker(k.running()))
+    assert world.wait(hours * HOUR - 10) == []
+    assert "eventwatch/max-duration" in only(world.wait(20), eventReason="Overrunning")["eventMessage"]
+
+
+def test_an_amount_that_falls_and_rises_again_is_no_progress():
+    world = c.world(c.copy(done=5, total=100), c.worker(k.running()))
+    for done in [0, 5] * 20:
+        world.act({"objects": [k.obj(c.API, "Copy", "a", status={"done": done})]})
+        world.wait(300)
+    assert [each for each in told(world.lines) if not each.startswith("ongoing")] == ["open ProgressFrozen"]
 
 
 def test_a_long_phase_whose_work_has_ended_is_a_stall():

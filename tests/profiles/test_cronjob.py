@@ -121,7 +121,7 @@ def test_a_restart_does_not_forget_that_it_has_failed_every_night(created, writt
     never = cronjob(schedule="0 2 * * *", meta=meta) | {"status": {"lastScheduleTime": k.ago(6 * HOUR)}}
     failure = {"type": "Failed", "status": "True", "lastTransitionTime": k.ago(6 * HOUR - 60)}
     job = k.job("dump-3", owner=never, age=6 * HOUR, conditions=[failure], active=0)
-    assert reasons(Cluster().put(never, job, wait=10)) == ["Overdue"] * overdue
+    assert reasons(Cluster().put(never, job, wait=10)) == ["LastRunFailed"] + ["Overdue"] * overdue
 
 
 def test_an_interval_counts_from_when_the_last_run_began():

@@ -18,7 +18,7 @@ from eventwatch.profiles.catalog import Catalog
 from eventwatch.profiles.schema import PhaseSpec
 from tests.profiles.phase_cases import CASES
 from tests.support import acts
-from tests.support.world import World, catalog
+from tests.support.world import START, World, catalog
 
 WEEK = 7 * 86400
 FIRST_MINUTE = 58  # The cluster's times are cut to whole seconds, so --patience may end a little early.
@@ -141,9 +141,10 @@ def test_an_endless_wait_stays_silent_for_the_reason_that_its_profile_gives(name
 
 
 @pytest.mark.parametrize("name", FIRST_RUNS)
-def test_a_first_run_that_shows_no_progress_stays_silent(name):
+def test_a_first_run_that_shows_no_progress_overruns_after_a_day(name):
     week = held(name)
-    assert week.lines == []
+    assert week.lines[0]["eventReason"] == "Overrunning"
+    assert week.lines[0]["ts"] / 1000 - START == pytest.approx(86400, abs=60)
     assert all(phase.spec.long and not phase.spec.endless for phase in week.phases)
     assert not week.diagnosis.measured
     assert not (week.diagnosis.recurrence and week.diagnosis.recurrence.last_success)

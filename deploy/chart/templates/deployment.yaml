@@ -51,6 +51,9 @@ spec:
             {{- range .Values.copyLabels }}
             - {{ printf "--copy-label=%s" . | quote }}
             {{- end }}
+            {{- with .Values.maxDuration }}
+            - --max-duration={{ . }}
+            {{- end }}
             {{- with .Values.maxAge }}
             - --max-age={{ . }}
             {{- end }}

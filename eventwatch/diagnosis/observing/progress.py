@@ -21,34 +21,38 @@ def _amount(value: Any) -> float | None:
     return amount if math.isfinite(amount) else None
 
 
-def _measure(reading: Reading, spec: Progress, obj: Obj) -> WorkDone | None:
+def _measure(reading: Reading, spec: Progress, obj: Obj, key: str) -> WorkDone | None:
     variables = reading.variables
     given = {"item": variables.get("owner") if obj is reading.owner else obj.plain()}
     if not variables.test(spec.when, given):
         return None
-    sources = (spec.done, spec.total, spec.percent)
-    done, total, percent = (None if source == "" else _amount(variables.value(source, given)) for source in sources)
-    if percent is None and done is not None and total:
-        share: float | None = 100 * done / total
-    else:
-        share = percent
-    # A total that grows is progress too: a backup counts its files before it copies them.
-    marks = tuple(amount for amount in (done, total, percent) if amount is not None)
-    if done is None and percent is None:
+    sources = (spec.done, spec.total, spec.percent, spec.pulse)
+    done, total, percent, pulse = (None if each == "" else _amount(variables.value(each, given)) for each in sources)
+    if done is None and percent is None and pulse is None:
         return None
-    return WorkDone(marks, None if share is None else max(0, min(100, int(share))))
+    share = 100 * done / total if percent is None and done is not None and total else percent
+    # A total that grows is progress too: a backup counts its files before it copies them.
+    measures = {"done": done, "total": total, "percent": percent}
+    amounts = {(key, name): amount for name, amount in measures.items() if amount is not None}
+    return WorkDone(amounts, () if pulse is None else (pulse,), None if share is None else max(0, min(100, int(share))))
 
 
 def work_done(reading: Reading) -> WorkDone | None:
-    own = reading.spec.progress and _measure(reading, reading.spec.progress, reading.owner)
+    phase = reading.result.phase.name if reading.result.phase else ""
+    # Each phase may count afresh. The attempts at one piece of work share a key, so they do not add up.
+    own = reading.spec.progress and _measure(reading, reading.spec.progress, reading.owner, phase)
     below = [
         measured
         for node in reading.result.tree
         if node.obj and not node.gone and node.lookup.progress
-        if (measured := _measure(reading, node.lookup.progress, node.obj))
+        if (measured := _measure(reading, node.lookup.progress, node.obj, node.place.dedup_key))
     ]
     if not below:
         return own or None
     shares = [each.percent for each in below if each.percent is not None]
     percent = own.percent if own and own.percent is not None else sum(shares) // len(shares) if shares else None
-    return WorkDone(tuple(mark for each in (*([own] if own else []), *below) for mark in each.marks), percent)
+    measures = [*([own] if own else []), *below]
+    amounts: dict[tuple[str, str], float] = {}
+    for key, amount in (item for each in measures for item in each.amounts.items()):
+        amounts[key] = max(amount, amounts.get(key, amount))
+    return WorkDone(amounts, tuple(number for each in measures for number in each.pulse), percent)

@@ -1,17 +1,20 @@
 """A recurring owner's schedule, and how its earlier runs went."""
 
 import contextlib
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
 from eventwatch.diagnosis.observation import Recurrence, Related, ScheduledRun
 from eventwatch.diagnosis.observing.reading import Reading
-from eventwatch.model.evidence import Misconfiguration
+from eventwatch.model.evidence import Misconfiguration, Outcome
 from eventwatch.model.objects import LOCAL, Custom
-from eventwatch.model.times import parse_duration, parse_time
+from eventwatch.model.timeouts import SETTLE
+from eventwatch.model.times import format_time, parse_duration, parse_time
 from eventwatch.model.timetable import timetable
+from eventwatch.profiles.schema import Schedule
 
-MAX_AGE = "eventwatch/max-age"
+MAX_AGE, MAX_DURATION = "eventwatch/max-age", "eventwatch/max-duration"
 _FEWEST_RUNS = 5
 """Runs are looked at in the order of their creation, which a restore from a backup upsets."""
 
@@ -25,29 +28,53 @@ def recurrence(reading: Reading) -> Recurrence:
     result = Recurrence(
         last_success,
         _duration(reading) or duration,
-        next((run.outcome for run in runs if run.outcome), "succeeded" if last_success else None),
+        _last_outcome(runs, last_success),
         variables.test(spec.paused),
         variables.test(spec.requested),
-        _max_age(reading),
+        annotated(reading, MAX_AGE, reading.settings.max_age),
         unchanged_since=_unchanged_since(reading),
         runs=runs,
+        max_duration=reading.result.max_duration,
     )
-    if not spec.schedule:
-        return result
-    text = variables.text(spec.schedule.cron).strip()
-    last = max(variables.time(spec.schedule.last) or 0, runs[0].start if runs else 0) or None
-    result = result._replace(
-        next_run=variables.time(spec.schedule.next), last_begun=last, kept_by=variables.text(spec.schedule.kept_by)
+    return _with_schedule(reading, spec.schedule, result) if spec.schedule else result
+
+
+def _last_outcome(runs: Sequence[ScheduledRun], last_success: float | None) -> Outcome | None:
+    """The owner may know of a later success than the runs that it has kept."""
+    newest = next((run for run in runs if run.outcome), None)
+    # A success whose run is kept, and began earlier, has only ended later.
+    is_unkept = last_success and not any(
+        run.outcome == "succeeded" and (run.end or run.start) >= last_success for run in runs
     )
-    if not text:
+    if last_success and is_unkept and (not newest or last_success > (newest.end or newest.start)):
+        return "succeeded"
+    return newest.outcome if newest else None
+
+
+def _with_schedule(reading: Reading, schedule: Schedule, result: Recurrence) -> Recurrence:
+    variables, runs = reading.variables, result.runs
+    next_run, last = variables.time(schedule.next), variables.time(schedule.last)
+    last_begun = max(last or 0, runs[0].start if runs else 0) or None
+    result = result._replace(next_run=next_run, last_begun=last_begun, kept_by=variables.text(schedule.kept_by))
+    began = variables.time(schedule.last_run)
+    if began and began > (result.last_success or 0) and not any(run.start >= began - SETTLE for run in runs):
+        # An owner that records every success has none for this run. Of another's, nothing is known.
+        if reading.spec.last_success != "":
+            result = result._replace(unkept_run=began, last_outcome="failed")
+        else:
+            gone = variables.text(schedule.gone) or "has been deleted"
+            doubt = f"Its last run, of {format_time(began)}, {gone}, so its outcome is not known."
+            result = result._replace(unkept_run=began, last_outcome=None, doubt=doubt)
+    if not (text := variables.text(schedule.cron).strip()):
         return result
     try:
-        times = timetable(text, variables.text(spec.schedule.time_zone))
+        times = timetable(text, variables.text(schedule.time_zone), seconds_first=schedule.seconds_first)
     except ValueError as error:
-        _unreadable(reading, "ScheduleUnreadable", f"eventwatch cannot read the schedule {text!r}: {error}.")
-        return result
-    known = result.next_run or variables.time(spec.schedule.last)
-    return result._replace(schedule=text, timetable=times.aligned_with(known) if known else times)
+        message = f"eventwatch cannot read the schedule {text!r}: {error}."
+        _unreadable(reading, "ScheduleUnreadable", message)
+        return result if next_run else result._replace(doubt=f"{message} It cannot tell when a run is overdue.")
+    known = [*filter(None, (next_run, last)), *(run.start for run in runs[:_FEWEST_RUNS])]
+    return result._replace(schedule=text, timetable=times.fitted_to(known))
 
 
 def _runs(reading: Reading) -> Iterator[ScheduledRun]:
@@ -67,7 +94,7 @@ def _runs(reading: Reading) -> Iterator[ScheduledRun]:
         run = its.result
         if (run.state != "idle" and not (run.state == "failed" and ended and succeeded)) or not ended:
             reading.result.related.append(Related("run", obj, profile))
-        succeeded, ended = succeeded or run.outcome == "succeeded", ended or bool(run.outcome)
+        succeeded, ended = succeeded or run.outcome == "succeeded", ended or run.outcome not in (None, "canceled")
         yield ScheduledRun(obj.ref(LOCAL), obj.metadata.uid, run.began or 0, run.end, run.outcome)
 
 
@@ -87,13 +114,16 @@ def _duration(reading: Reading) -> float | None:
     return None
 
 
-def _max_age(reading: Reading) -> float | None:
-    text = reading.owner.metadata.annotations.get(MAX_AGE)
+def annotated(reading: Reading, key: str, default: float | None = None) -> float | None:
+    """The duration in one of the owner's annotations. 0 sets no limit."""
+    if (text := reading.owner.metadata.annotations.get(key)) is None:
+        return default
     try:
-        return reading.settings.max_age if text is None else parse_duration(text.strip()) or None
+        return parse_duration(text.strip()) or math.inf
     except ValueError as error:
-        _unreadable(reading, "MaxAgeUnreadable", f"Annotation {MAX_AGE}: {error}.")
-        return reading.settings.max_age
+        reason = "MaxAgeUnreadable" if key == MAX_AGE else "MaxDurationUnreadable"
+        _unreadable(reading, reason, f"Annotation {key}: {error}.")
+        return default
 
 
 def _unreadable(reading: Reading, reason: str, message: str) -> None:

@@ -58,7 +58,8 @@ def _phase(reading: Reading) -> Iterator[str]:
 def _progress(reading: Reading) -> Iterator[str]:
     spec, result = reading.spec, reading.result
     if result.progress:
-        yield f"Its progress is the change in {listing([f'{mark:.15g}' for mark in result.progress.marks])}."
+        numbers = (*result.progress.amounts.values(), *result.progress.pulse)
+        yield f"Its progress is the change in {listing([f'{number:.15g}' for number in numbers])}."
     elif result.state == "active" and (spec.progress or any(lookup.progress for lookup in spec.objects.values())):
         yield "It shows no progress: no `progress` gives a number now."
 
@@ -84,7 +85,7 @@ def _lookup(reading: Reading, name: str) -> str:
     if asked:
         return clean(f"asked for {asked}; could not be read")
     if name in reading.spec.operator and not reading.result.request.stalled:
-        return "not needed until the operation stalls, or fails with no better cause"
+        return "not needed until a run is under way, or late"
     if reading.result.errors or reading.result.unreadable_sources:
         return "not needed, or an expression that it rests on could not be worked out"
     return "not needed now"

@@ -11,7 +11,7 @@ from eventwatch.diagnosis.observation import AwaitedObject, Observation
 from eventwatch.diagnosis.state import OwnersFinding
 from eventwatch.diagnosis.tracking.waits import Waits
 from eventwatch.kinds.rules import NODE
-from eventwatch.model.evidence import FailedAttempt, Finding, Rank, Stall
+from eventwatch.model.evidence import LAST_RUN_FAILED, FailedAttempt, Finding, Rank, Stall
 from eventwatch.model.objects import Ref
 from eventwatch.model.text import substance
 
@@ -65,16 +65,17 @@ class Causes:
         """All of them, causes first, each with its `root_cause` and `cause_id`."""
         roots = {finding.id: [finding, *self.chain(finding)][-1] for finding in self._ranked}
         ids = _cause_ids([finding for finding in self._ranked if roots[finding.id] is finding], observation)
-        linked = [
-            replace(finding, root_cause=root is finding, cause_id=ids.get(root.id) or root.cause_id or cause_id(root))
-            for finding, root in zip(self._ranked, roots.values(), strict=True)
-        ]
+        linked = []
+        for finding, root in zip(self._ranked, roots.values(), strict=True):
+            # One that comes with a cause's id follows from a finding of another owner's.
+            shared = root.cause_id or ids.get(root.id) or cause_id(root)
+            linked.append(replace(finding, root_cause=root is finding and not finding.cause_id, cause_id=shared))
         return sorted(linked, key=lambda finding: (not finding.root_cause, finding.place.skipped))
 
     def _candidates(self, finding: Finding) -> Iterator[Finding]:
         """What lies on its path and says more than it does, the nearest first."""
         place, evidence, rank = finding.place, finding.evidence, finding.evidence.rank
-        if rank is Rank.CHECK:
+        if rank is Rank.CHECK or evidence.reason == LAST_RUN_FAILED:
             return
         same_work = self._by_key[_key(finding)][:_MOST_COMPARED]
         if place.is_awaited:
@@ -159,6 +160,8 @@ def _may_cause(cause: Finding, finding: Finding) -> bool:
     one, other = cause.place, finding.place
     if one.completion_index and other.completion_index and one.completion_index != other.completion_index:
         return False
+    if cause.evidence.reason == LAST_RUN_FAILED:
+        return False  # What follows from that run is linked to its cause.
     return one.part == other.part != "" or not (one.skipped or (one.part and other.part))
 
 

@@ -51,6 +51,11 @@ class TrackContext(NamedTuple):
         return [peer for uid in uids if (peer := self.peers.get(uid))]
 
     @property
+    def is_measured(self) -> bool:
+        """It, or an owner below it, shows how much work is done, and has some left."""
+        return self.observation.shows_progress or any(peer.measured for peer in self.related("child"))
+
+    @property
     def awaits_peers(self) -> bool:
         """The diagnosis of an owner that might explain this one is still to come."""
         uids = (each.obj.metadata.uid for each in self.observation.related if each.role != "schedule")

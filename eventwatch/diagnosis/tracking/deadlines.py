@@ -25,11 +25,15 @@ class Missed(Enum):
     """The work has ended, and the phase has not."""
     PHASE_END = auto()
     PROGRESS = auto()
-    RUN_END = auto()
+    USUAL_END = auto()
+    """The run has not ended in the time that its last one suggests."""
+    LATEST_END = auto()
 
     @property
     def reason(self) -> str:
-        return {Missed.PROGRESS: FROZEN, Missed.RUN_END: OVERRUNNING}.get(self, STALLED)
+        return {Missed.PROGRESS: FROZEN, Missed.USUAL_END: OVERRUNNING, Missed.LATEST_END: OVERRUNNING}.get(
+            self, STALLED
+        )
 
 
 class Deadline(NamedTuple):
@@ -47,6 +51,12 @@ def sources(context: TrackContext) -> tuple[object, ...]:
 def usual_duration(context: TrackContext) -> float | None:
     recurrences = [context.observation.recurrence, *(peer.recurrence for peer in context.related("schedule"))]
     return next((each.last_duration for each in recurrences if each and each.last_duration), None)
+
+
+def annotated_limit(context: TrackContext) -> float | None:
+    """The owner's own, or its schedule's."""
+    schedules = (peer.recurrence.max_duration for peer in context.related("schedule") if peer.recurrence)
+    return next(filter(None, (context.observation.max_duration, *schedules)), None)
 
 
 class Deadlines:
@@ -112,7 +122,8 @@ class Deadlines:
         at_start_up = None if self._context.history.caches_synced else self._phase.since
         for node in walk(self._observation.tree):
             key, sources = node.place.uid or node.place.dedup_key, node.place.sources
-            idle_since = timers.since_held(Timer(TimerKind.NOT_WORKING, key), waits.is_working(node), sources)
+            is_working = waits.is_working(node) or node.health.level is Level.WORKING
+            idle_since = timers.since_held(Timer(TimerKind.NOT_WORKING, key), is_working, sources)
             changed = max((need.health.since or 0 for need in node.needs), default=0)
             if node in blockers:
                 stated = node.health.work_ended or (node.health.since if node.health.level is Level.WAITING else None)
@@ -148,11 +159,11 @@ class Deadlines:
             yield Deadline(Missed.NEXT_STEP, since, since + self.limit, tuple(node for node in work if not node.gone))
 
     def _frozen(self) -> Iterator[Deadline]:
-        context, progress = self._context, self._observation.progress
+        context = self._context
         # A long phase that turns short at its time limit has not recovered by that.
-        if progress and (self._spec.long or self._is_open(FROZEN)) and not self._phase.endless:
+        if self._observation.shows_progress and (self._spec.long or self._is_open(FROZEN)) and not self._phase.endless:
             # The cluster does not say when an amount last changed, so this counts only from when eventwatch saw it.
-            seen = self._timers.since(Timer(TimerKind.NO_PROGRESS, progress.marks), self._sources)
+            seen = self._timers.since(Timer(TimerKind.MEASURED), self._sources)
             since = max(seen, self._phase.seen, self._unexplained, self._moved_at, self._last_work)
             limit = max(context.settings.limits.long, parse_duration(self._spec.frozen_after or "0s"))
             yield Deadline(Missed.PROGRESS, since, max(since + limit, self._next_completion()))
@@ -169,9 +180,15 @@ class Deadlines:
         context, observation = self._context, self._observation
         paused = self._phase.endless or self.queued or bool(observation.recurrence and observation.recurrence.paused)
         since = max(context.began, self._unexplained, self._since_held(TimerKind.RUNNING, paused), self._worker_start())
-        measured = observation.progress or any(peer.measured for peer in context.related("child"))
-        if (usual := usual_duration(context)) and not measured:
-            yield Deadline(Missed.RUN_END, since, since + max(OVERRUN_FACTOR * usual, context.settings.limits.long))
+        if context.is_measured:
+            return
+        since, limit = max(since, self._moved_at), annotated_limit(context)
+        if (usual := usual_duration(context)) and not limit:
+            yield Deadline(Missed.USUAL_END, since, since + max(OVERRUN_FACTOR * usual, context.settings.limits.long))
+        else:
+            # An owner that was restored with its status has not run here for as long as that says.
+            since = max(since, self._phase.since, observation.created or 0)
+            yield Deadline(Missed.LATEST_END, since, since + (limit or context.settings.max_duration))
 
     def _worker_start(self) -> float:
         """When the work began that was running at start-up. Before that, the run may have been paused or held up."""

@@ -39,7 +39,8 @@ def described(observation: Observation, phase: Phase | None, before: Operation |
     outcome = observation.outcome
     if profile.spec.recurring and outcome in (None, "succeeded"):
         # A recurring owner is idle before its first run too.
-        outcome = (recurrence.last_outcome if recurrence else None) or (before.outcome if before else None)
+        is_known = recurrence and (recurrence.last_outcome or recurrence.unkept_run)
+        outcome = recurrence.last_outcome if recurrence and is_known else before.outcome if before else None
     return Operation(
         owner.ref,
         owner.uid,
@@ -66,7 +67,7 @@ def concluded_as(
         )
         now = observation.request.now
         is_recent = (observation.end or observation.began or now) >= now - settings.lookback
-        return observation.outcome if was_seen or is_recent else None
+        return observation.outcome if was_seen or is_recent or (spec.recurring and not observation.parent) else None
     if before.state is OperationState.UNKNOWN or spec.runs:
         return None
     if spec.last_success != "":

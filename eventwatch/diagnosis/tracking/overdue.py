@@ -48,8 +48,8 @@ def overdue(
     last = "No success of it is on record."
     if success := recurrence.last_success:
         last = f"It last succeeded {format_duration(context.now - success)} ago, at {format_time(success)}."
-    running = _running(context)
-    message = " ".join(filter(None, [missed.words, last, _kept_by(context, recurrence, running)]))
+    running, last = _running(context), recurrence.doubt or last
+    message = " ".join(filter(None, [missed.words, last, _kept_by(context, recurrence, running, missed)]))
     stall, owner = Stall("Overdue", message, since=missed.since, dedup_key="schedule"), context.observation.owner
     # Its id has no run in it: it lasts through runs that do not succeed.
     finding = make_finding(identify(owner.uid, None, stall, owner), stall, replace(owner, sources=_SOURCES))
@@ -58,6 +58,11 @@ def overdue(
 
 def _running(context: TrackContext) -> list[Diagnosis]:
     return [run for run in context.related("run") if run.state is OperationState.ACTIVE]
+
+
+def _may_have_succeeded(recurrence: Recurrence) -> float | None:
+    """The latest time at which it may have: a run that is gone is not known to have failed."""
+    return (recurrence.unkept_run if not recurrence.last_outcome else None) or recurrence.last_success
 
 
 def _named(recurrence: Recurrence) -> str:
@@ -78,14 +83,14 @@ def _not_begun(context: TrackContext, recurrence: Recurrence, in_force: float) -
     # A run that took longer than the period has held the next one back, which is late only from its end.
     due_at = max(time, in_force, success, *(run.end or 0 for run in recurrence.runs)) + context.settings.stall_after
     late = format_duration(max(0, context.now - time))
-    words = f"The run that its {_named(recurrence)} called for at {format_time(time)}, {late} ago, has not begun."
+    words = f"The run that its {_named(recurrence)} called for by {format_time(time)}, {late} ago, has not begun."
     return ScheduleDeadline(time, due_at, words, is_a_start=True)
 
 
 def _no_success(
     context: TrackContext, recurrence: Recurrence, in_force: float, oldest_run: float | None
 ) -> ScheduleDeadline | None:
-    timetable, base = recurrence.timetable, recurrence.last_success or oldest_run
+    timetable, base = recurrence.timetable, _may_have_succeeded(recurrence) or oldest_run
     first = timetable and base and timetable.after(max(base, in_force))
     if not (second := timetable and first and timetable.after(first)):
         return None
@@ -132,7 +137,7 @@ def _follows_lost_runs(recurrence: Recurrence, run: Diagnosis, in_force: float) 
 
 
 def _too_old(context: TrackContext, recurrence: Recurrence) -> ScheduleDeadline | None:
-    success, limit = recurrence.last_success, recurrence.max_age
+    success, limit = _may_have_succeeded(recurrence), recurrence.max_age
     # Work that is endless and that nobody has asked to finish, such as a daemon's, has no success to wait for.
     held = context.phase and context.phase.endless and (recurrence.paused or recurrence.requested)
     first_run = not success and context.observation.state == "active" and not held
@@ -143,7 +148,7 @@ def _too_old(context: TrackContext, recurrence: Recurrence) -> ScheduleDeadline 
     return ScheduleDeadline(since + limit, since + limit, words)
 
 
-def _kept_by(context: TrackContext, recurrence: Recurrence, running: list[Diagnosis]) -> str:
+def _kept_by(context: TrackContext, recurrence: Recurrence, running: list[Diagnosis], missed: ScheduleDeadline) -> str:
     if recurrence.paused:
         return "It is paused."
     if running:
@@ -157,6 +162,7 @@ def _kept_by(context: TrackContext, recurrence: Recurrence, running: list[Diagno
         )
     if recurrence.kept_by:
         return recurrence.kept_by
-    if recurrence.last_outcome not in (None, "succeeded"):
-        return f"Its last run, {recurrence.runs[0].ref}, ended as {recurrence.last_outcome}."
-    return context.observation.advice if recurrence.schedule or recurrence.next_run else ""
+    if recurrence.last_outcome not in (None, "succeeded") and not missed.is_a_start:
+        named = "" if recurrence.unkept_run else f", {recurrence.runs[0].ref},"
+        return f"Its last run{named} ended as {recurrence.last_outcome}."
+    return context.observation.advice if missed.is_a_start else ""

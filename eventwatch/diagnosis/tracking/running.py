@@ -8,6 +8,7 @@ from eventwatch.diagnosis.tracking import operators, stalls
 from eventwatch.diagnosis.tracking.causes import Causes, first_cause
 from eventwatch.diagnosis.tracking.context import Step, TrackContext
 from eventwatch.diagnosis.tracking.endings import ending
+from eventwatch.diagnosis.tracking.last_run import last_run_failed
 from eventwatch.diagnosis.tracking.lifecycle import Holds, Origin, Over, TrackedFinding, Unsure, advance
 from eventwatch.diagnosis.tracking.reporting import opening_times
 from eventwatch.diagnosis.tracking.weighing import Weighed
@@ -47,12 +48,14 @@ def step(context: TrackContext, weighed: Weighed) -> Step:
         signals |= {holds.finding.id: holds._replace(due_at=math.inf) for holds in held}
     elif unexplained:
         signals |= operators.causes_of_stall(context, [holds.finding for holds in unexplained])
+    signals |= last_run_failed(context)
     tracked |= {id_: advance(before.get(id_), signal, now) for id_, signal in signals.items()}
     for id_ in [id_ for id_ in before if id_ not in tracked]:
         old = before[id_]
         signal = Unsure() if looking and old.origin is Origin.OPERATOR else without_evidence(old)
-        if old.origin is Origin.STALL and found.holding and isinstance(signal, Over):
-            # A stall that gives way to another has not recovered.
+        is_paused = old.origin is Origin.SCHEDULE and observation.recurrence and observation.recurrence.paused
+        if (is_paused or (old.origin is Origin.STALL and found.holding)) and isinstance(signal, Over):
+            # A stall that gives way to another has not recovered, nor has a schedule that is paused.
             signal = Over("movedOn", rests_on_absence=not context.phase_changed)
         tracked[id_] = advance(old, signal, now)
 

@@ -9,7 +9,15 @@ from eventwatch.diagnosis.identity import make_finding
 from eventwatch.diagnosis.observation import AwaitedObject, walk
 from eventwatch.diagnosis.state import OperationState, OwnersFinding
 from eventwatch.diagnosis.tracking.context import TrackContext
-from eventwatch.diagnosis.tracking.deadlines import STALLED, Deadline, Deadlines, Missed, sources, usual_duration
+from eventwatch.diagnosis.tracking.deadlines import (
+    STALLED,
+    Deadline,
+    Deadlines,
+    Missed,
+    annotated_limit,
+    sources,
+    usual_duration,
+)
 from eventwatch.diagnosis.tracking.lifecycle import Holds, Origin
 from eventwatch.diagnosis.tracking.overdue import overdue, schedule_deadlines
 from eventwatch.kinds.rules import POD
@@ -50,9 +58,10 @@ def find(context: TrackContext, notes: Sequence[Note], *, explained: bool) -> St
     found = Stalls({}, {}, [], [], sure_at <= now and _has_seen_all(context), observation.log_hint)
     if observation.state == "active" and phase and observation.phase:
         is_open = any(t.is_open and t.origin is Origin.STALL for t in context.history.findings.values())
-        deadlines = Deadlines(context, phase, observation.phase, explained=explained and not is_open)
         ahead = (peer for peer in context.related("ahead") if peer.state is OperationState.ACTIVE and peer.cause)
-        if not deadlines.queued and (stuck := next(ahead, None)):
+        stuck = next(ahead, None)
+        deadlines = Deadlines(context, phase, observation.phase, explained=bool(stuck) or (explained and not is_open))
+        if stuck and not deadlines.queued:
             found.deadlines.append(due_at := phase.since + min(deadlines.limit, context.timing.patience))
             words = f"It is queued behind {stuck.operation.owner}, which is stuck."
             if due_at <= now:
@@ -111,10 +120,22 @@ def _missed(context: TrackContext, missed: Missed, since: float, nodes: list[Awa
     if missed is Missed.PROGRESS:
         percent = observation.progress.percent if observation.progress else None
         amount = "the same" if percent is None else f"at {percent}%"
+        if (
+            observation.progress
+            and (best := context.history.work_done)
+            and any(done < best.amounts.get(key, done) for key, done in observation.progress.amounts.items())
+        ):
+            amount = "below what an earlier attempt had reached"
         message = f"Progress has stayed {amount} for {lasted} in phase {context.phase.name}."
-    elif missed is Missed.RUN_END:
+    elif missed is Missed.USUAL_END:
         usual = format_duration(usual_duration(context) or 0)
         message = f"This run has lasted {lasted}, with no progress to show. The last successful one took {usual}."
+    elif missed is Missed.LATEST_END:
+        limit = format_duration(annotated_limit(context) or context.settings.max_duration)
+        message = (
+            f"This run has lasted {lasted}, with no progress to show, and the limit is {limit}. "
+            "If it needs longer, set its annotation eventwatch/max-duration."
+        )
     else:
         return _stalled(context, since, _waits_on(context, nodes), nodes)
     pods = [node for node in walk(observation.tree) if node.place.ref.kind == POD and not node.gone]

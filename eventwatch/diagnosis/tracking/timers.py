@@ -19,8 +19,8 @@ class TimerKind(Enum):
     """Nobody has been at work on an object."""
     UNEXPLAINED = auto()
     """No finding, queue or working link has explained the wait."""
-    NO_PROGRESS = auto()
-    """The amount of work done has been the same."""
+    MEASURED = auto()
+    """It has shown how much work is done."""
     RUNNING = auto()
     """The run has been neither paused nor queued."""
     SCHEDULED = auto()

@@ -46,6 +46,7 @@ owners:
       when: copying.size() > 0 && (copiers.size() == 0 || phasesOf(copiers).exists(p, p != 'Succeeded'))
       done: forkliftProgress(owner, 'completed')
       total: forkliftProgress(owner, 'total')
+      pulse: "vms.exists(v, has(v.warm)) ? forkliftProgress(owner, 'completed') : 0"  # each precopy counts from zero
 
     parts:
       noun: VM

@@ -75,6 +75,10 @@ owners:
       cron: ${owner.spec.schedule or ''}
       timeZone: ${owner.spec.timeZone or ''}
       last: owner.status.lastScheduleTime or ''
+      # A Job that is deleted as it ends may be gone before the controller has counted its success.
+      lastRun: >-
+        has(owner.status.active) || (owner.spec.jobTemplate.spec.ttlSecondsAfterFinished or 1) < 1
+          ? '' : (owner.status.lastScheduleTime or '')
       keptBy: >-
         ${!has(owner.status.active) ? ''
         : policy == 'Forbid' ? 'With concurrencyPolicy Forbid, no Job starts while another runs.'
@@ -84,7 +88,6 @@ owners:
       claims: "protects == '' ? [owner.metadata.namespace + '/'] : protects.split(',')"
       backup: protects != ''
       copied: true
-      lastRun: "has(owner.status.active) ? '' : (owner.status.lastScheduleTime or '')"
     objects:
       jobs: {kind: Job, ownedBy: owner}  # also those of `kubectl create job --from`
     phases:

@@ -445,11 +445,12 @@ owners:
       skips: ${veleroSkips(template, item)}
       reads: [pods, volume, namespace]
       backup: true
-      lastRun: status.lastBackup or ''
     operator: [server, helmServer, deployment]
     schedule:
       cron: "${step == 'FailedValidation' ? '' : (spec.schedule or '')}"
       last: newest([(status.lastBackup or ''), (status.lastSkipped or '')])
+      lastRun: status.lastBackup or ''
+      gone: has expired (its ttl is ${template.ttl or "Velero's default"}) or has been deleted
     objects:
       backups: {kind: Backup, labels: {velero.io/schedule-name: "${name}"}}
       location:

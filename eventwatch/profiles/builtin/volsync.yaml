@@ -254,6 +254,13 @@ owners:
       - reason: SrcPVCTimeoutWaitingForCopyTrigger
         when: triggerTimeout && phase == 'WaitingForCopyTrigger'
         message: ${moverLog.trim()}. Give its annotation volsync.backube/copy-trigger a new value.
+      - reason: ScheduleOverridden
+        type: check
+        idle: true
+        when: trigger.overridden && !trigger.pending && !external
+        since: status.lastSyncTime or ''
+        patience: default  # a script that has set the trigger removes it when the sync has ended
+        message: Its manual trigger has been served, and keeps its schedule turned off. Remove spec.trigger.manual.
       - reason: PeerNotConnected
         forEach: status.syncthing.peers or []
         when: phase == 'Syncing' && !(each.connected or false)

@@ -150,7 +150,7 @@ def rightly_long():
 @pytest.mark.parametrize(("phase", "objects"), list(rightly_long()), ids=lambda value: str(value)[:20])
 def test_what_is_rightly_long_is_no_stall(phase, objects):
     stale = [k.event(objects[0], "PersistentVolumeClaimNotBound", first=900, last=5)]
-    world = v.cluster(*objects, events=stale, patience=1, stall_after=2)
+    world = v.cluster(*objects, events=stale, patience=1, stall_after=2, max_duration=30 * 86400)
     world.wait(k.HOURS)
     assert (world.diagnosis("db").operation.phase.name, world.lines) == (phase, [])
 

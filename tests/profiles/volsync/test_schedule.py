@@ -38,8 +38,8 @@ def test_an_operator_that_does_not_run_is_the_cause(operator, reason, status):
 def test_a_manual_trigger_that_is_left_beside_the_schedule_is_named_with_its_cure():
     status = v.not_syncing("WaitingForManual", lastManualSync="once", lastSyncTime=k.ago(0))
     world = v.cluster(v.source(status=status, spec={"trigger": HOURLY["trigger"] | {"manual": "once"}}))
-    assert world.lines + world.wait(3600) == []
-    assert finding(world.wait(700), "Overdue")["eventMessage"].endswith("remove spec.trigger.manual.")
+    assert world.lines + world.wait(55) == []
+    assert finding(world.wait(10), "ScheduleOverridden")["eventMessage"].endswith("Remove spec.trigger.manual.")
 
 
 @pytest.mark.parametrize(("manual", "requested"), [("one", False), ("two", True)])

@@ -16,9 +16,9 @@ def world(*objects, events=(), **options):
     return result
 
 
-def copy(name="a", phase="Copying", age=0, *, owner=None, spec=None, **status):
+def copy(name="a", phase="Copying", age=0, *, owner=None, spec=None, meta=None, **status):
     status = {"phase": phase, "start": k.ago(age), "since": k.ago(age)} | status
-    return k.obj(API, "Copy", name, owner=owner, spec=spec or {}, status=status)
+    return k.obj(API, "Copy", name, owner=owner, meta=meta, spec=spec or {}, status=status)
 
 
 def ended(name, phase, age, took=60, **more):
