@@ -465,7 +465,7 @@ owners:
       state: ${each.state}
       start: each.start
       end: each.end
-    progress: {done: copied.mark or '', percent: copied.percent or ''}
+    progress: {pulse: copied.mark or '', percent: copied.percent or ''}
     operator: [controller, controllerDeployment]
     start: owner.status.startTimestamp or ''
     end: "newest((failure.size() > 0 ? failure : conditionsOf(owner)).map(c, c.lastTransitionTime))"
