@@ -97,6 +97,7 @@ def explain(
         from eventwatch.explain.files import read
         from eventwatch.explain.kinds_in_files import may_matter
         from eventwatch.explain.offline import survey_files
+        from eventwatch.explain.recorded_pace import add_paces
     else:
         asking.import_aiohttp()
         from eventwatch.explain.survey import survey
@@ -105,9 +106,10 @@ def explain(
     question = Question(kind, name, namespaces, labels, upward=True)
     with asking.looking(settings):
         if paths:
-            found = survey_files(
-                question, read(paths, now, settings.catalog, may_matter(kind, settings.catalog)), settings
-            )
+            files = read(paths, now, settings.catalog, may_matter(kind, settings.catalog))
+            found = survey_files(question, files, settings)
+            if files.recorded:
+                add_paces(found, paths[0], settings)
         elif watch:
             from eventwatch.explain.watch import watch as keep_current
 

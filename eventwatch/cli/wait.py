@@ -3,7 +3,7 @@
 import math
 import os
 import sys
-from typing import Annotated
+from typing import Annotated, Literal
 
 from eventwatch.cli import options
 from eventwatch.cli.command import argument
@@ -20,6 +20,7 @@ def wait(
     ] = None,
     timeout: Annotated[str | None, flag("timeout", "Give up after this long.", metavar="DURATION")] = None,
     fail_fast: Annotated[bool, flag("fail-fast", "Exit with 1 as soon as one of them has a finding.")] = False,
+    output: Annotated[Literal["tree", "json"], flag("output", "The form of the answer at the end.", "-o")] = "tree",
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
     remote: options.Remotes = None,
@@ -44,6 +45,7 @@ def wait(
 
     from eventwatch.diagnosis.settings import Settings
     from eventwatch.explain.answer import Question
+    from eventwatch.explain.document import document
     from eventwatch.explain.screen import rendered
     from eventwatch.report.diagnostics import log, start_diagnostics
     from eventwatch.report.lines import Printer
@@ -65,7 +67,11 @@ def wait(
     for message in settings.catalog.displaced:
         log.warning(message)
     try:
-        code, survey = run_loop(wait_for(questions, reach, settings, show, limit=limit, fail_fast=fail_fast))
+        code, survey = run_loop(
+            wait_for(
+                questions, reach, settings, show, limit=limit, fail_fast=fail_fast, with_successes=output == "json"
+            )
+        )
     except UserError:
         raise
     except Exception as error:
@@ -73,7 +79,9 @@ def wait(
         raise UserError(f"cannot look; this is a bug in eventwatch: {error!r}") from None
     finally:
         stderr.flush(2)
-    if code:
+    if output == "json":
+        print_answer(document(survey, exitCode=int(code)))
+    elif code:
         print_answer(rendered(survey, named=True))
     sys.exit(code)
 

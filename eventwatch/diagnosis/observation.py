@@ -124,6 +124,10 @@ class Part(NamedTuple):
     step: str
     start: float | None
     end: float | None
+    doing: str = ""
+    """A word for it while it runs, such as `copying`."""
+    percent: float | None = None
+    """Of the step that it is in."""
 
 
 class ObservedPhase(NamedTuple):
@@ -142,7 +146,11 @@ class WorkDone(NamedTuple):
     """By the piece of work and the measure. The work has moved when one is higher than it has ever been."""
     pulse: tuple[float, ...]
     """Numbers of which any change shows that the work is alive."""
-    percent: int | None
+    exact_percent: float | None
+
+    @property
+    def percent(self) -> int | None:
+        return None if self.exact_percent is None else int(self.exact_percent)
 
 
 class ScheduledRun(NamedTuple):

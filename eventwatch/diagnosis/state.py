@@ -106,6 +106,8 @@ class Diagnosis(msgspec.Struct, frozen=True, kw_only=True):
     """When its work, or any below it, was last seen to move."""
     measured: bool = False
     """It, or an owner below it, shows how much work is done."""
+    percent: float | None = None
+    """Not rounded, unlike the operation's, so that a slow rate shows."""
     recurrence: Recurrence | None = None
     end: float | None = None
     checks: list[Finding] = []

@@ -195,6 +195,7 @@ def _diagnosis(
         cause=step.cause if step.cause and (step.findings or step.cause.owner != observation.owner.ref) else None,
         moved_at=context.moved_at,
         measured=context.is_measured,
+        percent=observation.progress.exact_percent if observation.progress else None,
         recurrence=observation.recurrence,
         end=observation.end,
         checks=[holds.finding for holds in checks],

@@ -14,6 +14,7 @@ from eventwatch.explain.explanation import Explanation, explanation_of
 from eventwatch.explain.holders import holders_outside
 from eventwatch.explain.namespace_data import last_runs, lies_outside, narrowed
 from eventwatch.explain.owners import Owner
+from eventwatch.explain.pace import Paces
 from eventwatch.kinds.rules import named
 from eventwatch.model.objects import Custom, Kind
 from eventwatch.model.selectors import Selector
@@ -57,6 +58,10 @@ class Survey:
     """Each reason why the answer may lack something."""
     above: frozenset[str] = frozenset()
     """The uids of the operations that are shown because they await the object that was named."""
+
+    def set_paces(self, paces: Paces) -> None:
+        for member in (member for each in self.explanations for member in each.family()):
+            member.paces = paces.of(member.diagnosis.operation.uid, self.now)
 
     @property
     def where(self) -> str:

@@ -9,8 +9,10 @@ from rich.text import Text
 
 from eventwatch.diagnosis.state import Operation
 from eventwatch.explain.explanation import Explanation
+from eventwatch.explain.parts import Parts
 from eventwatch.explain.words import indented, message_of, one_line, shortened
 from eventwatch.model.evidence import Finding
+from eventwatch.model.text import counted, in_prose, plural
 
 _MOST_SHOWN = 10
 _LONGEST_HEADLINE = 90
@@ -20,20 +22,25 @@ class SharedCause(NamedTuple):
     finding: Finding
     """The one that states it."""
     operations: list[Operation]
+    parts: dict[str, str]
+    """The names of the parts that suffer from it, each with its noun."""
 
 
 def shared_causes(explanations: Iterable[Explanation]) -> list[SharedCause]:
     """The one that holds up most comes first."""
     speakers: dict[str, Finding] = {}
     held: dict[str, dict[str, Operation]] = {}
+    named: dict[str, dict[str, str]] = {}
     for explanation in explanations:
-        operation = explanation.diagnosis.operation
+        operation, parts = explanation.diagnosis.operation, Parts(explanation)
         for _, finding in explanation.causes():
             id_ = finding.cause_id or finding.id
             if id_ not in speakers or (finding.root_cause and not speakers[id_].root_cause):
                 speakers[id_] = finding
-            held.setdefault(id_, {})[operation.uid] = operation
-    causes = (SharedCause(speakers[id_], list(operations.values())) for id_, operations in held.items())
+            if operation.uid not in held.setdefault(id_, {}):
+                held[id_][operation.uid] = operation
+                named.setdefault(id_, {}).update(dict.fromkeys(parts.with_cause_of(finding), parts.noun))
+    causes = (SharedCause(speakers[id_], list(operations.values()), named[id_]) for id_, operations in held.items())
     return sorted(causes, key=lambda cause: -len(cause.operations))
 
 
@@ -44,12 +51,15 @@ def quoted(causes: list[SharedCause]) -> set[str]:
 
 def summary(causes: list[SharedCause], room: int) -> Iterator[RenderableType]:
     """`room` is for each cause's message."""
-    yield Text(_counted(len(causes), "cause") + ":", "bold")
+    yield Text(counted(len(causes), "cause") + ":", "bold")
     for cause in causes[:_MOST_SHOWN]:
         namespaces = {operation.owner.namespace for operation in cause.operations}
-        where = _counted(len(namespaces), "namespace") if len(namespaces) > 1 else "".join(namespaces)
-        count = f": {_counted(len(cause.operations), 'operation')}{f' in {where}' if where else ''}"
+        where = counted(len(namespaces), "namespace") if len(namespaces) > 1 else "".join(namespaces)
+        count = f": {counted(len(cause.operations), 'operation')}{f' in {where}' if where else ''}"
         yield indented(Text.assemble(one_line(_headline(cause.finding), "bold red"), one_line(count)))
+        if names := list(cause.parts):
+            noun, *others = set(cause.parts.values())
+            yield indented(one_line(f"Affects {plural('part' if others else noun, len(names))} {in_prose(names)}"), 4)
         if len(cause.operations) > 1:
             yield indented(one_line(shortened(message_of(cause.finding), room)), 4)
     if len(causes) > _MOST_SHOWN:
@@ -64,7 +74,3 @@ def _headline(finding: Finding) -> str:
     sentence = re.split(r"\. | \(|: ", finding.evidence.message, maxsplit=1)[0].rstrip(".")
     is_about_it = sentence.startswith(str(ref)) and len(sentence) <= _LONGEST_HEADLINE
     return sentence if is_about_it else f"{finding.evidence.reason} on {ref}"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"

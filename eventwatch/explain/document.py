@@ -8,6 +8,8 @@ from eventwatch.diagnosis.state import OperationState
 from eventwatch.explain.answer import Survey
 from eventwatch.explain.causes import SharedCause, shared_causes
 from eventwatch.explain.explanation import Cause, Explanation
+from eventwatch.explain.pace import Pace
+from eventwatch.explain.parts import Parts, PartStatus
 from eventwatch.model.evidence import Finding
 from eventwatch.model.objects import Json
 from eventwatch.model.text import clean
@@ -17,30 +19,61 @@ from eventwatch.report.lines import line_of
 _OF_THE_LINE = ("level", "ts", "time", "logger", "msg", "schemaVersion")
 
 
-def document(survey: Survey) -> str:
+def document(survey: Survey, **more: object) -> str:
     operations = [_operation(explanation, survey.now) for explanation in survey.explanations]
     causes = [_cause(cause, survey.now) for cause in shared_causes(survey.explanations)]
     # json, not msgspec: all but ASCII is escaped, so that no character of a message can act on a terminal.
     whole = {"schemaVersion": 1, "causes": causes, "operations": operations, "unseen": survey.unseen}
-    return json.dumps(whole, indent=2) + "\n"
+    return json.dumps(whole | more, indent=2) + "\n"
 
 
 def _cause(cause: SharedCause, now: float) -> Json:
     line = line_of(Change(None, cause.finding), now)
     owners = [operation.owner for operation in cause.operations]
     return _without(line, *_OF_THE_LINE, "findingId", "rootCause") | {
-        "owners": [{"ownerKind": o.kind.name, "ownerNamespace": o.namespace, "ownerName": o.name} for o in owners]
+        "owners": [{"ownerKind": o.kind.name, "ownerNamespace": o.namespace, "ownerName": o.name} for o in owners],
+        **({"parts": list(cause.parts)} if cause.parts else {}),
     }
 
 
 def _operation(explanation: Explanation, now: float) -> Json:
+    parts = Parts(explanation)
+    statuses = [_part(status, explanation.pace_of(status.part.name)) for status in parts.statuses]
     return _owner(explanation, now) | {
-        "findings": [_finding(cause, now) for cause in explanation.causes()],
+        **({"parts": parts.counts, "partStatuses": statuses} if statuses else {}),
+        "findings": [_finding(cause, now) | _only_part(parts, cause.finding) for cause in explanation.causes()],
         "pending": [_pending(cause, now) for cause in explanation.suspicions()],
         "notes": [_note(each, *note, now) for each in explanation.family() for note in each.notes],
         "waitsOn": _nodes(explanation, explanation.diagnosis.tree, now),
         **({"trace": trace._asdict()} if (trace := explanation.diagnosis.trace) else {}),
     }
+
+
+def _only_part(parts: Parts, finding: Finding) -> Json:
+    """An owner below does not know which part it works for."""
+    names = parts.of_finding(finding)
+    return {"part": names[0]} if len(names) == 1 else {}
+
+
+def _part(status: PartStatus, pace: Pace | None) -> Json:
+    part = status.part
+    keys = {
+        "name": part.name,
+        "state": status.state,
+        "step": part.step,
+        "startTime": part.start and format_time(part.start),
+        "endTime": part.end and format_time(part.end),
+        "progressPercent": None if part.percent is None else int(part.percent),
+        "findingIds": [finding.id for finding in status.findings],
+    }
+    return {key: value for key, value in keys.items() if value not in (None, "", [])} | _pace(pace)
+
+
+def _pace(pace: Pace | None) -> Json:
+    if not pace:
+        return {}
+    left = {} if pace.seconds_left is None else {"secondsLeft": round(pace.seconds_left)}
+    return {"percentPerMinute": round(pace.percent_per_second * 60, 3), **left}
 
 
 def _note(explanation: Explanation, note: Finding, why: str, now: float) -> Json:
@@ -54,7 +87,7 @@ def _owner(explanation: Explanation, now: float) -> Json:
         "lastSuccessTime": operation.last_success and format_time(operation.last_success),
     }
     keys = _without(line_of(Change(operation), now), *_OF_THE_LINE) | {"state": explanation.verdict}
-    return {key: value for key, value in history.items() if value} | keys
+    return {key: value for key, value in history.items() if value} | keys | _pace(explanation.paces.get(""))
 
 
 def _finding(cause: Cause, now: float) -> Json:

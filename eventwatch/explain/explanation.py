@@ -8,6 +8,7 @@ from eventwatch.diagnosis.identity import make_finding
 from eventwatch.diagnosis.monitor import MonitoredOwner
 from eventwatch.diagnosis.state import Diagnosis, OperationState
 from eventwatch.explain.doubt import conventional_verdict, reports_error
+from eventwatch.explain.pace import Pace
 from eventwatch.kinds.rules import POD
 from eventwatch.model.evidence import LAST_RUN_FAILED, Finding, Rank
 from eventwatch.model.objects import Obj
@@ -29,6 +30,13 @@ class Explanation:
     """Why it gets no all-clear, though everything could be read."""
     is_run: bool = True
     """False for what is meant to stay, such as a claim or a Deployment: it neither runs nor succeeds."""
+    noun: str = "part"
+    """What its profile calls one of its parts."""
+    paces: dict[str, Pace] = field(default_factory=dict)
+    """Of what has been seen to move, by the part's name. The empty name is the whole."""
+
+    def pace_of(self, part: str) -> Pace | None:
+        return next(filter(None, (each.paces.get(part) for each in self.family())), None)
 
     def family(self) -> "Iterator[Explanation]":
         """The deepest first."""
@@ -94,6 +102,8 @@ def explanation_of(
         findings = {finding.id: finding for finding in own}
     waiting = [f for f in diagnosis.pending if f.evidence.wait and f.evidence.type != "stall" and not findings]
     explanation = Explanation(owner.obj, diagnosis, list(findings.values()), waiting, _notes(diagnosis))
+    if parts := owner.profile.spec.parts:
+        explanation.noun = parts.noun
     if isinstance(owner.profile, ConventionalProfile):
         explanation.is_run = verdict.state != "ready" if verdict else owner.obj.type == POD
     for child, role in owner.related.items():

@@ -11,6 +11,7 @@ from eventwatch.diagnosis.settings import Settings
 from eventwatch.explain import owners
 from eventwatch.explain.above import above_all
 from eventwatch.explain.answer import Question, Survey, fill
+from eventwatch.explain.pace import Paces
 from eventwatch.explain.survey import Subject
 from eventwatch.model.objects import LOCAL, Obj
 from eventwatch.model.view import Query, Unknown, View, Waker
@@ -20,6 +21,7 @@ from eventwatch.store.view import TrackingView
 class LiveAnswer(MonitorLoop):
     def __init__(self, clusters: Clusters, settings: Settings) -> None:
         super().__init__(clusters, settings, release_watches_on_failure=False)
+        self._paces = Paces()
 
     def view(self, wake: Waker) -> TrackingView:
         def wake_both() -> None:
@@ -32,7 +34,10 @@ class LiveAnswer(MonitorLoop):
         """Raises the error of a task that has crashed, so that no program goes on looking healthy."""
         if self.clusters.crashed.done():
             raise self.clusters.crashed.result()
-        return super().step(at_most)
+        updates, now = super().step(at_most), clock.now()
+        for diagnosis in (update.diagnosis for update in updates if update.diagnosis):
+            self._paces.note(diagnosis, now)
+        return updates
 
     @property
     def loading(self) -> bool:
@@ -52,6 +57,7 @@ class LiveAnswer(MonitorLoop):
         result = Survey(subject.namespaces, list(self.monitor.settings.catalog.by_kind), clock.now(), above=above)
         unseen = [finding.evidence.message for finding in blindness(self.clusters, at_once=at_once)]
         fill(result, self.monitor, question, shown, unseen)
+        result.set_paces(self._paces)
         return result
 
 

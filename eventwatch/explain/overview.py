@@ -9,6 +9,7 @@ from eventwatch.explain.answer import Survey
 from eventwatch.explain.causes import quoted, shared_causes, summary
 from eventwatch.explain.explanation import Explanation
 from eventwatch.explain.kinds import spelled
+from eventwatch.explain.parts import Parts
 from eventwatch.explain.words import (
     VERDICT_STYLES,
     Row,
@@ -16,6 +17,7 @@ from eventwatch.explain.words import (
     indented,
     message_of,
     one_line,
+    pace_of,
     phase_of,
     progress_of,
     shortened,
@@ -44,20 +46,21 @@ def overview(survey: Survey, width: int | None, *, bars: bool = False) -> Iterat
             one_line(name, "bold"),
             Text.assemble(" ", one_line(f"-n {owner.namespace}")) if several else "",
         )
-        count = len(explanation.causes())
+        count, parts = len(explanation.causes()), Parts(explanation)
         facts = [
             data_of(explanation),
             phase_of(explanation, survey.now),
             progress_of(explanation, bar=bars),
+            pace_of(explanation, survey.now),
             f"{count} findings" if count > 1 else "",
         ]
-        phase = one_line(", ".join(filter(None, facts)), "dim")
+        phase = one_line("; ".join(filter(None, [", ".join(filter(None, facts)), parts.tally])), "dim")
         if width is None:
-            cause = _cause(explanation, _CAUSE_IN_A_PIPE, set())
+            cause = _cause(explanation, parts, _CAUSE_IN_A_PIPE, set())
             yield Text("  ", no_wrap=True).join(filter(None, [head, phase, cause]))
             continue
         yield Row(head, phase, indent=_INDENT)
-        if cause := _cause(explanation, _CAUSE_ROWS * (width - _INDENT - _RAGGED), said):
+        if cause := _cause(explanation, parts, _CAUSE_ROWS * (width - _INDENT - _RAGGED), said):
             yield indented(cause, _INDENT)
 
     if not survey.explanations and not survey.unseen:
@@ -66,7 +69,7 @@ def overview(survey: Survey, width: int | None, *, bars: bool = False) -> Iterat
         yield one_line(f"No operation is active or has recently failed {survey.where}{rest}.{hint}")
 
 
-def _cause(explanation: Explanation, room: int, said: set[str]) -> Text:
+def _cause(explanation: Explanation, parts: Parts, room: int, said: set[str]) -> Text:
     """A message that the summary has `said` is not repeated."""
     if not (causes := explanation.causes()):
         return Text()
@@ -74,5 +77,6 @@ def _cause(explanation: Explanation, room: int, said: set[str]) -> Text:
     if message_of(finding) in said:
         reason = one_line(finding.evidence.reason, "red")
         return Text.assemble(reason, " ", one_line(f"on {finding.place.ref}"), (" (above)", "dim"))
-    reason = one_line(f"{finding.evidence.reason}:", "red")
+    affected = parts.affected_by(finding)
+    reason = one_line(f"{finding.evidence.reason}{f' for {affected}' if affected else ''}:", "red")
     return Text.assemble(reason, " ", one_line(shortened(message_of(finding), max(40, room - len(reason)))))

@@ -10,6 +10,8 @@ from rich.tree import Tree
 
 from eventwatch.diagnosis.observation import AwaitedObject, walk
 from eventwatch.explain.explanation import Explanation
+from eventwatch.explain.part_rows import part_rows
+from eventwatch.explain.parts import Parts, natural
 from eventwatch.explain.words import (
     VERDICT_STYLES,
     Row,
@@ -18,6 +20,7 @@ from eventwatch.explain.words import (
     indented,
     message_of,
     one_line,
+    pace_of,
     phase_of,
     progress_of,
     shortened,
@@ -25,11 +28,14 @@ from eventwatch.explain.words import (
 )
 from eventwatch.model.evidence import Finding, Level, Place
 from eventwatch.model.objects import Ref
-from eventwatch.model.text import COMBINED, clean, cut
+from eventwatch.model.text import COMBINED, clean, counted, cut, names_all
 from eventwatch.model.times import format_duration
 
 _MOST_QUIET = 6
 """The objects without a finding that are drawn side by side. A migration may wait on hundreds."""
+_MOST_QUIET_PARTS = 3
+"""Beyond these, or beside a finding, a part's row is all that is shown of it."""
+_MOST_TROUBLES = 10
 _MOST_NOTES = 3
 _NOTE_ROOM = 200
 _SAYS = {"deleted": "was deleted", "failed": "has failed", "unknown": "could not be fully checked"}
@@ -43,6 +49,9 @@ class _Branch(NamedTuple):
     """The place, among all the causes, of the first one in this branch."""
     sound: bool
     tree: Tree
+    part: str = ""
+    troubles: frozenset[tuple[str, str]] = frozenset()
+    """What its findings say, without the names that tell one part from another."""
 
 
 def _in_words(explanation: Explanation) -> str:
@@ -61,6 +70,9 @@ def drawing(explanation: Explanation, now: float, *, bars: bool = False) -> Iter
     )
     says = Text(_in_words(explanation), f"bold {VERDICT_STYLES.get(verdict, '')}")
     yield Row(one_line(str(owner), "bold"), says, gap=" ")
+    parts = Parts(explanation)
+    if parts.several:
+        yield one_line(parts.tally)
     if phase:
         says_more = phase.description.replace(" ", "").lower() != phase.name.lower()
         yield Row(
@@ -69,25 +81,29 @@ def drawing(explanation: Explanation, now: float, *, bars: bool = False) -> Iter
     if data := data_of(explanation):
         yield one_line(f"Concerns {data}")
     if progress := progress_of(explanation, bar=bars):
-        yield Text(f"Progress {progress}")
+        yield Text(", ".join(filter(None, [f"Progress {progress}", pace_of(explanation, now)])))
     if explanation.is_run and (history := history_of(explanation, now)):
         yield Text(history)
+    if parts.several and (rows := list(part_rows(explanation, parts, now))):
+        yield from (Text(), *rows)
 
-    artist, causes = _Artist(explanation, now, bars), explanation.causes()
+    artist, causes = _Artist(explanation, parts, now, bars), explanation.causes()
     if causes:
         first = causes[0].finding
         about = f"on {first.place.ref}{_cluster(first.place)}" if first.place.ref != owner else ""
         yield Text()
         yield Row(Text.assemble(("Cause: ", "bold"), one_line(first.evidence.reason, "bold red")), text(about), gap=" ")
         yield artist.details(first)
+        if affected := parts.affected_by(first):
+            yield indented(one_line(f"Affects {affected}"))
     if explanation.diagnosis.tree or len(causes) > 1 or explanation.pending or explanation.notes:
-        yield Text()
-        yield artist.operation(explanation, one_line(f"{owner.kind.name} {owner.name}", "bold"), []).tree
+        whole = artist.operation(explanation, one_line(f"{owner.kind.name} {owner.name}", "bold"), [])
+        yield from (Text(), whole.tree) if whole.tree.children or not parts.several else ()
     if not causes and explanation.complete:
         yield Text()
         early = " yet. Healthy runs also have what is marked ?, for a while" if explanation.suspicions() else ""
         yield Text(f"No finding{early}.")
-        if explanation.diagnosis.measured and not bars and verdict == "running":
+        if explanation.diagnosis.measured and not (bars or explanation.paces) and verdict == "running":
             yield Text("One look cannot tell whether it moves; --watch and the daemon can.", "dim")
 
 
@@ -98,7 +114,9 @@ def _cluster(place: Place) -> str:
 
 
 class _Artist:
-    def __init__(self, explanation: Explanation, now: float, bars: bool) -> None:
+    def __init__(self, explanation: Explanation, parts: Parts, now: float, bars: bool) -> None:
+        self._parts = parts
+        self._names = {status.part.name for status in parts.statuses} if parts.several else set()
         self._now = now
         self._bars = bars
         self._notes: dict[Ref, list[tuple[Finding, str]]] = {}
@@ -118,7 +136,7 @@ class _Artist:
         own = about.pop(operation.owner, [])
         # A status can name an object that is not awaited, or is long gone.
         branches = [
-            self._branch(self._name(findings[0].place, operation.owner.namespace), findings, [], sound=False)
+            self._unawaited(findings, operation.owner.namespace)
             for ref, findings in about.items()
             if ref not in awaited
         ]
@@ -129,10 +147,22 @@ class _Artist:
         branches += self._notes_on(operation.owner)
         return self._branch(label, [*own, *from_above], branches, sound=explanation.verdict == "idle")
 
+    def _unawaited(self, findings: list[Finding], namespace: str) -> _Branch:
+        parts = {self._part_at(finding.place) for finding in findings}
+        part = "" if len(parts) > 1 else parts.pop()
+        return self._branch(self._name(findings[0].place, namespace), findings, [], sound=False, part=part)
+
     def _node(
-        self, explanation: Explanation, node: AwaitedObject, namespace: str, about: dict[Ref, list[Finding]]
+        self,
+        explanation: Explanation,
+        node: AwaitedObject,
+        namespace: str,
+        about: dict[Ref, list[Finding]],
+        part_above: str = "",
     ) -> _Branch:
-        ref, name = node.place.ref, self._name(node.place, namespace)
+        ref, name, part = node.place.ref, self._name(node.place, namespace), self._part_at(node.place)
+        if part and part != part_above and not names_all(ref.path, [part]):
+            name = Text.assemble(name, " ", one_line(f"for {self._parts.noun} {part}"))
         # Two pods on one Node each show it, with its finding.
         findings = about.get(ref, [])
         if nested := explanation.nested.get(node.place.uid):
@@ -140,12 +170,15 @@ class _Artist:
                 f"{phase_of(nested, self._now)} {progress_of(nested, bar=self._bars)}",
                 VERDICT_STYLES.get(nested.verdict, ""),
             )
-            return self.operation(nested, Row(name, phase), findings)
-        children = [self._node(explanation, child, ref.namespace or namespace, about) for child in node.children]
+            return self.operation(nested, Row(name, phase), findings)._replace(part=part)
+        children = [self._node(explanation, child, ref.namespace or namespace, about, part) for child in node.children]
         sound = not node.lookup.to_go and (node.health.ok or node.health.level is Level.UNKNOWN)
-        return self._branch(
-            Row(name, self._state(node, explanation)), findings, [*children, *self._notes_on(ref)], sound=sound
-        )
+        label = Row(name, self._state(node, explanation))
+        return self._branch(label, findings, [*children, *self._notes_on(ref)], sound=sound, part=part)
+
+    def _part_at(self, place: Place) -> str:
+        name = place.part or place.completion_index
+        return name if name in self._names else ""
 
     def _notes_on(self, ref: Ref) -> list[_Branch]:
         notes = self._notes.pop(ref, [])
@@ -173,23 +206,52 @@ class _Artist:
             return one_line(f"{words}, has to go", "yellow")
         return one_line(words, _LEVEL_STYLES.get(health.level, ""))
 
-    def _branch(self, label: RenderableType, findings: list[Finding], below: list[_Branch], *, sound: bool) -> _Branch:
-        branches = sorted([*map(self._finding, findings), *below], key=lambda branch: (branch.rank, branch.sound))
+    def _branch(
+        self, label: RenderableType, findings: list[Finding], below: list[_Branch], *, sound: bool, part: str = ""
+    ) -> _Branch:
+        every = sorted([*map(self._finding, findings), *below], key=lambda branch: (branch.rank, branch.sound))
+        branches = every if part else self._by_part(every)
         quiet = sum(branch.rank == math.inf for branch in branches)
         left_out = quiet - _MOST_QUIET if quiet > _MOST_QUIET + 1 else 0
         tree = Tree(label, guide_style="dim")
         tree.children = [branch.tree for branch in branches[: len(branches) - left_out]]
         if left_out:
             tree.add(Text(f"and {left_out} more with no finding; -o json has them all", "dim"))
-        rank = branches[0].rank if branches else math.inf
-        return _Branch(rank, sound and all(branch.sound for branch in branches), tree)
+        troubles = frozenset().union(*(branch.troubles for branch in every))
+        rank = every[0].rank if every else math.inf
+        return _Branch(rank, sound and all(branch.sound for branch in every), tree, part, troubles)
+
+    def _by_part(self, branches: list[_Branch]) -> list[_Branch]:
+        """Of the parts that are in the same trouble one is drawn, and those in none have only their rows."""
+        alike: dict[frozenset[tuple[str, str]], dict[str, list[_Branch]]] = {}
+        for branch in (branch for branch in branches if branch.part):
+            alike.setdefault(branch.troubles, {}).setdefault(branch.part, []).append(branch)
+        if not alike:
+            return branches
+        kept, quiet = [branch for branch in branches if not branch.part], alike.pop(frozenset(), {})
+        if not self._first and len(quiet) <= _MOST_QUIET_PARTS:
+            kept += [branch for its in quiet.values() for branch in its]
+        groups = list(alike.values())
+        for group in groups[:_MOST_TROUBLES]:
+            first, *others = group
+            kept += group[first]
+            if others:
+                same = f"the same for {self._parts.named(sorted(others, key=natural))}"
+                group[first][-1].tree.add(one_line(same, "bold"))
+        if rest := {name for group in groups[_MOST_TROUBLES:] for name in group}:
+            words = f"and {counted(len(rest), self._parts.noun)} with other troubles; -o json has them all"
+            kept.append(_Branch(len(self._ranks), False, Tree(one_line(words, "dim"))))
+        return sorted(kept, key=lambda branch: (branch.rank, branch.sound))
 
     def _finding(self, finding: Finding) -> _Branch:
         mark, style = ("!", "bold red") if self._first else ("?", "yellow")
         head = one_line(f"{mark} {finding.evidence.reason}", style)
-        if finding.id == self._first:
-            return _Branch(0, False, Tree(Row(head, Text("(the cause, above)", "dim"), gap=" ")))
-        return _Branch(self._ranks[finding.id], False, Tree(Group(head, self.details(finding))))
+        is_first = finding.id == self._first
+        label = (
+            Row(head, Text("(the cause, above)", "dim"), gap=" ") if is_first else Group(head, self.details(finding))
+        )
+        troubles = frozenset([self._parts.likeness(finding)] if self._names else ())
+        return _Branch(self._ranks[finding.id], False, Tree(label), self._part_at(finding.place), troubles)
 
     def details(self, finding: Finding) -> RenderableType:
         evidence = finding.evidence

@@ -85,6 +85,7 @@ def _substance(survey: Survey) -> object:
     return survey.unseen, [
         (
             (each.diagnosis.operation, each.verdict),
+            [(part.name, part.state, part.step, int(part.percent or 0)) for part in each.diagnosis.parts],
             [(finding.id, finding.gist) for finding in (*each.findings, *each.pending)],
             [(node.place.ref, node.health.level, node.health.words) for node in walk(each.diagnosis.tree)],
         )

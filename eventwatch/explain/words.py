@@ -6,6 +6,7 @@ from rich.text import Text
 
 from eventwatch.diagnosis.state import OperationState
 from eventwatch.explain.explanation import Explanation
+from eventwatch.explain.pace import Pace
 from eventwatch.model.evidence import Finding
 from eventwatch.model.text import COMBINED, printable
 from eventwatch.model.times import format_duration, format_time
@@ -64,10 +65,34 @@ def shortened(message: str, room: int) -> str:
 
 def progress_of(explanation: Explanation, *, bar: bool) -> str:
     percent = explanation.diagnosis.operation.progress_percent
-    if percent is None:
+    # A part that was given up may count as ended, which is not done. The tally says how far it got.
+    if percent is None or (explanation.diagnosis.parts and explanation.diagnosis.state is OperationState.FAILED):
         return ""
     filled = percent * _BAR // 100
     return f"{'█' * filled}{'░' * (_BAR - filled)} {percent}%" if bar else f"{percent}%"
+
+
+def pace_of(explanation: Explanation, now: float) -> str:
+    """The rate and the time left. Empty unless its progress has been seen to move."""
+    if not (pace := explanation.paces.get("")):
+        return ""
+    if not pace.percent_per_second:
+        return time_left(pace, now)
+    per_minute = pace.percent_per_second * 60
+    amount, unit = (per_minute, "a minute") if per_minute >= 0.5 else (per_minute * 60, "an hour")
+    rate = f"{amount:.{1 if amount < 10 else 0}f}% {unit}"
+    causes = explanation.causes()
+    if all(finding.place.skipped or below.diagnosis.state is OperationState.FAILED for below, finding in causes):
+        return f"{rate}, {time_left(pace, now)}"
+    # Of several parts, some may go on while others are stuck.
+    return f"{rate}, {time_left(pace, now)} if nothing were stuck" if len(explanation.diagnosis.parts) > 1 else rate
+
+
+def time_left(pace: Pace, now: float) -> str:
+    if (left := pace.seconds_left) is None:
+        return f"no progress for {format_duration(now - pace.last_move)}"
+    step = 60 if left >= 90 else 5
+    return f"about {format_duration(max(1, round(left / step)) * step)} left"
 
 
 def history_of(explanation: Explanation, now: float) -> str:

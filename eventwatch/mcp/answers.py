@@ -5,13 +5,15 @@ from collections.abc import Iterator
 
 from eventwatch.model.errors import UserError
 from eventwatch.model.objects import Json
-from eventwatch.model.text import cut, listing
+from eventwatch.model.text import cut, in_prose, listing
 from eventwatch.model.times import format_duration
 
 PAGE = 6000
 """Characters."""
 _MESSAGE = 240
 _OWNERS = 3
+_URGENCY = {"failed": 0, "stuck": 1, "running": 2}
+"""The parts in trouble must be on the first page."""
 
 
 def paged(text: str, number: int) -> str:
@@ -62,7 +64,9 @@ def history(document: Json) -> str:
         "Not known": document["notKnown"],
         "Findings": list(map(_finding, document["findings"])),
         "Phases": list(map(_span, document["phases"])),
-        f"Parts ({tally}). For one in full, give its name as part": list(map(_part, document["parts"])),
+        f"Parts ({tally}). For one in full, give its name as part": [
+            _part(part) for part in sorted(document["parts"], key=lambda part: _URGENCY.get(part["state"], 3))
+        ],
     }
     for title, entries in sections.items():
         lines += ["", f"{title}:", *entries] if entries else []
@@ -108,11 +112,14 @@ def _target(owner: Json) -> str:
 def _cause(cause: Json) -> Iterator[str]:
     name = "/".join(filter(None, [cause.get("objectNamespace"), cause["objectName"]]))
     yield f"- {cause['eventReason']} on {cause['objectKind']} {name}: {_short(cause['eventMessage'])}"
-    yield f"  Affects {listing([_target(owner) for owner in cause['owners']], _OWNERS)}"
+    parts = f"; parts {in_prose(cause['parts'])}" if "parts" in cause else ""
+    yield f"  Affects {listing([_target(owner) for owner in cause['owners']], _OWNERS)}{parts}"
 
 
 def _operation(operation: Json) -> str:
     percent = operation.get("progressPercent")
     facts = [operation.get("phase"), None if percent is None else f"{percent}%"]
+    if (parts := dict(operation.get("parts", {}))).get("total", 0) > 1:
+        facts.append(f"{parts.pop('total')} parts ({_counts({state: n for state, n in parts.items() if n})})")
     facts += [finding["eventReason"] for finding in operation["findings"][:1]]
     return f"{operation['state']} {_target(operation)}: {', '.join(filter(None, facts))}".removesuffix(": ")

@@ -5,7 +5,22 @@ import re
 from eventwatch.model.masking import MASK, mask
 from eventwatch.model.substance import COMBINED, substance
 
-__all__ = ["COMBINED", "CUT", "MASK", "clean", "cut", "listing", "mask", "printable", "substance", "without_colours"]
+__all__ = [
+    "COMBINED",
+    "CUT",
+    "MASK",
+    "clean",
+    "counted",
+    "cut",
+    "in_prose",
+    "listing",
+    "mask",
+    "names_all",
+    "plural",
+    "printable",
+    "substance",
+    "without_colours",
+]
 
 CUT = " [...cut...] "
 _MOST_MASKED = 16_000
@@ -85,3 +100,21 @@ def without_colours(text: str) -> str:
 def listing(names: list[str], most: int = 5, between: str = ", ") -> str:
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return between.join(names[:most]) + more
+
+
+def in_prose(names: list[str], most: int = 5) -> str:
+    """`a, b and c`, or as `listing` if there are too many."""
+    return f"{', '.join(names[:-1])} and {names[-1]}" if 1 < len(names) <= most + 1 else listing(names, most)
+
+
+def names_all(message: str, names: list[str]) -> bool:
+    """Each stands in it as a word of its own: app-1 is not named by app-12. A number may be there by chance."""
+    return all(not name.isdecimal() and re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", message) for name in names)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {plural(noun, count)}"
+
+
+def plural(noun: str, count: int) -> str:
+    return noun if count == 1 else f"{noun}{'es' if noun.endswith(('s', 'x', 'ch', 'sh')) else 's'}"

@@ -216,7 +216,9 @@ class Parts(Part):
     for_each: Expr
     name: EachText
     state: EachText
+    doing: EachText = ""
     step: EachText = ""
+    percent: EachExpr = ""
     start: EachExpr = ""
     end: EachExpr = ""
     alike: bool = False

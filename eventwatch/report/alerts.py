@@ -13,7 +13,7 @@ from eventwatch.diagnosis.state import Operation
 from eventwatch.model.errors import UserError
 from eventwatch.model.evidence import DATA_NAMESPACE, LABEL_PREFIX, Finding
 from eventwatch.model.objects import Kind
-from eventwatch.model.text import cut, printable
+from eventwatch.model.text import cut, in_prose, names_all, printable
 from eventwatch.report.whose_data import whose_data
 from eventwatch.report.writes import cause_in_words
 
@@ -22,6 +22,7 @@ _OWN_LABELS = ("alertname", "cause_id", "reason", "owner_kind", "namespace", "ow
 _SHARD = "namespaces_hash"
 _MOST_CAUSES = 10
 _MOST_NAMESPACES = 20
+_MOST_PARTS = 10
 _LONGEST_DESCRIPTION = 1500
 
 Fingerprint = frozenset[tuple[str, str]]
@@ -61,6 +62,14 @@ def summary(name: str, operation: Operation, trouble: str = "") -> str:
     if name == FAILED:
         return printable(f"{operation.owner} has {'partly ' if operation.outcome == 'partial' else ''}failed{data}")
     return printable(f"{operation.owner} is stuck{f' in {operation.phase.name}' if operation.phase else ''}{data}")
+
+
+def _description(cause: Finding, findings: Sequence[Finding], operation: Operation) -> str:
+    """The parts that fail alike are one alert, which names them."""
+    alike = (finding for finding in findings if (finding.cause_id or finding.id) == (cause.cause_id or cause.id))
+    parts, words = sorted({finding.place.part for finding in alike} - {""}), cause_in_words(cause, operation.owner)
+    affects = "" if names_all(words, parts) else cut(printable(f"Affects {in_prose(parts, _MOST_PARTS)}. "), 500)
+    return affects + cut(words, _LONGEST_DESCRIPTION - len(affects))
 
 
 def _data_labels(operation: Operation, finding: Finding) -> dict[str, str]:
@@ -120,7 +129,7 @@ class AlertBuilder:
                 self._labels(name, finding, labels | _data_labels(operation, finding)),
                 annotations
                 | {
-                    "description": cut(cause_in_words(finding, owner), _LONGEST_DESCRIPTION),
+                    "description": _description(finding, findings, operation),
                     "command": shlex.join([*command, *self.flags.to_reach(finding)]),
                 },
                 now,

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from rich.cells import cell_len
 
 from eventwatch.model.objects import Json
-from eventwatch.model.text import printable
+from eventwatch.model.text import names_all, printable
 from eventwatch.model.times import format_duration
 
 _COLOURS = {"warn": "33", "error": "31", "info": "32"}
@@ -36,6 +36,8 @@ def finding_rows(raw: Json, *, colour: bool, width: int) -> bytes:
     else:
         side = f" ({line['clusterRole']} cluster {line['objectCluster']})" if "clusterRole" in line else ""
         about = f" on {_named(line, 'object')}{side}" if _named(line, "object") not in ("", head) else ""
+        part = str(line.get("part", ""))
+        about += f" for {part}" if part and not names_all(f"{about} {line['eventMessage']}", [part]) else ""
         count = f" x{line['eventCount']}" if line.get("eventCount", 1) > 1 else ""
         symptom = paint("2", " (symptom)") if line["rootCause"] is False else ""
         ending = f": {line['resolution']}" if "resolution" in line else ""

@@ -105,7 +105,8 @@ def finish(timeline: Timeline) -> Timeline:
         part.name += f" ({len(earlier)})" if len(earlier) > 1 else ""
     _fit_to_whole(timeline)
     for mark in timeline.marks:
-        if candidates := [part for name in mark.names for part in namesakes.get(name, [])[::-1]]:
+        names = (*mark.names, *(timeline.part_by_object.get(name, "") for name in mark.names))
+        if candidates := [part for name in names for part in namesakes.get(name, [])[::-1]]:
             time = mark.time or math.inf
             _place(mark, next((part for part in candidates if (part.start or 0) <= time), candidates[0]))
         if mark.state == "failed" and mark.ended:

@@ -87,6 +87,7 @@ def _from_files(
             raise
         timeline = snapshot.of_owner(*playback.last_seen[name])
         timeline.verdict, timeline.sources = "deleted", ["a recording"]
+    timeline.part_by_object |= playback.part_by_object.get(timeline.owner, {})
     below = playback.history.children(timeline.owner)
     known = {part.name for part in timeline.parts}
     for owner, diagnosis, when in (playback.last_seen[each.name] for each in below if each.name in playback.last_seen):

@@ -19,7 +19,8 @@ def finding_line(line: Json, finding: Finding) -> Json:
 def mark_of(line: Json) -> Mark:
     first = parse_time(str(line.get("eventFirstTimestamp", "")))
     path = "/".join(str(line[key]) for key in ("objectNamespace", "objectName") if line.get(key))
-    names = (line.get(key) for key in ("part", "vm", "claim", "ownerName", "objectName", "parentName"))
+    claim = "claim" in line and f"{line.get('dataNamespace')}/{line['claim']}"
+    names = (line.get("part"), claim, *map(line.get, ("vm", "claim", "ownerName", "objectName", "parentName")))
     since = line.get("since")
     return Mark(
         str(line["findingId"]),

@@ -83,6 +83,9 @@ class Timeline:
     phases: list[Row] = field(default_factory=list)
     """Each has a step for each time that the operation was in it."""
     parts: list[Row] = field(default_factory=list)
+    noun: str = "part"
+    part_by_object: dict[str, str] = field(default_factory=dict)
+    """By its name, the part that an awaited object works for. An owner below does not say so in its lines."""
     lists_parts: bool = False
     """The profile or the owner's status names its parts, so pods and the owners below are not shown as such."""
     phases_of_parts: bool = False

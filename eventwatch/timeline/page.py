@@ -4,7 +4,7 @@ import html
 from collections.abc import Iterator
 from pathlib import Path
 
-from eventwatch.model.text import printable
+from eventwatch.model.text import counted, printable
 from eventwatch.model.times import format_duration
 from eventwatch.timeline.axis import Axis, about, duration_of, state_of, trouble_first, verdict_of
 from eventwatch.timeline.model import TROUBLE, Mark, Row, Span, Timeline
@@ -45,7 +45,7 @@ class _Page:
         yield f'<p class="dim">{self._axis.period()}, from {_text(" and ".join(timeline.sources))}</p>'
         if len(timeline.parts) > 1:
             counts = (f'<b class="{state}">{count:,} {state}</b>' for state, count in timeline.counts.items())
-            yield f"<p>{len(timeline.parts):,} parts: {', '.join(counts)}</p>"
+            yield f"<p>{_text(counted(len(timeline.parts), timeline.noun))}: {', '.join(counts)}</p>"
         yield from self._chart()
         yield from self._findings()
         for title, sentences in (("Not known", timeline.limits), ("Could not be checked", timeline.unseen)):

@@ -13,7 +13,7 @@ from eventwatch.replay.replay import updates
 from eventwatch.report.lines import line_of
 from eventwatch.timeline.history import History, finding_line
 from eventwatch.timeline.model import OwnerName, Row, Span
-from eventwatch.timeline.snapshot import name_of
+from eventwatch.timeline.snapshot import name_of, parts_by_object
 from eventwatch.timeline.timestamps import label, pod_row
 
 
@@ -24,6 +24,7 @@ class Playback:
         """None until a recording has been played."""
         self.last_seen: dict[OwnerName, tuple[Obj, Diagnosis, float]] = {}
         """Each owner as it last was before any deletion, and when that was."""
+        self.part_by_object: dict[OwnerName, dict[str, str]] = {}
         self._settings = settings
         self._steps: dict[tuple[OwnerName, str], list[tuple[float, str]]] = {}
         """Of each part that a profile names, when its step was seen to change. No step stands for not under way."""
@@ -52,6 +53,8 @@ class Playback:
             self.last_seen[name] = update.owner, diagnosis, now
         elif name in self.last_seen:
             self.last_seen[name] = *self.last_seen[name][:2], now
+        if diagnosis.parts:
+            self.part_by_object.setdefault(name, {}).update(parts_by_object(diagnosis))
         for part in diagnosis.parts:
             step = part.step if part.state in ("running", "paused") else ""
             changes = self._steps.setdefault((name, label(part.name)), [])

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from eventwatch.diagnosis.ledger import Change, FindingState
-from eventwatch.diagnosis.observation import walk
+from eventwatch.diagnosis.observation import Part, walk
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.diagnosis.state import Diagnosis, OperationState
 from eventwatch.explain.answer import Survey
 from eventwatch.explain.explanation import Explanation
+from eventwatch.explain.parts import Parts
 from eventwatch.kinds.registry import transitions
 from eventwatch.model.objects import Json, Obj, Ref
 from eventwatch.model.times import parse_time
@@ -44,6 +45,9 @@ def from_look(survey: Survey, main: Explanation, workers: Workers) -> Timeline:
     timeline = of_owner(main.owner, diagnosis, now)
     outcome = diagnosis.operation.outcome
     timeline.verdict = outcome if main.verdict == "idle" and outcome and not diagnosis.recurrence else main.verdict
+    if diagnosis.parts:
+        timeline.noun = main.noun
+        timeline.parts = _declared_parts([each.part for each in Parts(main).statuses], timeline.parts, now)
     nested = [owner_row(below.owner, below.diagnosis, now) for below in main.nested.values()]
     timeline.parts = timeline.parts or list({row.name: row for row in (*workers.rows, *nested)}.values())
     if not (workers.complete or survey.unseen):
@@ -64,7 +68,8 @@ def of_owner(owner: Obj, diagnosis: Diagnosis, now: float) -> Timeline:
     steps = timestamps.steps_in(status, whole.end or now)
     timeline = Timeline(name_of(diagnosis.operation.owner), "unknown", now, whole)
     listed = timestamps.parts_in(status, whole.end or now, active=active)
-    timeline.parts = _declared_parts(diagnosis, listed, now) or listed
+    timeline.parts = _declared_parts(diagnosis.parts, listed, now) or listed
+    timeline.part_by_object = parts_by_object(diagnosis)
     timeline.lists_parts, timeline.recurring = bool(timeline.parts), bool(diagnosis.recurrence)
     # Where the parts go through their steps side by side, those say more than the one phase that names them all.
     side_by_side = [step for part in timeline.parts for step in part.steps]
@@ -77,13 +82,18 @@ def of_owner(owner: Obj, diagnosis: Diagnosis, now: float) -> Timeline:
     return timeline
 
 
-def _declared_parts(diagnosis: Diagnosis, listed: list[Row], now: float) -> list[Row]:
+def parts_by_object(diagnosis: Diagnosis) -> dict[str, str]:
+    places = (node.place for node in walk(diagnosis.tree))
+    return {place.ref.name: timestamps.label(place.part) for place in places if place.part and place.ref.name}
+
+
+def _declared_parts(parts: list[Part], listed: list[Row], now: float) -> list[Row]:
     """Those that the profile names, each with the steps that the owner's status has under that name."""
     steps: dict[str, list[list[Span]]] = {}
     for row in listed:
         steps.setdefault(row.name, []).append(row.steps)
     rows = []
-    for part in diagnosis.parts:
+    for part in parts:
         name, under_way = timestamps.label(part.name), part.state in ("running", "paused")
         own = steps[name].pop(0) if steps.get(name) else []
         start = part.start or (own[0].start if own else None)
@@ -128,11 +138,13 @@ def _last_transition(owner: Obj) -> float | None:
 
 
 def _marks(explanation: Explanation, now: float) -> Iterator[Mark]:
+    parts = Parts(explanation)
     for below, finding in explanation.causes():
         diagnosis = below.diagnosis
         state: FindingState = "failed" if diagnosis.state is OperationState.FAILED else "open"
         change = Change(diagnosis.operation, finding, state)
         mark = mark_of(finding_line(line_of(change, now), finding))
+        mark.names = (*map(timestamps.label, parts.of_finding(finding)[:1]), *mark.names)
         mark.reported, mark.ended = None, diagnosis.end if state == "failed" else None
         nodes = (node for node in walk(diagnosis.tree) if node.place.ref == finding.place.ref)
         mark.since = mark.since or next((node.health.since for node in nodes if not node.health.ok), None)

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from eventwatch.explain import screen
 from eventwatch.explain.words import Escaped, indented, one_line, shortened, text
+from eventwatch.model.text import counted
 from eventwatch.timeline.axis import Axis, about, duration_of, state_of, trouble_first, verdict_of
 from eventwatch.timeline.model import Mark, Row, Timeline, tally
 
@@ -48,7 +49,7 @@ def _drawing(timeline: Timeline, width: int, most_parts: int) -> Iterator[Render
     yield Text.assemble(one_line(str(timeline.owner), "bold"), " ", verdict)
     yield Text(f"{axis.period()}, from {' and '.join(timeline.sources)}")
     if len(timeline.parts) > 1:
-        yield Text(f"{len(timeline.parts):,} parts: {tally(timeline.parts)}")
+        yield Text(f"{counted(len(timeline.parts), timeline.noun)}: {tally(timeline.parts)}")
     yield Text()
     yield from _Chart(timeline, axis, width, most_parts).rows()
 

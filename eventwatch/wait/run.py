@@ -20,6 +20,7 @@ from eventwatch.kinds.rules import named
 from eventwatch.model.errors import UserError
 from eventwatch.model.text import listing
 from eventwatch.report.diagnostics import log, log_errors
+from eventwatch.wait.tallies import LEAST_GAP, Tallies
 from eventwatch.wait.target import Exit, Target, why_outdated, worst
 
 _TICK = 0.5
@@ -131,13 +132,15 @@ async def wait(
     *,
     limit: float = math.inf,
     fail_fast: bool = False,
+    with_successes: bool = False,
 ) -> Waited:
+    """The survey leaves out the operations that have succeeded, unless it is to be `with_successes`."""
     deadline = time.monotonic() + limit
     async with open_clusters(reach, settings.catalog.ignored_annotations) as clusters:
         answer = LiveAnswer(clusters, settings)
         subjects = [await find_subject(clusters, question, settings) for question in questions]
         targets = [_Awaited(answer, *pair, fail_fast) for pair in zip(questions, subjects, strict=True)]
-        blind = Ledger(settings.remind_every)
+        blind, tallies, next_tally = Ledger(settings.remind_every), Tallies(), 0.0
         while True:
             for target in targets:
                 target.choose()
@@ -149,6 +152,12 @@ async def wait(
                     target.note(update)
             for target in targets:
                 target.choose()  # A schedule's run is chosen once both have been diagnosed.
+            under_way = [t.owner for t in targets if t.owner and t.owner.diagnosis and t.code is None]
+            if under_way and not answer.loading and time.monotonic() >= next_tally:
+                survey = answer.survey(questions[0], subjects[0], under_way, at_once=False)
+                for news in filter(None, (tallies.news(each, survey.now) for each in survey.explanations)):
+                    log.info(news)
+                next_tally = time.monotonic() + LEAST_GAP
             troubles = blindness(clusters)
             for change in blind.diff(None, troubles, {finding.id: "recovered" for finding in blind.open}, time.time()):
                 show(change)
@@ -169,7 +178,7 @@ async def wait(
         shown = [
             owner
             for t in targets
-            if t.code is not Exit.SUCCEEDED
+            if with_successes or t.code is not Exit.SUCCEEDED
             for owner in ([t.owner] if t.owner else t.selection.owners)
         ]
         return Waited(worst(codes), answer.survey(questions[0], subjects[0], shown, at_once=True))

@@ -1,11 +1,13 @@
 """The parts of an operation, such as its VMs or volumes, and the steps of the operator's that they wait for."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import cast, get_args
 
 from msgspec.structs import replace
 
 from eventwatch.diagnosis.observation import Part, PartState, PlacedEvidence
+from eventwatch.diagnosis.observing.progress import amount_of
 from eventwatch.diagnosis.observing.reading import Reading, placed
 from eventwatch.diagnosis.observing.rules import place_of
 from eventwatch.model.evidence import Place, Stall, Wait
@@ -23,7 +25,9 @@ _SOURCE = "parts"
 def read_parts(reading: Reading) -> list[PlacedEvidence]:
     """Sets the observation's parts, and gives a Stall for each that has to move on within some time."""
     if spec := reading.spec.parts:
-        with reading.source(_SOURCE):
+        # Once it has ended its parts are only shown, and that they cannot be read puts no doubt on its outcome.
+        has_ended = reading.result.state == "idle"
+        with reading.source(_SOURCE, optional=has_ended):
             givens = [{"each": each} for each in reading.variables.items(spec.for_each)]
             parts = reading.result.parts = [_part(reading, spec, given) for given in givens]
             usual = _usual_duration(parts) if spec.alike else None
@@ -46,10 +50,16 @@ def _part(reading: Reading, spec: Parts, given: Json) -> Part:
     variables = reading.variables
     if (state := variables.text(spec.state, given)) not in get_args(PartState):
         raise ExpressionError(f"parts.state: {state!r} is not one of {', '.join(get_args(PartState))}")
-    name, step = (cut(clean(variables.text(text, given)), 253) for text in (spec.name, spec.step))
-    return Part(
-        name, cast("PartState", state), step, variables.time(spec.start, given), variables.time(spec.end, given)
-    )
+    name, step, doing = (_shown(variables.text(text, given)) for text in (spec.name, spec.step, spec.doing))
+    start, end = variables.time(spec.start, given), variables.time(spec.end, given)
+    amount = None if spec.percent == "" else amount_of(variables.value(spec.percent, given))
+    percent = None if amount is None else max(0.0, min(100.0, amount))
+    return Part(name, cast("PartState", state), step, start, end, doing, percent)
+
+
+@lru_cache(4096)
+def _shown(text: str) -> str:
+    return cut(clean(text), 253)
 
 
 def _usual_duration(parts: list[Part]) -> float | None:

@@ -9,10 +9,10 @@ from eventwatch.model.objects import Obj
 from eventwatch.profiles.schema import Progress
 
 
-def _amount(value: Any) -> float | None:
+def amount_of(value: Any) -> float | None:
     """Operators write numbers, "12.5%" and "N/A". A list is added up."""
     if isinstance(value, list):
-        amounts = [amount for amount in map(_amount, value) if amount is not None]
+        amounts = [amount for amount in map(amount_of, value) if amount is not None]
         return sum(amounts) if amounts else None
     try:
         amount = float(value.removesuffix("%") if isinstance(value, str) else value)
@@ -27,14 +27,14 @@ def _measure(reading: Reading, spec: Progress, obj: Obj, key: str) -> WorkDone |
     if not variables.test(spec.when, given):
         return None
     sources = (spec.done, spec.total, spec.percent, spec.pulse)
-    done, total, percent, pulse = (None if each == "" else _amount(variables.value(each, given)) for each in sources)
+    done, total, percent, pulse = (None if each == "" else amount_of(variables.value(each, given)) for each in sources)
     if done is None and percent is None and pulse is None:
         return None
     share = 100 * done / total if percent is None and done is not None and total else percent
     # A total that grows is progress too: a backup counts its files before it copies them.
     measures = {"done": done, "total": total, "percent": percent}
     amounts = {(key, name): amount for name, amount in measures.items() if amount is not None}
-    return WorkDone(amounts, () if pulse is None else (pulse,), None if share is None else max(0, min(100, int(share))))
+    return WorkDone(amounts, () if pulse is None else (pulse,), None if share is None else max(0, min(100, share)))
 
 
 def work_done(reading: Reading) -> WorkDone | None:
@@ -49,8 +49,8 @@ def work_done(reading: Reading) -> WorkDone | None:
     ]
     if not below:
         return own or None
-    shares = [each.percent for each in below if each.percent is not None]
-    percent = own.percent if own and own.percent is not None else sum(shares) // len(shares) if shares else None
+    shares = [each.exact_percent for each in below if each.exact_percent is not None]
+    percent = own.exact_percent if own and own.percent is not None else sum(shares) / len(shares) if shares else None
     measures = [*([own] if own else []), *below]
     amounts: dict[tuple[str, str], float] = {}
     for key, amount in (item for each in measures for item in each.amounts.items()):

@@ -53,7 +53,9 @@ owners:
       forEach: forkliftParts(owner)
       name: ${each.name}
       state: ${each.state}
+      doing: ${each.doing}
       step: ${each.step}
+      percent: each.percent
       start: each.start
       end: each.end
       stallAfter: ${each.limit}

@@ -14,6 +14,7 @@ _SHORT = (
 _COPYING = ("AllocateDisks", "CopyDisks", "Finalize")
 _PRECOPY_CALLS = ("RemovePreviousSnapshot", "CreateSnapshot", "StoreSnapshotDeltas", "AddCheckpoint")
 _PRECOPY = (*_PRECOPY_CALLS, "WaitForPreviousSnapshotRemoval", "WaitForSnapshot")
+_DOING = dict.fromkeys((*_COPYING, "CopyDisksVirtV2V"), "copying") | {"ConvertGuest": "converting"}
 
 
 def forklift_steps(migration: Json) -> list[Json]:
@@ -54,13 +55,15 @@ def forklift_parts(migration: Json) -> list[Json]:
     for vm in _vms(migration):
         part = {"id": dig(vm, "id"), "name": vm.get("name") or dig(vm, "id"), "step": dig(vm, "phase")}
         part |= {"start": dig(vm, "started"), "end": dig(vm, "completed"), "limit": "", "since": "", "advice": ""}
+        part |= {"doing": "", "percent": ""}
         if not (at := steps.get(part["id"])):
             was = next((each for each in ("Canceled", "Failed") if holds({"status": vm}, each)), "done")
             parts.append(part | {"state": was.lower()})
             continue
         state = at["state"]
         part |= {"step": at["step"], "state": state if state in ("queued", "paused", "failed") else "running"}
-        part["advice"] = forklift_advice(at)
+        part |= {"advice": forklift_advice(at), "doing": _DOING.get(at["step"], "")}
+        part["percent"] = _copied_percent(vm) if state == "copying" else ""
         if state == "short":
             # Other steps may follow a wait whose end has no date.
             part |= {
@@ -85,6 +88,13 @@ def _vms(migration: Json) -> list[Json]:
 
 def _pipeline(vm: Json) -> list[Json]:
     return list(vm.get("pipeline", ()))
+
+
+def _copied_percent(vm: Json) -> float | str:
+    """Of the copy that is under way, which counts in megabytes. Any other step counts as one."""
+    unfinished = (step for step in _pipeline(vm) if not step.get("completed") and step.get("phase") != "Completed")
+    copies = (step["progress"] for step in unfinished if dig(step, "progress", "total", default=0) > 1)
+    return next((100 * (each.get("completed") or 0) / each["total"] for each in copies), "")
 
 
 def _pending_reason(vm: Json) -> str:

@@ -11,6 +11,8 @@ from eventwatch.profiles.functions.velero_claims import velero_claims
 
 _RESTORE_HELPERS = ("restore-wait", "restic-wait")
 _HOOK_COMMAND = "post.hook.restore.velero.io/command"
+_STATES = {"New": "queued", "Prepared": "queued", "Completed": "done", "Failed": "failed", "Canceled": "failed"}
+_DOING = {"Accepted": "preparing", "InProgress": "copying", "Canceling": "canceling"}
 
 
 def velero_source_snapshots(movers: list[Json]) -> list[str]:
@@ -47,6 +49,49 @@ def _volume_in_words(mover: Json) -> str:
     if pod:
         return f"Volume {dig(mover, 'spec', 'volume')} of Pod {dig(pod, 'namespace')}/{dig(pod, 'name')}"
     return f"The volume of {mover['kind']} {mover['metadata']['name']}"
+
+
+def velero_volume(obj: Json) -> str:
+    """What a data mover or VolumeSnapshot copies: namespace/claim, or else namespace/pod/volume."""
+    meta, pod = obj["metadata"], dig(obj, "spec", "pod", default={})
+    if obj["kind"] == "VolumeSnapshot":
+        return f"{meta['namespace']}/{dig(obj, 'spec', 'source', 'persistentVolumeClaimName') or meta['name']}"
+    if not (claim := next(iter(velero_claims(obj)), "/")).endswith("/"):
+        return claim
+    return f"{dig(pod, 'namespace')}/{dig(pod, 'name')}/{dig(obj, 'spec', 'volume')}" if pod else str(meta["name"])
+
+
+def velero_parts(owner: Json, movers: list[Json], snapshots: list[Json]) -> list[Json]:
+    """Each volume's `name`, `state`, `doing`, `step`, `start`, `end` and `percent`."""
+    parts = {velero_volume(each): _of_snapshot(each, owner) for each in snapshots}
+    # A claim that two pods mount can have two movers, and one that has not succeeded says more.
+    ordered = sorted(movers, key=lambda mover: dig(mover, "status", "phase") != "Completed")
+    parts |= {velero_volume(each): _of_mover(each) for each in ordered}
+    return [{"name": name} | part for name, part in sorted(parts.items())]
+
+
+def _of_mover(mover: Json) -> Json:
+    status = dig(mover, "status", default={})
+    step, total = status.get("phase") or "New", dig(status, "progress", "totalBytes", default=0)
+    has_moved_data = total and step in ("InProgress", "Failed", "Canceled")
+    return {
+        "state": _STATES.get(step, "running"),
+        "doing": _DOING.get(step, ""),
+        "step": step,
+        "start": status.get("acceptedTimestamp") or dig(status, "startTimestamp"),
+        "end": dig(status, "completionTimestamp"),
+        "percent": 100 * dig(status, "progress", "bytesDone", default=0) / total if has_moved_data else "",
+    }
+
+
+def _of_snapshot(snapshot: Json, owner: Json) -> Json:
+    if not dig(snapshot, "status", "readyToUse"):
+        state = "failed" if dig(owner, "status", "phase").endswith("Failed") else "running"
+    else:
+        state = "queued" if dig(owner, "spec", "snapshotMoveData") else "done"
+    start, end = dig(snapshot, "metadata", "creationTimestamp"), dig(snapshot, "status", "creationTime")
+    end = end if state == "done" else ""
+    return {"state": state, "doing": "snapshotting", "step": "Snapshot", "start": start, "end": end, "percent": ""}
 
 
 def velero_awaits_restore(pod: Json) -> bool:
@@ -88,6 +133,8 @@ FUNCTIONS: Functions = [
     velero_source_snapshots,
     velero_last_end,
     velero_failures,
+    velero_volume,
+    velero_parts,
     velero_awaits_restore,
     velero_has_hook,
     velero_includes,
