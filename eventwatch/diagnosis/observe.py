@@ -168,6 +168,7 @@ def _fate(reading: Reading, place: Place) -> Resolution:
     query = Query(ref.cluster, ref.kind, ref.namespace, ref.name)
     present = reading.lookups.reader(ref.cluster).find(query)
     obj = next((obj for obj in (*present, *reading.view.gone(query)) if obj.metadata.uid == place.uid), None)
-    if obj and health_of(obj).ok:
+    # A StatefulSet's pod is replaced under its own name.
+    if any(health_of(each).ok for each in (obj, *present) if each):
         return "recovered"
     return "movedOn" if obj in present else "deleted"

@@ -11,7 +11,7 @@ from eventwatch.kinds.pod_start import AUTOSCALER_GAVE_UP, BEFORE_CONTAINERS, ac
 from eventwatch.kinds.rules import CLAIM, POD, Bearing, Events, Rules, named, shared_driver, shared_node
 from eventwatch.kinds.storage import Claim, class_of
 from eventwatch.model.events import Occurrence
-from eventwatch.model.evidence import Evidence, FailedAttempt, Fault, Misconfiguration, Rank, Wait
+from eventwatch.model.evidence import Crashed, Evidence, FailedAttempt, Fault, Misconfiguration, Rank, Wait
 from eventwatch.model.objects import condition
 from eventwatch.model.timeouts import PROBE_DELAY
 from eventwatch.model.times import parse_time
@@ -46,9 +46,9 @@ _STEPS = {
 _SIGNALLED = (137, 143)
 
 
-def failure_type(pod: Pod) -> type[FailedAttempt | Fault]:
+def failure_type(pod: Pod) -> type[FailedAttempt | Crashed]:
     """A pod that is meant to finish makes attempts. One that serves is at fault only until it is Ready again."""
-    return FailedAttempt if pod.runs_to_completion else Fault
+    return FailedAttempt if pod.runs_to_completion else Crashed
 
 
 def unschedulable(pod: Pod, _: Reader | None) -> Iterator[Evidence]:
@@ -135,7 +135,9 @@ def crashes(pod: Pod) -> list[Crash]:
         crash = Crash(container, run)
         # Within one second either may have come first. Nobody drains a pod for having failed.
         later = (crash.time or 0) > (asked or 0) or (crash.time == asked and is_disrupted(pod))
+        # A container that runs again was not stopped by the deletion.
         killed = asked and run.reason != "OOMKilled" and (run.exit_code in _SIGNALLED or later)
+        killed = killed and (later or not container.state.running)
         ready_since = container.ready or (crash.time or math.inf) < (ready.since or 0) - PROBE_DELAY
         # A container that is meant to finish has not recovered until it has. One that serves has once it is ready.
         serves = not pod.runs_to_completion or container.name in sidecars
@@ -197,7 +199,7 @@ def disrupted(pod: Pod, _: Reader) -> Iterator[Evidence]:
     if disruption.true and not pod.status.reason and pod.status.phase != "Succeeded":
         where = f" on Node {pod.spec.node_name}" if pod.spec.node_name else ""
         how = "evicted, as by a drain," if disruption.reason == "EvictionByEvictionAPI" else "stopped"
-        yield failure_type(pod)(
+        yield (FailedAttempt if pod.runs_to_completion else Fault)(
             disruption.reason or "DisruptionTarget",
             f"The pod was {how}{where}: {disruption.message or disruption.reason}",
             wait=Wait.PATIENCE,
@@ -212,6 +214,8 @@ def _passed(pod: Pod, event: Occurrence) -> bool:
     if event.reason in _SCHEDULING:
         scheduled = condition(pod.status.conditions, "PodScheduled")
         return scheduled.true or (bool(pod.spec.node_name) and not scheduled.status)
+    if event.reason == "FailedPreStopHook":
+        return True  # The container is stopped all the same.
     started = max((c.started or 0 for c in pod.containers), default=0)
     if event.reason in BEFORE_CONTAINERS:
         prepared = condition(pod.status.conditions, "PodReadyToStartContainers")

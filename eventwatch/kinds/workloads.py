@@ -12,6 +12,7 @@ from eventwatch.kinds.rules import (
     REPLICA_SET,
     STATEFUL_SET,
     Bearing,
+    Events,
     Need,
     Rules,
     by_reason,
@@ -128,7 +129,11 @@ def bearing(workload: Workload, event: Occurrence, _: Reader) -> Bearing:
     return by_reason(event) if workload.lacks_pods else Bearing.PASSED
 
 
+def overtaken(event: Occurrence, events: Events) -> bool:
+    return event.reason == "FailedCreate" and events.observed("SuccessfulCreate") > event.observed
+
+
 RULES = [
-    Rules(kind, Workload, health=health, needs=needs, sources=(cannot_create,), bearing=bearing)
+    Rules(kind, Workload, health=health, needs=needs, sources=(cannot_create,), bearing=bearing, overtaken=overtaken)
     for kind in (DEPLOYMENT, REPLICA_SET, STATEFUL_SET, DAEMON_SET)
 ]

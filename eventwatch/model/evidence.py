@@ -52,6 +52,8 @@ class EndsWhen(Enum):
     """Its source no longer shows it."""
     RETRY_SUCCEEDS = auto()
     """A later attempt at the same work succeeds. That its pod is deleted, or a retry runs, ends nothing."""
+    POD_IS_READY = auto()
+    """A pod for the same work is ready. That its pod is replaced, or no longer shows the crash, ends nothing."""
     WORK_MOVES = auto()
 
 
@@ -162,6 +164,12 @@ class FailedAttempt(Evidence, frozen=True):
     """One try at some work has failed. It has a wait only if its pod was disrupted, as another may take over."""
 
     ends_when = EndsWhen.RETRY_SUCCEEDS
+
+
+class Crashed(Fault, frozen=True):
+    """A container that is meant to keep running has exited, or was killed."""
+
+    ends_when = EndsWhen.POD_IS_READY
 
 
 class Misconfiguration(Evidence, frozen=True):

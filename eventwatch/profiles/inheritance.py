@@ -41,6 +41,8 @@ def fill_in(profile: dict[str, Any]) -> tuple[dict[str, Any], list[Mistake]]:
                     reason: _rule(rule, owner, (*at, "checks", str(reason)), mistakes, reason=reason, type="check")
                     for reason, rule in owner["checks"].items()
                 }
+            if _mapping(owner.get("parts")):
+                owner["parts"] = _with_about(owner["parts"], owner, (*at, "parts"), mistakes)
             kinds = owner.get("kind")
             by_kind |= {str(kind): owner for kind in (kinds if isinstance(kinds, list) else [kinds])}
         owners.append(owner)
@@ -67,13 +69,17 @@ def _like(entry: Any, earlier: dict[str, Any], where: Where, mistakes: list[Mist
 def _rule(rule: Any, owner: dict[str, Any], where: Where, mistakes: list[Mistake], **defaults: str) -> Any:
     if not isinstance(rule, dict):
         return rule
-    if "about" in rule:
-        places = {
-            name: {key: value for key, value in _mapping(lookup).items() if key in _PLACE}
-            for name, lookup in _mapping(owner.get("objects")).items()
-        }
-        rule = rule | {"about": _like(rule["about"], places, (*where, "about"), mistakes)}
-    return (_FROM_CONDITION if "fromConditions" in rule else {}) | defaults | rule
+    return (_FROM_CONDITION if "fromConditions" in rule else {}) | defaults | _with_about(rule, owner, where, mistakes)
+
+
+def _with_about(entry: dict[str, Any], owner: dict[str, Any], where: Where, mistakes: list[Mistake]) -> dict[str, Any]:
+    if "about" not in entry:
+        return entry
+    places = {
+        name: {key: value for key, value in _mapping(lookup).items() if key in _PLACE}
+        for name, lookup in _mapping(owner.get("objects")).items()
+    }
+    return entry | {"about": _like(entry["about"], places, (*where, "about"), mistakes)}
 
 
 def origin(profile: dict[str, Any], where: Where) -> Where:

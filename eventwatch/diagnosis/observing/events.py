@@ -124,7 +124,7 @@ def of_object(reading: Reading, node: AwaitedObject) -> list[PlacedEvidence]:
             _dismiss(reading, evidence, place, why)
             continue
         elif health.level in (Level.HEALTHY, Level.UNKNOWN) or (health.level is Level.WORKING and rule.while_ == ""):
-            found += _of_working(reading, node, evidence, summary)
+            found += _of_working(reading, node, evidence, summary, rule)
             continue
         else:
             rank = Rank.SUMMARY if evidence.vague else _RANKS[bearing]
@@ -169,14 +169,18 @@ def _superseded(reading: Reading, node: AwaitedObject, observed: float, bearing:
     return ""
 
 
-def _of_working(reading: Reading, node: AwaitedObject, evidence: Evidence, summary: EventSummary) -> list[Evidence]:
+def _of_working(
+    reading: Reading, node: AwaitedObject, evidence: Evidence, summary: EventSummary, rule: ReasonRule
+) -> list[Evidence]:
     """A Warning on an object that is doing its job."""
     place, health, phase, event = node.place, node.health, reading.result.phase, summary.newest
     if not event.warning and event.reason in _ABNORMAL:
         return []
-    # A kind that does not say how it is doing has only its Warnings to show for it, even in a long phase.
-    repeats_count = bool(phase and not phase.spec.long) or health.level is Level.UNKNOWN
-    repeats, is_known = repeats_count and summary.keeps_coming, place.ref.kind in KNOWN
+    # Even in a long phase, they count on a kind that does not say how it is doing, and where a profile knows them.
+    is_known = place.ref.kind in KNOWN
+    is_named = bool(rule.reasons) and not is_known
+    repeats_count = bool(phase and not phase.spec.long) or health.level is Level.UNKNOWN or is_named
+    repeats = repeats_count and summary.keeps_coming
     if event.observed < reading.start or event.observed <= (health.since or 0):
         _dismiss(reading, evidence, place, "the object has been working since")
         return []

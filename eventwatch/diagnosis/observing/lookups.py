@@ -62,7 +62,7 @@ class Lookups:
             return Found(LOCAL, [], [self.owner], [])
         if name not in self.found:
             lookup = self.profile.spec.objects[name]
-            queries = list(dict.fromkeys(self._queries(lookup))) if self.variables.test(lookup.when) else []
+            queries = self._distinct_queries(lookup)
             if lookup.optional or name in self.profile.spec.operator or name == self.profile.spec.parent:
                 queries = [query._replace(optional=True) for query in queries]
             self.asked[name] = queries
@@ -82,6 +82,14 @@ class Lookups:
             cluster = queries[0].cluster if queries else LOCAL
             self.found[name] = Found(cluster, queries, list(objects.values()), unanswered)
         return self.found[name]
+
+    def _distinct_queries(self, lookup: Lookup) -> list[Query]:
+        try:
+            return list(dict.fromkeys(self._queries(lookup))) if self.variables.test(lookup.when) else []
+        except NotKnown as unknown:
+            if lookup.optional and unknown.why is Unknown.UNREADABLE:
+                return []
+            raise
 
     def _answer(self, query: Query) -> Sequence[Obj] | Unknown:
         answer = self.view.find(query)

@@ -10,7 +10,7 @@ from eventwatch.diagnosis.observing.log_queries import read_logs
 from eventwatch.diagnosis.observing.reading import Reading, placed
 from eventwatch.diagnosis.observing.tree import bystander
 from eventwatch.kinds.pod import Pod
-from eventwatch.kinds.pod_evidence import CONTAINER_FAILED, crashes, failure_type, is_disrupted
+from eventwatch.kinds.pod_evidence import CONTAINER_FAILED, Crash, crashes, failure_type, is_disrupted
 from eventwatch.kinds.registry import held_by_finalizer, rules_of
 from eventwatch.kinds.rules import CLAIM, NAMESPACE, POD, missing
 from eventwatch.model.evidence import (
@@ -65,7 +65,9 @@ def _of_node(reading: Reading, node: AwaitedObject) -> Iterator[PlacedEvidence]:
     found: list[PlacedEvidence] = []
     with reading.source(("events", place.uid)):
         found += events.of_object(reading, node)
-    leaving = obj.metadata.deletion_timestamp and not (failed or reading.failed or _disrupted(node))
+    leaving = obj.metadata.deletion_timestamp and not (
+        failed or reading.failed or _disrupted(node) or _crashed_first(node)
+    )
     sources = (*(() if leaving else rules_of(obj.type).sources), *(() if node.gone else (held_by_finalizer,)))
     for source in sources:
         with reading.source(key := (source.__name__, place.uid)):
@@ -109,6 +111,14 @@ def _terminating_namespaces(reading: Reading, tree: list[AwaitedObject]) -> Iter
                     yield from placed(Place(ref, "", "Namespace", dedup_key=key_of(ref), depth=1), key, [fault])
 
 
+def _crashed_first(node: AwaitedObject) -> bool:
+    """An operator may delete a server's pod within a second of its container's restart."""
+    pod = node.obj
+    if not isinstance(pod, Pod) or pod.runs_to_completion or node.lookup.to_go:
+        return False
+    return any(crash.container.state.running for crash in crashes(pod))
+
+
 def _disrupted(node: AwaitedObject) -> bool:
     return isinstance(node.obj, Pod) and is_disrupted(node.obj)
 
@@ -149,24 +159,33 @@ def _of_logs(
     optional = reading.settings.logs_optional
     for work, (time, found, node) in {entry[2].place.dedup_key: entry for entry in by_time}.items():
         place = node.place
-        # A log without an error is worth quoting only if nothing else says why the container ended.
-        log, revision = node.lookup.log, f"{place.uid}/{time}"
-        reader = TextReader(log.errors, log.after, or_last_lines=place.uid not in explained, ignore=log.ignore)
-        # A sidecar that holds the container's log, or its tunnel, has the cause of what the container itself says.
-        sidecars = dict.fromkeys(log.sidecars[c.name] for c, _ in found[:3] if c.name in log.sidecars)
-        of_sidecar = TextReader(or_last_lines=False, ignore=log.ignore)
-        queries = [LogQuery(place.ref, name, of_sidecar, revision, optional=optional) for name in sidecars]
-        queries += [
-            # A container that waits after a crash serves its last run as the current one.
-            LogQuery(place.ref, c.name, reader, f"{place.uid}/{run.finished_at}", bool(c.state.running), None, optional)
-            for c, run in found[:3]
-        ]
         unread.add(place.uid)
         with reading.source(key := ("log", work), optional=optional):
-            excerpts = dict.fromkeys(entry["message"] for entry in read_logs(reading.view, queries))
+            excerpts = _excerpts(reading, node, found[:3], explained=place.uid in explained)
             unread.remove(place.uid)
             type_ = failure_type(node.obj) if isinstance(node.obj, Pod) else Fault
             message = "\n".join(excerpts)
             evidence = type_("ErrorInLog", message, observed=time or None, type="log", rank=Rank.TOOL)
             logs += placed(place, key, [evidence] if message else [])
     return logs, set() if None in reading.result.loading else unread
+
+
+def _excerpts(reading: Reading, node: AwaitedObject, found: list[Crash], *, explained: bool) -> list[str]:
+    assert isinstance(node.obj, Pod)
+    ref, uid, log, optional = node.place.ref, node.place.uid, node.lookup.log, reading.settings.logs_optional
+    # A sidecar that holds the container's log, or its tunnel, has the cause of what the container itself says.
+    sidecars = {log.sidecars.get(crash.container.name) for crash in found}
+    reader = TextReader(or_last_lines=False, ignore=log.ignore)
+    revision = f"{uid}/{max(crash.time or 0 for crash in found)}"
+    queries = [
+        LogQuery(ref, c.name, reader, revision, optional=optional) for c in node.obj.containers if c.name in sidecars
+    ]
+    entries = read_logs(reading.view, queries)
+    # A log without an error is worth quoting only if nothing else says why the container ended.
+    reader = TextReader(log.errors, log.after, or_last_lines=not (explained or entries), ignore=log.ignore)
+    queries = [
+        # A container that waits after a crash serves its last run as the current one.
+        LogQuery(ref, c.name, reader, f"{uid}/{run.finished_at}", bool(c.state.running), None, optional)
+        for c, run in found
+    ]
+    return list(dict.fromkeys(entry["message"] for entry in [*entries, *read_logs(reading.view, queries)]))

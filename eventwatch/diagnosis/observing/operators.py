@@ -106,7 +106,7 @@ def _down(obj: Obj, subject: str, shared: str) -> Iterator[Evidence]:
         if isinstance(obj, Pod):
             why = [each.message for source in (cannot_start, unschedulable) for each in source(obj, None)]
         message = f"{subject} is not running ({health.words}){''.join(f': {text}' for text in why[:1])}"
-        yield _is_down(message, shared, health.since)
+        yield replace(_is_down(message, shared, health.since), vague=not why)
 
 
 def _restarts(obj: Obj, subject: str, shared: str) -> Iterator[Evidence]:

@@ -177,9 +177,14 @@ def _explains(cause: Finding, finding: Finding) -> bool:
 def _says_more(cause: Finding, finding: Finding) -> bool:
     """Both are about the same object."""
     rank, its_rank = cause.evidence.rank, finding.evidence.rank
-    if its_rank is Rank.TOOL and cause.evidence.type == "log" and cause is not finding:
-        return True
+    if its_rank is Rank.TOOL and cause.evidence.type == "log":
+        # Of two logs' errors, that which came first.
+        return finding.evidence.type != "log" or _logged_at(cause) < _logged_at(finding)
     return rank < its_rank and (its_rank >= Rank.OPERATOR or rank <= Rank.CHECK)
+
+
+def _logged_at(finding: Finding) -> tuple[float, str]:
+    return finding.evidence.since or finding.evidence.observed or 0, finding.id
 
 
 def _cause_ids(roots: list[Finding], observation: Observation) -> dict[str, str]:

@@ -8,6 +8,7 @@ from eventwatch.diagnosis.tracking.lifecycle import Over, Unsure
 from eventwatch.kinds.pod import Pod
 from eventwatch.kinds.pod_evidence import crashes
 from eventwatch.model.evidence import EndsWhen, Fault, Finding, Level, Resolution
+from eventwatch.model.objects import Obj
 
 
 def ending(context: TrackContext, finding: Finding, troubled: Collection[str]) -> Over | Unsure:
@@ -27,6 +28,8 @@ def ending(context: TrackContext, finding: Finding, troubled: Collection[str]) -
             return Over("recovered")
         if not place.is_awaited or place.lookup in observation.awaited:
             return Unsure()
+    if evidence.ends_when is EndsWhen.POD_IS_READY and _is_still_down(context, finding):
+        return Unsure()
     if place.is_awaited:
         return _of_awaited(context, finding, troubled)
     # The profile's own rule, or the owner's event, has stopped holding.
@@ -67,6 +70,20 @@ def _restart_has_succeeded(pod: Pod) -> bool:
     workers = {c.name for c in pod.spec.containers if pod.runs_to_completion and not c.looks_like_a_sidecar}
     restarted = [c for c in pod.containers if c.restart_count]
     return bool(restarted) and not crashes(pod) and all(c.completed or c.name not in workers for c in restarted)
+
+
+def _is_still_down(context: TrackContext, finding: Finding) -> bool:
+    """No pod for this work is ready, and one is starting or about to be made."""
+    place = finding.place
+    nodes = [node for node in context.waits.attempts_at(place) if isinstance(node.obj, Pod)]
+    if _fate(context.observation, finding) == "recovered" or any(node.health.ok and not node.gone for node in nodes):
+        return False
+    pods = [(node.gone or node.obj.metadata.deletion_timestamp, node.obj) for node in nodes if node.obj]
+    return any(not is_leaving or _is_made_anew(pod) for is_leaving, pod in pods)
+
+
+def _is_made_anew(pod: Obj) -> bool:
+    return any(owner.kind == "StatefulSet" for owner in pod.metadata.owner_references)
 
 
 def _of_awaited(context: TrackContext, finding: Finding, troubled: Collection[str]) -> Over | Unsure:

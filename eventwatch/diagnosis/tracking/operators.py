@@ -66,4 +66,6 @@ def _findings(context: TrackContext, stops: list[PlacedEvidence], down: Sequence
         by_key[item.place.dedup_key] = item._replace(evidence=replace(item.evidence, hint=hint))
     for evidence, place, _ in by_key.values():
         # No run is in the id: a dead operator also keeps the next run from beginning.
-        yield make_finding(identify(context.observation.owner.uid, None, evidence, place), evidence, place)
+        id_ = identify(context.observation.owner.uid, None, evidence, place)
+        # The steps by which its pod starts are no news.
+        yield make_finding(id_, evidence, place, evidence.reason if evidence.vague else evidence.message)

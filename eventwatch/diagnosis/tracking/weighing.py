@@ -8,7 +8,7 @@ from eventwatch.diagnosis.observation import PlacedEvidence
 from eventwatch.diagnosis.tracking.context import TrackContext
 from eventwatch.diagnosis.tracking.lifecycle import Holds
 from eventwatch.diagnosis.tracking.merging import merged, most_telling
-from eventwatch.model.evidence import FailedAttempt, Finding, Note, RepeatingWarning, Stall, Wait
+from eventwatch.model.evidence import Crashed, FailedAttempt, Finding, Note, RepeatingWarning, Stall, Wait
 from eventwatch.model.times import parse_time
 
 
@@ -23,11 +23,17 @@ def weigh(context: TrackContext) -> Weighed:
     result, found = Weighed({}, set(), list(context.observation.notes)), context.observation.evidence
     # Once the operation goes on without a part, nothing about that part holds it up.
     skipped = {item.place.part for item in found if item.place.skipped and item.place.part}
+    open_ = (each.finding for each in context.history.findings.values() if each.is_open)
+    crashed = {finding.place.dedup_key for finding in open_ if isinstance(finding.evidence, Crashed)}
     groups: dict[str, list[PlacedEvidence]] = {}
     for item in found:
         if item.place.part in skipped:
             item = item._replace(place=replace(item.place, skipped=True))
-        if why := item.evidence.dismissal(context.timing) or _being_worked_on(context, item):
+        if (
+            why := item.evidence.dismissal(context.timing)
+            or _being_worked_on(context, item)
+            or _follows_a_crash(item, crashed)
+        ):
             result.notes.append(Note(item.evidence, item.place, why))
         else:
             groups.setdefault(context.identify(item.evidence, item.place), []).append(item)
@@ -39,6 +45,12 @@ def weigh(context: TrackContext) -> Weighed:
         if all(item.quiet for item in group):
             result.quiet.add(id_)
     return result
+
+
+def _follows_a_crash(item: PlacedEvidence, crashed: set[str]) -> str:
+    """In a crash loop each new pod fails its probes, which says nothing more."""
+    is_probe = item.evidence.reason == "Unhealthy" and item.evidence.wait
+    return "its pod has crashed, and is not ready again" if is_probe and item.place.dedup_key in crashed else ""
 
 
 def _being_worked_on(context: TrackContext, item: PlacedEvidence) -> str:
