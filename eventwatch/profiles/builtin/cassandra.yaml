@@ -34,6 +34,8 @@ owners:
         command == 'replacenode' && replacements.exists(p, p == args.?pod_name.orValue(p))
         && (replacedSince == '' || timestamp(replacedSince) < timestamp(endTime) + duration('10m'))
       streaming: replacements.size() > 0 && (replaced.size() == 0 || replaced.exists(p, !healthy(p)))
+      toReplace: "command != 'replacenode' ? [] : has(args.pod_name) ? [args.pod_name] : replacements"
+      restartedSets: racks.filter(s, cassandraRestarting(s, startTime))
       rollingRacks: restartedSets.map(s, s.metadata.labels[?'cassandra.datastax.com/rack'].orValue(''))
       updating: holds(datacenter, 'Updating') || (datacenter[0].status.cassandraOperatorProgress or '') == 'Updating'
 
@@ -41,10 +43,22 @@ owners:
       recorded: cassandraStatus(owner)
       nodes: cassandraPods(owner, pods)
       annotatedErrors: "completed || !started || !perPod ? [] : nodes.errors"
-      loggedFailures: "operatorLog.size() > 0 ? cassandraFailures(owner, operatorLog, annotatedErrors) : []"
-      hangs: "completed || !runnable ? [] : cassandraObstacles(owner, operatorLog).filter(o, !(o.pod in nodes.finished))"
+      loggedFailures: "failedJobs.size() > 0 ? cassandraFailures(owner, failedJobs, annotatedErrors) : []"
       lostJobs: "!completed && perPod ? cassandraLostJobs(owner, pods) : []"
-      noPodAtWork: perPod && nodes.busy.size() == 0 && (recorded.moved != '' || (status.succeeded or 0) + failedCount == 0)
+      # The operator counts only the pods that exist, so a task on a stopped datacenter succeeds.
+      stopped: datacenter[0].spec.stopped or false
+      ranOnNoPod: >-
+        completed && failure.size() == 0 && (status.succeeded or 0) + failedCount == 0 && !has(status.podStatuses)
+        && (command in podCommands || (command == 'restart' && stopped && changedAt(datacenter, 'Stopped') <= endTime))
+      whyNoPod: >-
+        stopped ? 'CassandraDatacenter ' + home + '/' + target + ' is stopped. Start it, and create the task again.'
+          : has(args.rack) || has(args.pod_name) ? 'No pod matched the rack or pod_name in its args. Correct them in a new task.'
+          : 'The datacenter had no pods. Create the task again once it has.'
+      abandoned: "completed && perPod ? recorded.busy : []"
+      leftWorkUndone: completed && (ranOnNoPod || abandoned.size() + recorded.errors.size() > 0)
+      # Its calls fail until Cassandra has started, and the pod's own evidence says if that takes too long.
+      podIsStarting: (current + unreached).exists(p, cassandraNodeState(p) in ['Pending', 'Ready-to-Start', 'Starting'])
+      anyIsStarting: pods.exists(p, cassandraNodeState(p) == 'Starting')
       countOnly: "failureMessage.matches('^$|^[0-9]+ pods failed during processing$|^eventwatch: ')"
       messageIsNews: "!countOnly && !cassandraRepeats(failureMessage, loggedFailures)"
       explained: "recorded.errors.size() + loggedFailures.size() + (messageIsNews ? 1 : 0)"
@@ -55,13 +69,30 @@ owners:
     active: "!completed || replacing"
     data: {claims: "[home + '/']"}
     failed: failure.size() > 0
-    partial: failure.size() > 0 && recorded.succeeded
+    partial: "failure.size() > 0 ? recorded.succeeded : leftWorkUndone"
     start: startTime
     end: endTime
     progress:
       when: started && !completed && runnable && command != 'replacenode' && nodes.total > 0
       done: nodes.done
       total: nodes.total
+    parts:
+      noun: pod
+      forEach: "started && runnable && command != 'refresh' ? cassandraParts(owner, pods, unreached) : []"
+      name: ${each.name}
+      state: ${each.state}
+      start: each.start
+      end: each.end
+      alike: true
+      stallAfter: ${each.limit}
+      since: each.since
+      about: {like: pods, name: "${each.name}"}
+      waitsFor: >-
+        ${each.state == 'running'
+          ? 'See whether its ' + command + ' job is still at work: kubectl exec -n ' + home + ' ' + each.name
+            + ' -c cassandra -- nodetool ' + (command in ['rebuild', 'move'] ? 'netstats' : 'compactionstats')
+          : 'cass-operator has not started ' + command + ' on pod ' + each.name + ', whose turn it is. After calls to the '
+            + 'management API have failed, it waits up to 17 minutes to try again.'}
     operator: [nearPods, nearChartPods, farPods, farChartPods, deployment, chartDeployment]
 
     objects:
@@ -83,41 +114,60 @@ owners:
       unready:
         like: pods
         where: "!healthy(item)"
-        evidence: &starting [{reasons: [Unhealthy], message: ^Readiness, patience: 5m}]  # Cassandra takes minutes to start
-      current:
-        kind: Pod
-        what: Cassandra Pod
-        namespace: ${home}
-        forEach: nodes.turn
-        name: ${each}
-        required: true
-        evidence: *starting
+        part: ${item.metadata.name}
+        # The operator starts Cassandra in one pod after another.
+        working: cassandraNodeState(item) == 'Ready-to-Start' && anyIsStarting
+        log: {sidecars: {cassandra: server-system-logger}, ignore: 'Cli\.java:\d+ - address='}
+        evidence:
+          - {reasons: [Unhealthy], message: ^Readiness, patience: 5m}  # Cassandra takes minutes to start
+          # The probe says only that Cassandra has exited. If its container is killed for that, it counts at once.
+          - &liveness {reasons: [Unhealthy], message: "^Liveness.* 500$", patience: 5m, while: cassandraLog.size() == 0}
+      current: {like: unready, labels: {}, where: true, forEach: nodes.turn, name: "${each}", required: true}
+      # A pass that fails is not saved, so only the log shows that the operator has gone on to the next pod.
+      unreached: {like: current, forEach: "cassandraUnreached(owner, pods, operatorLog)", required: false, optional: true}
+      startingFirst:
+        like: unready
+        when: current.exists(p, cassandraNodeState(p) == 'Ready-to-Start')
+        where: cassandraNodeState(item) == 'Starting'
       replaced:
         like: current
-        forEach: "has(args.pod_name) ? [args.pod_name] : replacements"
+        forEach: toReplace
         # A new node is not ready until it has streamed its data, which takes hours.
-        working: phaseOf(item) == 'Running' && !has(item.metadata.deletionTimestamp)
-        evidence: [{reasons: [Unhealthy], message: ^Readiness, ignore: true}]
+        working: >-
+          !(cassandraNodeState(item) in ['Pending', 'Terminating', 'NeverStarted'])
+            && (cassandraNodeState(item) != 'Ready-to-Start' || anyIsStarting)
+        evidence: [{reasons: [Unhealthy], message: ^Readiness, ignore: true}, *liveness]
       replacedClaim:
         kind: PersistentVolumeClaim
         what: claim of the Cassandra Pod
         namespace: ${home}
-        forEach: claimNames(replaced)
+        forEach: claimNames(replaced) + toReplace.map(p, 'server-data-' + p)
         name: ${each}
         where: has(item.metadata.deletionTimestamp)
-      restartedSets: {like: pods, kind: StatefulSet, where: "cassandraRestarting(item, startTime)"}
+      racks: {like: pods, kind: StatefulSet, what: Cassandra rack}
       shortRack:  # says why a pod is not made anew
-        like: current
-        kind: StatefulSet
-        what: Cassandra rack
-        required: false
-        forEach: names(restartedSets.filter(s, s.?status.replicas.orValue(0) < s.?spec.replicas.orValue(1)))
+        like: racks
+        where: >-
+          (item.status.replicas or 0) < (item.spec.replicas or 1) && (cassandraRestarting(item, startTime)
+            || (command != 'restart' && replacedClaim.size() == 0
+              && (nodes.busy + toReplace).exists(p, p.startsWith(item.metadata.name + '-') && !(p in names(pods)))))
       restarting:
         like: unready
         # A fast restart takes a whole rack down, and so first waits for the others.
         where: >-
           !healthy(item) && ((item.metadata.labels['cassandra.datastax.com/rack'] or '') in rollingRacks
             || ((args.fast or false) && !(args.force or false)))
+      deletingPods:  # of a crash loop, a single look sees only this: each pod is deleted, and the next one is starting
+        like: datacenter
+        when: starting.size() + shortRack.size() > 0
+        missing: ""
+        healthy: true
+        evidence: [{reasons: [DeletingStuckPod, Pod got stuck after Cassandra container terminated]}, {ignore: true}]
+      starting:
+        like: unready
+        where: >-
+          !healthy(item) && (command == 'refresh' || item.metadata.name in (command == 'restart' ? names(restarting)
+            : perPod ? nodes.turn + names(unreached + startingFirst) : toReplace))
       ahead:
         kind: CassandraTask
         namespace: ${home}
@@ -125,19 +175,8 @@ owners:
         fieldSelector: {spec.datacenter.name: ["${target}"]}
         where: (item.spec.concurrencyPolicy or '') != 'Allow' || (owner.spec.concurrencyPolicy or '') != 'Allow'
       earlier: {like: ahead, when: ahead.size() == 0, labels: {control.k8ssandra.io/status: completed}, where: true}
-      nearOperator: {kind: Pod, labels: {name: cass-operator}}
-      nearChart: {kind: Pod, labels: {app.kubernetes.io/name: cass-operator}}
-      farOperator: {like: nearOperator, namespace: "*"}
-      farChart: {like: nearChart, namespace: "*"}
-      runningOperator:
-        kind: Pod
-        forEach: "(nearOperator + nearChart).size() > 0 ? nearOperator + nearChart : farOperator + farChart"
-        namespace: ${each.metadata.namespace}
-        name: ${each.metadata.name}
-        where: phaseOf(item) == 'Running'
-      # The same again for `operator`, which can do without the right to see them. Reading the log cannot.
-      nearPods: {like: nearOperator, what: Cassandra operator}
-      nearChartPods: {like: nearChart, what: Cassandra operator}
+      nearPods: {kind: Pod, what: Cassandra operator, labels: {name: cass-operator}}
+      nearChartPods: {like: nearPods, labels: {app.kubernetes.io/name: cass-operator}}
       farPods: {like: nearPods, namespace: "*", when: nearPods.size() + nearChartPods.size() == 0}
       farChartPods: {like: farPods, labels: {app.kubernetes.io/name: cass-operator}}
       deployment: {like: farPods, kind: Deployment, when: "(nearPods + nearChartPods + farPods + farChartPods).size() == 0"}
@@ -145,28 +184,60 @@ owners:
 
     logs:
       operatorLog:
-        pods: runningOperator
+        pods: [nearPods, nearChartPods, farPods, farChartPods]
         container: >-
           ${(item.spec.containers.filter(c, c.name in ['manager', 'cass-operator']) + item.spec.containers)[0].name}
-        format: zap
-        when: >-
-          !completed ? started && runnable : failure.size() > 0 && !failureMessage.startsWith('terminal error: ')
-            && (failedCount > recorded.errors.size() || recorded.errors.size() == 0)
+        when: "!completed && (started ? runnable : phase == 'Queued' && datacenter.size() > 0)"
         match: {controller: cassandratask, namespace: "${owner.metadata.namespace}", name: "${owner.metadata.name}"}
-        # Never the whole line: up to v1.28 it holds the pod, with its environment.
-        fields: {error: [error], pod: [Pod.metadata.name, Pod.name, pod], pass: [reconcileID]}
-        revision: ${completed}/${annotatedErrors}
-        repeat: "!completed"
+        part: [Pod.metadata.name, Pod.name, pod]
+        about: [pods]
+        ignore: unable to fetch CassandraTask|Job failed to|executing the sync task|Failed to drain pod
+        where: cassandraBlocks(owner, pods, item, operatorLog) && !(perPod && podIsStarting) && lostJobs.size() == 0
+        reason: OperatorError
+        message: >-
+          ${item.message}${item.error.contains('status code of 400')
+            ? '. The pod refuses the request, which cass-operator repeats for ever. Delete this task, and correct its args'
+              + (has(args.keyspace_name) ? ': does keyspace ' + args.keyspace_name + ' exist?' : '.') : ''}
+      failedJobs:  # up to v1.28
+        like: operatorLog
+        when: >-
+          !completed ? started && runnable && !has(status.podStatuses)
+            : failure.size() > 0 && !failureMessage.startsWith('terminal error: ')
+              && (failedCount > recorded.errors.size() || recorded.errors.size() == 0)
+        ignore: Reconciler error
+        fields: {pod: [Pod.metadata.name, Pod.name, pod]}
+        final: true
+        where: false
+      datacenterLog:  # another controller starts the pods, and updates the racks
+        like: operatorLog
+        when: "started && failure.size() == 0 && command in ['restart', 'refresh', 'replacenode']"
+        match: {controller: cassandradatacenter_controller, namespace: "${home}", name: "${target}"}
+        ignore: has not caught up yet|no pods were ready to be started|checks failed desired
+        where: item.message.startsWith('Reconciler error') && (item.object == {} || healthy(item.object))
+        reason: DatacenterError
+        message: "cass-operator cannot reconcile CassandraDatacenter ${home}/${target}: ${item.error}"
+        patience: 2m
+      # The pod is deleted seconds after Cassandra exits. And a node whose streaming has failed runs on, unready.
+      cassandraLog:
+        pods: starting
+        container: >-
+          ${(item.spec.containers or []).exists(c, c.name == 'server-system-logger') ? 'server-system-logger' : 'cassandra'}
+        when: started && failure.size() == 0 && (!completed || replacing)
+        ignore: ^(?!ERROR +\[main\]|ERROR.*(?:during bootstrap|Exiting (?:forcefully|due to)))
+        supersededBy: Startup complete|Starting listening for CQL clients
+        about: [pods]
+        reason: CassandraFailed
+        patience: 0s
 
     phases:
       - {name: Succeeded, idle: true}
-      - {name: Failed, when: failure.size() > 0, since: endTime}
+      - {name: Failed, when: failure.size() > 0 || leftWorkUndone, since: endTime}
       - &replacing
         name: ReplacingNode
         description: Waiting for the node to be replaced
         when: completed && streaming
         since: endTime
-        waitsOn: [replaced, replacedClaim]
+        waitsOn: [replaced, replacedClaim, shortRack, deletingPods]
         long: true
       - <<: *replacing
         when: completed
@@ -185,19 +256,21 @@ owners:
             + earlier.map(t, t.?status.completionTime.orValue('')))
         queuedBehind: [ahead]
         slot: ""  # keeps the id that this stall has had since the first release
-        waitsFor: The task has not started, and no task is ahead of it. Check that cass-operator runs, and watches this namespace.
+        waitsFor: >-
+          The task has not started, and no task is ahead of it.${(nearPods + nearChartPods + farPods + farChartPods).exists(p, healthy(p))
+            ? " cass-operator's only task worker may be held up by another task, or it may not watch this namespace." : ''}
       - &restarting
         name: Running
         description: Restarting the pods
         when: command == 'restart' && restarting.size() + restartedSets.size() > 0
         since: startTime
-        waitsOn: [restarting, shortRack]
+        waitsOn: [restarting, shortRack, deletingPods]
         long: true
       - <<: *restarting
         when: command == 'restart'
         since: newest([startTime, nodes.ready])
         long: false
-        waitsFor: No pod is restarting. Check that cass-operator runs, and read its log.
+        waitsFor: No pod is restarting.
       - &replacingPod
         <<: *replacing
         name: Running
@@ -208,7 +281,7 @@ owners:
         when: command == 'replacenode'
         since: newest([startTime, recorded.moved])
         long: false
-        waitsFor: cass-operator has to delete the pod and its claims. Check that it runs, and read its log.
+        waitsFor: cass-operator has to delete the pod and its claims.
       - name: Running
         description: Waiting for the datacenter to be updated
         when: command == 'refresh' && updating
@@ -222,24 +295,23 @@ owners:
         since: newest([startTime, changedAt(datacenter, 'Updating')])
         waitsOn: [datacenter, unready]
         waitsFor: cass-operator has to update CassandraDatacenter ${home}/${target} and remove its annotation
-          cassandra.datastax.com/autoupdate-spec, but no update is under way. Read the operator's log.
+          cassandra.datastax.com/autoupdate-spec, but no update is under way.
       - name: Running
         description: Running ${command} on each pod
         when: perPod && nodes.turn.size() > 0
         since: startTime
-        waitsOn: [current]
+        waitsOn: [current, unreached, startingFirst, shortRack, deletingPods]
         long: true
         frozenAfter: 48h  # only whole pods are counted, and one may compact or stream for a day
       - name: Running
         since: newest([startTime, recorded.moved])
-        waitsFor: >-
-          ${perPod && nodes.total == 0
-            ? 'No pod is there for this task. Check that the datacenter is not stopped, and the rack and pod_name in its args.' : ''}
+        waitsFor: "${perPod && nodes.total == 0 ? 'No pod is there for this task. ' + whyNoPod : ''}"
 
     findings:
       - reason: TaskFailedOnPod
         forEach: recorded.errors
         about: {like: pods, name: "${each}"}
+        part: ${each}
         message: ${status.podStatuses[each].error or 'The job has failed on this pod, with no error recorded.'}
         since: status.podStatuses[each].completionTime or ''
         bypassed: "!completed"  # the task goes on to the next pod
@@ -247,20 +319,23 @@ owners:
         type: log
         forEach: loggedFailures
         about: {like: pods, name: "${each.pod}"}
+        part: ${each.pod}
         message: ${each.error}
         since: each.time
         bypassed: "!completed"
       - reason: TaskFailedOnPod
         forEach: annotatedErrors.filter(p, !(p in recorded.errors) && !loggedFailures.exists(f, f.pod == p))
         about: {like: pods, name: "${each}"}
+        part: ${each}
         message: The job has failed on this pod. ${advice}
         bypassed: true
       # From v1.29 the operator polls for ever for a job that the restarted pod no longer knows.
       - reason: JobLost
         forEach: lostJobs
         about: {like: pods, name: "${each.pod}"}
+        part: ${each.pod}
         since: each.time
-        patience: default
+        patience: 20s
         message: >-
           Cassandra on pod ${each.pod} was restarted at ${each.time}${each.why != '' ? ' (' + each.why + ')' : ''}, in the middle
           of its ${command} job. cass-operator still waits for that job, which no longer runs.
@@ -271,37 +346,14 @@ owners:
         message: >-
           The task has failed${failedCount > 0 ? ' on ' + string(failedCount) + (failedCount == 1 ? ' pod' : ' pods') : ''}.
           ${explained > 0 ? 'Not every error is known. ' : ''}${advice}
-      - reason: OperatorError
-        type: log
-        forEach: hangs
-        about: {like: pods, name: "${each.pod}"}
-        message: "${each.message}: ${each.error}"
-        # A failed pass that others have followed is forgotten. Passes that keep failing back off to one in 1000 s.
-        when: each.later < 10 && (each.count > 1 || each.pod != '' || noPodAtWork)
-        since: each.first
-        patience: default
-        until: timestamp(each.time) + duration('30m')
-      - &podStalled
-        reason: Stalled  # the pod looks well, so nothing else will be said about it
-        type: stall
-        patience: stall
-        forEach: "phase == 'Running' && runnable && perPod && nodes.busy.size() == 0 ? current : []"
-        when: >-
-          healthy(each) && hangs.size() == 0
-            && (recorded.moved != '' || ((noPodAtWork || nodes.finished.size() > 0) && nodes.errors.size() == 0))
-        about: {like: pods, name: "${each.metadata.name}"}
-        since: recorded.moved
+      - {reason: RanOnNoPod, when: ranOnNoPod, message: "The task says that it is complete, but it ran on no pod. ${whyNoPod}"}
+      - reason: JobLost
+        forEach: abandoned
+        about: {like: pods, name: "${each}"}
+        part: ${each}
         message: >-
-          cass-operator has not started ${command} on pod ${each.metadata.name}, whose turn it is. Check that the operator runs
-          and can reach the pod's management API.${readLogs ? '' : ' With --read-logs, eventwatch reports its errors.'}
-      - <<: *podStalled  # unlike ProgressFrozen, this is dated by the cluster, and so outlasts a restart
-        forEach: "phase == 'Running' && runnable && perPod ? current : []"
-        when: healthy(each) && hangs.size() + lostJobs.size() == 0 && each.metadata.name in nodes.busy && recorded.moved != ''
-        since: status.podStatuses[?each.metadata.name].startTime.orValue('')
-        patience: 48h
-        message: >-
-          The ${command} job on pod ${each.metadata.name} has run for more than 48h. Check with nodetool that it is still at
-          work, and that cass-operator runs.
+          The task says that it is complete, but pod ${each} went away before its ${command} job had ended.
+          ${stopped ? whyNoPod : 'Create the task again.'}
 
     checks:
       UnknownCommand:
@@ -310,6 +362,15 @@ owners:
         message: >-
           cass-operator does not know the command "${command}", so this task stays active and blocks those after it.
           Delete it, and use one of: ${commands.sort()}.
+      CassandraNotStarted:
+        forEach: "started && (!completed || replacing) ? starting.filter(p, cassandraNodeState(p) == 'NeverStarted') : []"
+        about: {like: pods, name: "${each.metadata.name}"}
+        part: ${each.metadata.name}
+        since: changedAt(each, 'Ready')
+        patience: default
+        message: >-
+          Pod ${each.metadata.name} is labelled Started-not-Ready though it has never been ready, so cass-operator does not
+          start Cassandra in it. Delete the pod, as the operator will once it has been unready for 10 minutes.
       NotOneJob:
         hopeless: true
         when: "!completed && jobs.size() > 1"

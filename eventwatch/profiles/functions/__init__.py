@@ -16,6 +16,7 @@ from cel_expr_python import cel
 
 from eventwatch.profiles.functions import (
     cassandra,
+    cassandra_log,
     cdi,
     conditions,
     conventions,
@@ -73,6 +74,7 @@ def _plain_types(annotation: Any) -> tuple[type, ...]:
 
 _MODULES = (
     cassandra,
+    cassandra_log,
     cdi,
     conditions,
     conventions,

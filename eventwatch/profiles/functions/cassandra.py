@@ -1,18 +1,15 @@
-"""Functions on a CassandraTask: how far it is on each pod, and what cass-operator's log says of it."""
-
-import re
-from collections import Counter
+"""Functions on a CassandraTask: how far it is on each pod."""
 
 from eventwatch.model.objects import Json
 from eventwatch.model.times import parse_time
 from eventwatch.profiles.functions.conditions import condition
 from eventwatch.profiles.functions.plain import Functions, dig
-from eventwatch.profiles.functions.text import capture, from_json, newest
+from eventwatch.profiles.functions.text import from_json, newest
 
 _RACK = "cassandra.datastax.com/rack"
-_POD_FAILED = re.compile("Job failed to|executing the sync task|unable to execute|Pod doesn.t support")
-_POD_BLOCKS = re.compile("Could not get JobDetails|unable to execute")
-_ADDRESS = re.compile("^[0-9.]+$|:")
+_BUSY = ("RUNNING", "WAITING")
+_PART_STATES = {"RUNNING": "running", "WAITING": "running", "COMPLETED": "done", "ERROR": "failed"}
+_LONGEST_JOB = "48h"
 
 
 def _statuses(task: Json) -> dict[str, Json]:
@@ -21,10 +18,11 @@ def _statuses(task: Json) -> dict[str, Json]:
 
 
 def cassandra_status(task: Json) -> Json:
-    """From a task's status: the pods with `errors`, whether any has `succeeded`, and when one last `moved`."""
+    """From a task's status: the pods that are `busy` or have `errors`, whether any `succeeded`, when one `moved`."""
     statuses = _statuses(task)
     return {
         "errors": sorted(pod for pod, status in statuses.items() if status.get("status") == "ERROR"),
+        "busy": sorted(pod for pod, status in statuses.items() if status.get("status") in _BUSY),
         "succeeded": bool(dig(task, "status", "succeeded"))
         or any(status.get("status") == "COMPLETED" for status in statuses.values()),
         "moved": newest(
@@ -42,51 +40,122 @@ def _state(task: Json, pod: Json) -> str:
     return "" if status is None else str(status.get("status", "RUNNING"))
 
 
+def _states(task: Json, pods: list[Json]) -> dict[str, str]:
+    """By name, in the operator's order, the state of each pod that the task is for. Empty before the pod's turn."""
+    job = (dig(task, "spec", "jobs") or [{}])[0]
+    args = job.get("args", {})
+    states = {name: status.get("status", "RUNNING") for name, status in _statuses(task).items()}
+    for pod in sorted(pods, key=lambda pod: (dig(pod, "metadata", "labels", _RACK), pod["metadata"]["name"])):
+        name, rack = pod["metadata"]["name"], dig(pod, "metadata", "labels", _RACK)
+        is_chosen = (rack, name) == (args.get("rack", rack), args.get("pod_name", name))
+        is_chosen &= job.get("command") != "move" or name in args.get("new_tokens", {})
+        if (state := _state(task, pod)) or is_chosen:
+            states[name] = state
+    return states
+
+
+def _command(task: Json) -> str:
+    return str((dig(task, "spec", "jobs") or [{}])[0].get("command", ""))
+
+
+def _is_restarted(task: Json, pod: Json) -> bool:
+    ready = condition(pod, "Ready")
+    return bool(ready["status"] == "True" and ready["lastTransitionTime"] > dig(task, "status", "startTime"))
+
+
 def cassandra_pods(task: Json, pods: list[Json]) -> Json:
     """The names of the pods that are `busy`, `finished` or have `errors`, and of those whose `turn` it is.
 
     The task is for `total` pods, and is `done` with some. `ready` is when a pod's readiness last changed.
     """
-    job = (dig(task, "spec", "jobs") or [{}])[0]
-    args = job.get("args", {})
-    states = {name: status.get("status", "RUNNING") for name, status in _statuses(task).items()}
-    states |= {pod["metadata"]["name"]: _state(task, pod) for pod in pods}
-    racks = {pod["metadata"]["name"]: dig(pod, "metadata", "labels", _RACK) for pod in pods}
-    chosen = {
-        name
-        for name, rack in racks.items()
-        if (rack, name) == (args.get("rack", rack), args.get("pod_name", name))
-        and (job.get("command") != "move" or name in args.get("new_tokens", {}))
-    }
-    busy = [name for name, state in states.items() if state in ("RUNNING", "WAITING")]
+    states = _states(task, pods)
+    busy = [name for name, state in states.items() if state in _BUSY]
     finished = [name for name, state in states.items() if state in ("COMPLETED", "ERROR")]
-    # A pod that cannot be reached blocks the task before it gets a state.
-    upcoming = sorted((name for name in chosen if not states[name]), key=lambda name: (racks[name], name))
-    ready = {pod["metadata"]["name"]: condition(pod, "Ready") for pod in pods}
-    start = dig(task, "status", "startTime")
-    restarted = [n for n in chosen if ready[n]["status"] == "True" and ready[n]["lastTransitionTime"] > start]
+    restarted = [pod for pod in pods if pod["metadata"]["name"] in states and _is_restarted(task, pod)]
     return {
         "busy": busy,
         "finished": finished,
         "errors": [name for name, state in states.items() if state == "ERROR"],
-        "turn": busy or upcoming[:1],
-        "done": len(restarted if job.get("command") in ("restart", "refresh") else finished),
-        "total": len(chosen.union(busy, finished)),
-        "ready": newest([each["lastTransitionTime"] for each in ready.values()]),
+        # A pod that cannot be reached blocks the task before it gets a state.
+        "turn": busy or [name for name, state in states.items() if not state][:1],
+        "done": len(restarted if _command(task) in ("restart", "refresh") else finished),
+        "total": len(states),
+        "ready": newest([condition(pod, "Ready")["lastTransitionTime"] for pod in pods]),
     }
 
 
+def cassandra_node_state(pod: Json) -> str:
+    """`Ready`, `Terminating`, `Pending`, `NeverStarted`, or else the operator's label, such as `Starting`."""
+    ready, label = condition(pod, "Ready"), dig(pod, "metadata", "labels", "cassandra.datastax.com/node-state")
+    if dig(pod, "metadata", "deletionTimestamp"):
+        return "Terminating"
+    if ready["status"] == "True":
+        return "Ready"
+    if dig(pod, "status", "phase") != "Running":
+        return "Pending"
+    cassandra = _cassandra_container(pod)
+    never_ready = "" < ready["lastTransitionTime"] <= dig(cassandra, "state", "running", "startedAt")
+    is_mislabelled = label == "Started-not-Ready" and never_ready and not cassandra.get("restartCount")
+    return "NeverStarted" if is_mislabelled else str(label)
+
+
+def _cassandra_container(pod: Json) -> Json:
+    containers = dig(pod, "status", "containerStatuses", default=())
+    return next((each for each in containers if each["name"] == "cassandra"), {})
+
+
+def cassandra_parts(task: Json, pods: list[Json], unreached: list[Json]) -> list[Json]:
+    """Each pod's `name`, `state`, `start` and `end`, and the `limit` within which it has to move on, from `since`.
+
+    A pod is not timed while an error in the operator's log, or a lost job, explains the wait.
+    """
+    by_name, states, command = {pod["metadata"]["name"]: pod for pod in pods}, _states(task, pods), _command(task)
+    nodes, moved, ended = (
+        cassandra_pods(task, pods),
+        cassandra_status(task)["moved"],
+        dig(task, "status", "completionTime"),
+    )
+    is_explained = bool(unreached or ended) or command in ("restart", "replacenode")
+    lost = {job["pod"] for job in cassandra_lost_jobs(task, pods)}
+    # Up to v1.28 nothing is dated, and the pods' annotations are removed just before the task ends.
+    counted = dig(task, "status", "succeeded") or dig(task, "status", "failed")
+    is_due = moved or ((nodes["finished"] or not counted) and not nodes["errors"])
+    parts = []
+    for name, state in states.items():
+        pod, job = by_name.get(name, {}), _statuses(task).get(name, {})
+        part = {"name": name, "state": _PART_STATES.get(state, "queued"), "limit": "", "since": ""}
+        part |= {"start": job.get("startTime", ""), "end": job.get("completionTime", "")}
+        is_ready = cassandra_node_state(pod) == "Ready"
+        if command == "restart":
+            restarted = (ended and is_ready) or _is_restarted(task, pod)
+            part["state"] = "done" if restarted else "queued" if is_ready else "running"
+        elif ended and not state:
+            continue
+        elif state in _BUSY and ended:
+            part["state"] = "failed"
+        elif state in _BUSY and (is_explained or name in lost or not is_ready):
+            part["start"] = ""
+        elif state in _BUSY and moved:
+            part |= {"limit": _LONGEST_JOB, "since": part["start"]}
+        elif not state and name in nodes["turn"] and is_ready and is_due and not is_explained:
+            ready_at = condition(pod, "Ready")["lastTransitionTime"]
+            part |= {"limit": "stall", "since": newest([moved, ready_at]) if moved else ""}
+        parts.append(part)
+    return parts
+
+
 def cassandra_lost_jobs(task: Json, pods: list[Json]) -> list[Json]:
-    """Each `pod` whose Cassandra has started anew since its job did: at what `time`, and `why` the last run ended."""
+    """Each `pod` whose Cassandra has started anew since its job did: at what `time`, and `why` the last run ended.
+
+    A job with no id runs in the operator, which notices that it has ended.
+    """
     lost = []
     for pod in pods:
-        job = _statuses(task).get(pod["metadata"]["name"], {})
-        containers = dig(pod, "status", "containerStatuses", default=())
-        cassandra: Json = next((each for each in containers if each["name"] == "cassandra"), {})
-        started = dig(cassandra, "state", "running", "startedAt")
-        if job.get("status") == "RUNNING" and started > job.get("startTime", started):
-            why = dig(cassandra, "lastState", "terminated", "reason")
-            lost.append({"pod": pod["metadata"]["name"], "time": started, "why": why})
+        job, cassandra = _statuses(task).get(pod["metadata"]["name"], {}), _cassandra_container(pod)
+        last = dig(cassandra, "lastState", "terminated", default={})
+        started = dig(cassandra, "state", "running", "startedAt") or last.get("finishedAt", "")
+        if job.get("status") == "RUNNING" and job.get("jobId") and started > job.get("startTime", started):
+            lost.append({"pod": pod["metadata"]["name"], "time": started, "why": last.get("reason", "")})
     return lost
 
 
@@ -98,66 +167,11 @@ def cassandra_restarting(rack: Json, start: str) -> bool:
     return unready and restarted is not None and began is not None and restarted >= began - 2
 
 
-def _errors(log: list[Json]) -> list[Json]:
-    """Leaves out update conflicts, reads of a deleted task, and the echoes that name a pod by its address."""
-    return [
-        line
-        for line in log
-        if line["error"]
-        and "the object has been modified" not in line["error"]
-        and line["message"] != "unable to fetch CassandraTask"
-        and not _ADDRESS.search(line["pod"])
-    ]
-
-
-def cassandra_failures(task: Json, log: list[Json], annotated: list[str]) -> list[Json]:
-    """For each pod whose failure only the log explains: the `pod`, its last `error` and `time`, and all its `errors`.
-
-    While the task runs, only the pods whose annotation says that they have failed count.
-    """
-    lines = [line for line in _errors(log) if line["pod"] and _POD_FAILED.match(line["message"])]
-    counts = Counter(line["pod"] for line in lines if line["pod"] not in _statuses(task))
-    pods, twice = list(counts), [pod for pod, count in counts.items() if count > 1]
-    failed = dig(task, "status", "failed", default=0)
-    if not dig(task, "status", "completionTime"):
-        pods = [pod for pod in pods if pod in annotated]
-    elif len(pods) > failed > 0 and len(twice) >= failed:
-        # With a retry, a pod that failed once may have succeeded since. One that failed for good is logged twice.
-        pods = twice
-    by_pod = [[line for line in lines if line["pod"] == pod] for pod in pods]
-    return [own[-1] | {"errors": [line["error"] for line in own]} for own in by_pod]
-
-
-def cassandra_repeats(message: str, failures: list[Json]) -> bool:
-    """Whether the task's message is one of these pods' errors, whose log lines have a prefix and stars for secrets."""
-    errors = (error for failure in failures for error in failure["errors"])
-    return any(capture(error, "^(?:task failed: )?(.[^*]*)") in message for error in errors)
-
-
-def cassandra_obstacles(task: Json, log: list[Json]) -> list[Json]:
-    """The errors that have kept the task from getting on since it last did.
-
-    For each `pod` ('' if none is named): the last such line, with their `count` and the time of the `first`.
-    """
-    errors, moved = _errors(log), cassandra_status(task)["moved"]
-    passes = {line["pass"] for line in errors if line["pod"]}
-    by_pod: dict[str, list[Json]] = {}
-    for line in errors:
-        unexplained = line["message"] == "Reconciler error" and line["pass"] not in passes
-        if line["time"] >= moved and (_POD_BLOCKS.match(line["message"]) if line["pod"] else unexplained):
-            by_pod.setdefault(line["pod"] or capture(line["error"], "pod ([^ ]+) has no IP"), []).append(line)
-    return [
-        {"later": 0} | lines[-1] | {"pod": pod, "count": len(lines), "first": lines[0]["time"]}
-        for pod, lines in by_pod.items()
-    ]
-
-
 FUNCTIONS: Functions = [
     cassandra_status,
     cassandra_pods,
+    cassandra_node_state,
+    cassandra_parts,
     cassandra_lost_jobs,
     cassandra_restarting,
-    cassandra_failures,
-    cassandra_repeats,
-    cassandra_obstacles,
 ]

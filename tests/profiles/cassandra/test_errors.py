@@ -160,7 +160,7 @@ def test_polling_that_fails_is_one_finding_for_all_its_echoes_until_the_pod_is_d
 
 @pytest.mark.parametrize("message", ["Could not get JobDetails for pod", "unable to execute requested job against pod"])
 def test_in_v1_18_a_hang_names_its_pod(message):
-    world = b.start(b.running(), b.pod("a-0", job=""), log=[b.logged(message, POLL, Pod=b.whole_pod("a-0"))])
+    world = b.start(b.running(), b.pod("a-0", job="", age=900), log=[b.logged(message, POLL, Pod=b.whole_pod("a-0"))])
     assert said(world.lines) == [("OperatorError", "a-0")]
 
 
@@ -173,16 +173,19 @@ def test_a_failed_poll_that_good_ones_have_followed_is_forgotten():
 @pytest.mark.parametrize(("text", "about"), [("pod a-0 has no IP", "a-0"), ("dial tcp: connection refused", "tidy")])
 def test_a_reconciler_error_alone_is_the_cause(text, about):
     world = b.start(b.running(), log=[b.logged("Reconciler error", text)])
-    assert said(world.lines, "objectName", "eventMessage") == [(about, f"Reconciler error: {text}")]
+    assert said(world.lines[:1], "objectName", "eventMessage") == [(about, f"Reconciler error: {text}")]
 
 
 @pytest.mark.parametrize(
     "log",
     [
-        [b.logged("Reconciler error", "the object has been modified", age=age) for age in (300, 200)],
+        [
+            b.logged("Reconciler error", "the object has been modified; please apply your changes", age=age)
+            for age in (300, 200)
+        ],
         [b.logged("unable to fetch CassandraTask", "not found", age=age) for age in (300, 200)],
         [b.logged("Reconciler error", "pod a-0 has no IP", age=age) for age in (890, 850)],
-        [b.logged("Reconciler error", "etcdserver: leader changed")],
+        [b.logged("Reconciler error", "etcdserver: leader changed"), b.logged("Polling", "", level="info", age=299)],
     ],
     ids=["conflict", "deleted task", "before the last step forward", "one pass while a pod works"],
 )

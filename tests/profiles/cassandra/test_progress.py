@@ -9,7 +9,7 @@ from tests.support.cluster import change
 from tests.support.lines import only, said
 
 DAY = 86400
-BUSY = {"status": "RUNNING", "startTime": "$ago(800)"}
+BUSY = {"status": "RUNNING", "jobId": "7c1d", "startTime": "$ago(800)"}
 DONE = {"status": "COMPLETED", "completionTime": "$ago(800)"}
 FAILED = {"status": "ERROR", "error": "disk full", "completionTime": "$ago(800)"}
 OOM_KILLED = {"terminated": {"exitCode": 137, "reason": "OOMKilled", "finishedAt": k.ago(200)}}

@@ -39,7 +39,7 @@ def test_a_scheduled_task_is_no_stall_until_its_time_has_passed():
     assert world.lines + world.wait(b.HOURS + 590) == []
     [line] = world.wait(20)
     assert (line["phase"], line["eventReason"]) == ("Queued", "Stalled")
-    assert "Check that cass-operator runs" in line["eventMessage"]
+    assert "The operator is running" in line["eventMessage"]
 
 
 @pytest.mark.parametrize(
@@ -67,7 +67,9 @@ def test_a_task_that_does_not_block_is_not_named(ahead, spec):
     assert "no task is ahead" in message
 
 
-@pytest.mark.parametrize("ending", [{"objects": [b.finished()]}, {"delete": ["CassandraTask/ledger/tidy"]}])
+@pytest.mark.parametrize(
+    "ending", [{"objects": [b.finished(podStatuses=None)]}, {"delete": ["CassandraTask/ledger/tidy"]}]
+)
 def test_waiting_for_hours_behind_a_healthy_task_is_no_stall(ending):
     world = b.start(b.running(podStatuses={"a-0": {"status": "RUNNING"}}), b.queued(name="next"))
     world.wait(b.HOURS)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from eventwatch.profiles.functions import cassandra, forklift, mtc, mtc_transfers
+from eventwatch.profiles.functions import cassandra, cassandra_log, forklift, mtc, mtc_transfers
 
 T1, T2, T3 = (f"2026-01-01T00:00:0{n}Z" for n in (1, 4, 8))
 
@@ -103,10 +103,10 @@ def test_only_a_restart_since_the_tasks_start_is_its_own(at, restarting):
 
 def test_a_pod_that_succeeded_on_its_retry_is_no_failure():
     log = [line("a"), line("b"), line("b", error="task failed: no user ***"), line("10.0.0.1"), line("10.0.0.1")]
-    failures = cassandra.cassandra_failures({"status": {"completionTime": T3, "failed": 1}}, log, [])
+    failures = cassandra_log.cassandra_failures({"status": {"completionTime": T3, "failed": 1}}, log, [])
     assert [(failure["pod"], failure["error"]) for failure in failures] == [("b", "task failed: no user ***")]
-    assert cassandra.cassandra_repeats("no user admin", failures)
-    assert not cassandra.cassandra_repeats("disk full", failures)
+    assert cassandra_log.cassandra_repeats("no user admin", failures)
+    assert not cassandra_log.cassandra_repeats("disk full", failures)
 
 
 def test_an_obstacle_from_before_the_last_step_or_an_echo_does_not_count():
@@ -116,5 +116,5 @@ def test_an_obstacle_from_before_the_last_step_or_an_echo_does_not_count():
         line("", "Reconciler error"),
         line("", "Reconciler error", "pod c has no IP", pass_="2"),
     ]
-    obstacles = cassandra.cassandra_obstacles({"status": {"podStatuses": {"a": {"completionTime": T2}}}}, log)
+    obstacles = cassandra_log.cassandra_obstacles({"status": {"podStatuses": {"a": {"completionTime": T2}}}}, log)
     assert [(each["pod"], each["count"]) for each in obstacles] == [("b", 1), ("c", 1)]

@@ -33,6 +33,18 @@ def pod(name, phase="Running", *, ready=None, age=0, job=None, node="worker", cl
     return make("v1", "Pod", name, meta=meta, spec={"nodeName": node, "volumes": volumes}, status=status)
 
 
+def node(name, label, *, age=0, address="10.0.3.7", **cassandra):
+    """A pod as the operator makes it, with its node-state label. It is ready if that is Started."""
+    whole = pod(name, ready=label == "Started", age=age)
+    whole["metadata"]["labels"]["cassandra.datastax.com/node-state"] = label
+    whole["metadata"]["ownerReferences"] = [{"apiVersion": "apps/v1", "kind": "StatefulSet", "name": "a", "uid": "a"}]
+    whole["spec"]["containers"] = [{"name": "cassandra"}, {"name": "server-system-logger"}]
+    running = {"ready": label == "Started", "state": {"running": {"startedAt": k.ago(age)}}}
+    statuses = [{"name": "cassandra", **running, **cassandra}, {"name": "server-system-logger", **running}]
+    whole["status"] |= {"podIP": address, "containerStatuses": statuses}
+    return whole
+
+
 def rack(name, *, restarted="$ago(900)", replicas=2, ready=1):
     template = {"metadata": {"annotations": {"control.k8ssandra.io/restartedAt": restarted}}}
     return make(
@@ -68,6 +80,7 @@ def finished(command="cleanup", args=None, *, message=None, age=0, **status):
     """With a message, even an empty one, it has failed."""
     failure = [] if message is None else [condition("Failed", age=age, message=message)]
     conditions = [condition("Complete", age=age), *failure]
+    status = ({} if failure else {"succeeded": 3}) | status
     task = running(command, args, completionTime=f"$ago({age})", conditions=conditions, **status)
     task["metadata"]["labels"]["control.k8ssandra.io/status"] = "completed"
     return task
