@@ -16,7 +16,7 @@ def test_the_last_observed_event_speaks_with_its_own_count_and_times():
     assert (line["eventFirstTimestamp"], line["eventLastTimestamp"]) == ("2027-01-15T07:56:40Z", "2027-01-15T07:59:50Z")
 
 
-def test_a_terse_message_never_replaces_the_telling_one():
+def test_a_terse_message_never_replaces_the_informative_one():
     world, lines = stuck(
         event("Failed", "Failed to pull image x: manifest unknown", first=90, last=30),
         event("Failed", "Error: ErrImagePull", first=90, last=20),
@@ -47,7 +47,7 @@ def test_messages_that_alternate_are_each_told_once():
     assert told(lines) == ["open FailedMount", "ongoing FailedMount"]
 
 
-def test_an_old_event_that_arrives_late_is_news_only_if_it_may_be_the_telling_one():
+def test_an_old_event_that_arrives_late_is_news_only_if_it_may_be_the_informative_one():
     world, _ = stuck(event(message="mount failed"))
     assert world.act({"events": [event(message="failed", first=50, last=50)]}) == []
     lines = world.act({"events": [event(message="the server denied access to the export", first=40, last=40)]})
@@ -59,7 +59,7 @@ def test_an_event_belongs_to_a_uid_and_without_one_to_a_name():
     assert told(lines) == ["open WithoutUid"]
 
 
-def test_a_status_and_its_twin_event_are_one_finding_under_one_id():
+def test_a_status_and_its_equivalent_event_are_one_finding_under_one_id():
     world = World()
     lines = world.act({"objects": [started(), pod(pending("ImagePullBackOff", "Back-off pulling x"))]})
     lines += world.act({"events": [event("Failed", "Failed to pull image x: denied")]})
@@ -68,7 +68,7 @@ def test_a_status_and_its_twin_event_are_one_finding_under_one_id():
     assert lines[0]["findingId"] == lines[1]["findingId"]
 
 
-def test_a_status_gives_its_twin_event_a_moment_to_arrive():
+def test_a_status_gives_its_equivalent_event_a_moment_to_arrive():
     world, _ = stuck()
     assert world.act({"objects": [pod(pending("ImagePullBackOff", "Back-off pulling x"))]}) + world.wait(2) == []
     assert told(world.act({"events": [event("Failed", "Failed to pull image x: denied")]})) == ["open Failed"]
@@ -88,7 +88,7 @@ def test_retries_of_a_job_are_one_finding_about_the_newest_pod():
     assert (line["pod"], line["eventMessage"].partition(".")[0]) == ("shop/copy-b", "Container c exited with code 2")
 
 
-def test_normal_events_count_only_if_they_are_telling():
+def test_normal_events_count_only_if_they_explain_a_wait():
     _, lines = stuck(event("Pulling", type="Normal", first=3000), event("Scheduled", type="Normal", about=POD))
     assert lines == []
 
@@ -106,7 +106,7 @@ def test_credentials_are_masked_whatever_the_source():
     assert "hunter2" not in str(lines)
 
 
-def test_more_about_an_object_also_gives_its_twin_event_a_moment_to_arrive():
+def test_more_about_an_object_also_gives_its_equivalent_event_a_moment_to_arrive():
     world, _ = stuck(event())
     assert world.act({"objects": [pod(pending("ImagePullBackOff", "x: denied"))]}) + world.wait(2) == []
     assert told(world.act({"events": [event("Failed", "Failed to pull image x: denied")]})) == ["open Failed"]

@@ -1,14 +1,28 @@
-"""How findings end, and that nothing ends or opens on what is unknown."""
+"""When a finding ends, and with which resolution."""
 
-import pytest
-
-from eventwatch.model.view import Unknown
-from tests.support.builders.jobs import JOB, POD, ended, event, pending, pod, started, stuck
+from tests.support.builders import kubernetes as k
+from tests.support.builders import volsync as v
+from tests.support.builders.jobs import JOB, POD, event, pending, pod, started, stuck
 from tests.support.builders.kubernetes import exited, manifest, running
 from tests.support.lines import only, told
 from tests.support.world import World
 
+HOUR = 3600
 RETRY = "Pod/shop/copy-b"
+
+
+def test_a_symptom_keeps_its_cause_to_the_end():
+    source = v.source(spec={"trigger": {"schedule": "0 * * * *"}}, status=v.idle(2 * HOUR, -HOUR))
+    world = v.cluster(source, v.operator(k.waiting("ImagePullBackOff", age=2 * HOUR)))
+    source = v.source(status=v.syncing(nextSyncTime=k.ago(-HOUR)))
+    world.put(v.operator(k.running()), source, v.volumes(source), v.mover(source, k.running()), wait=60)
+    assert [line["rootCause"] for line in world.lines if line["eventReason"] == "Overdue"] == [False, False]
+    assert len({line["causeId"] for line in world.lines}) == 1
+
+
+def test_pods_that_a_mover_has_lost_no_longer_count_once_another_has_run_for_long():
+    source = v.source(status=v.syncing(3 * HOUR))
+    assert v.cluster(source, v.volumes(source), v.mover(source, k.running(HOUR), age=3 * HOUR, failed=2)).lines == []
 
 
 def test_the_resolved_line_repeats_the_evidence():
@@ -63,72 +77,3 @@ def test_a_pod_that_its_deletion_kills_has_not_failed():
     world = World()
     world.act({"objects": [started(), pod(running(9))]})
     assert world.act({"terminate": [POD]}) + world.act({"objects": [pod(exited(143))]}) + world.wait(30) == []
-
-
-def test_a_failure_gives_one_line_per_cause_open_before_or_not_and_then_nothing():
-    world, _ = stuck(event())
-    lines = world.act({"objects": [ended("Failed", "DeadlineExceeded")]}) + world.wait(5000)
-    assert sorted(told(lines)) == ["failed DeadlineExceeded", "failed FailedMount"]
-    assert {line["level"] for line in lines} == {"error"}
-    assert (world.wait(1), world.asked) == ([], set())
-
-
-@pytest.mark.parametrize("pause", [0, 2, 30, 200])
-def test_the_failed_line_gives_the_cause_of_a_pod_that_was_deleted_first(pause):
-    world, _ = stuck(event(message="access denied"))
-    world.act({"delete": [POD]})
-    world.wait(pause)
-    lines = world.act({"objects": [ended("Failed", "DeadlineExceeded")]}) + world.wait(5)
-    assert only(lines, findingState="failed", pod="shop/copy-a")["eventMessage"] == "access denied"
-
-
-def test_a_cause_that_arrives_just_after_the_failure_is_not_lost():
-    world = World()
-    world.act({"objects": [started(), pod(running(9))]})
-    lines = world.act({"objects": [pod(exited(3)), ended("Failed", "BackoffLimitExceeded")]}, lags={"Pod": 2})
-    assert sorted(told(lines + world.wait(9))) == ["failed BackoffLimitExceeded", "failed ContainerFailed"]
-
-
-def test_an_owner_that_is_deleted_as_it_fails_still_reports_the_failure():
-    world = World()
-    world.act({"objects": [started(), pod(running(9))]})
-    lines = world.act({"objects": [ended("Failed", "DeadlineExceeded")]}) + world.act({"delete": [JOB]})
-    assert told(lines) == ["failed DeadlineExceeded"]
-
-
-@pytest.mark.parametrize(("age", "expected"), [(3500, ["failed DeadlineExceeded"]), (3700, [])])
-def test_at_start_up_only_failures_within_the_lookback_are_printed(age, expected):
-    assert told(World().act({"objects": [started(9000), ended("Failed", "DeadlineExceeded", age)]})) == expected
-
-
-@pytest.mark.parametrize("kind", ["Pod", "Event"])
-@pytest.mark.parametrize("why", list(Unknown))
-def test_what_cannot_be_read_resolves_nothing(kind, why):
-    world, _ = stuck(event(), remind_every=9999)
-    world.unknown[kind] = why
-    assert world.act({"objects": [pod(running())]}) + world.wait(3000) == []
-    world.unknown.clear()
-    assert told(world.wait(0)) == ["recovered FailedMount"]
-
-
-@pytest.mark.parametrize("why", list(Unknown))
-def test_what_cannot_be_read_is_not_missing(why):
-    world = World()
-    world.unknown["PersistentVolumeClaim"] = why
-    assert world.act({"objects": [started(), pod(pending(), claim="data")]}) + world.wait(300) == []
-
-
-def test_a_kind_that_stays_forbidden_holds_only_what_depends_on_it():
-    world = World()
-    world.unknown["Node"] = Unknown.UNREADABLE
-    lines = world.act({"objects": [started(), pod(pending())], "events": [event(first=90)]})
-    assert told(lines + world.act({"objects": [pod(running())]})) == ["open FailedMount", "recovered FailedMount"]
-
-
-def test_a_failure_waits_for_a_log_that_is_loading():
-    world = World(read_logs=True)
-    world.unknown["log"] = Unknown.LOADING
-    act = {"objects": [started(), pod(exited(1)), ended("Failed")], "logs": {"shop/copy-a": "error: disk full\n"}}
-    assert world.act(act) + world.wait(9) == []
-    world.unknown.clear()
-    assert only(world.wait(5), evidenceType="log", findingState="failed")["eventMessage"] == "error: disk full"

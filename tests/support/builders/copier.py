@@ -38,3 +38,10 @@ def timer(cron="0 * * * *", *, meta=None, paused=False, **status):
 def operator(state, name="copier-0", **spec):
     meta = {"labels": {"app": "copier"}}
     return k.pod(None, state, name, namespace="copier", meta=meta, restartPolicy="Always", **spec)
+
+
+def advancing(world, name, steps, every=1500):
+    """Lets time pass while that Copy gets one percent further at each step."""
+    for done in range(steps):
+        world.act({"objects": [k.obj(API, "Copy", name, status={"done": done, "total": 100})]})
+        world.wait(every)
