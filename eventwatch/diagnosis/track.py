@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from eventwatch.diagnosis.observation import Observation, Request, WorkDone
+from eventwatch.diagnosis.observation import Observation, Request
 from eventwatch.diagnosis.settings import Settings
 from eventwatch.diagnosis.state import Diagnosis, History, OperationState, Peers, Phase
 from eventwatch.diagnosis.tracking import failure, running
@@ -14,6 +14,7 @@ from eventwatch.diagnosis.tracking.context import Step, TrackContext
 from eventwatch.diagnosis.tracking.lifecycle import Over, Stage, TrackedFinding, advance
 from eventwatch.diagnosis.tracking.operation import concluded_as, described, history_of_this_operation
 from eventwatch.diagnosis.tracking.phase import dated_phase, may_come_back
+from eventwatch.diagnosis.tracking.progress import high_water, moved_at
 from eventwatch.diagnosis.tracking.timers import Timer, TimerKind, Timers
 from eventwatch.diagnosis.tracking.waits import Waits
 from eventwatch.diagnosis.tracking.weighing import Weighed, weigh
@@ -75,7 +76,7 @@ def track(previous: Diagnosis | None, observation: Observation, owner: OwnerCont
         Waits(observation.tree, owner.peers, now),
         phase,
         phase_changed=bool(last_phase and phase and last_phase.name != phase.name),
-        moved_at=_moved_at(before, history, observation, owner.peers),
+        moved_at=moved_at(before, history, observation, owner.peers),
     )
     weighed = weigh(context)
     failed = observation.state == "failed"
@@ -125,25 +126,6 @@ def _timing(observation: Observation, phase: Phase | None, settings: Settings) -
     return Timing(now, settings.patience, settings.stall_after, since, lag, failed_at)
 
 
-def _high_water(history: History, observation: Observation) -> WorkDone | None:
-    """An amount that falls and rises again has got no further. After a wait for somebody else, work starts afresh."""
-    last, progress = history.work_done, observation.progress
-    if observation.phase and observation.phase.spec.endless:
-        return None
-    if not (last and progress):
-        return progress or last
-    higher = {key: amount for key, amount in progress.amounts.items() if amount > last.amounts.get(key, -math.inf)}
-    return WorkDone({**last.amounts, **higher} if higher else last.amounts, progress.pulse, None)
-
-
-def _moved_at(before: Diagnosis, history: History, observation: Observation, peers: Peers) -> float | None:
-    last, now = history.work_done, _high_water(history, observation)
-    has_moved = last and now and (now.amounts, now.pulse) != (last.amounts, last.pulse)
-    own = observation.request.now if has_moved else before.moved_at if last else None
-    children = (peers.get(each.obj.metadata.uid) for each in observation.related if each.role == "child")
-    return max(filter(None, [own, *(child.moved_at for child in children if child)]), default=None)
-
-
 def _as_last_linked(step: Step, before: Diagnosis) -> list[Finding]:
     """A symptom that ends a moment after its cause does not become a cause itself for that moment."""
     ending = {id_ for id_, each in step.tracked.items() if each.is_open and each.ends_at < math.inf}
@@ -160,6 +142,7 @@ def _deadlines(context: TrackContext, weighed: Weighed, step: Step) -> Iterable[
     yield from (min(each.opens_at, each.ends_at) for each in step.tracked.values() if not each.has_ended)
     yield from (holds.due_at for holds in weighed.holding.values())
     yield from (node.activity.until for node in context.waits.by_uid.values() if node.activity)
+    yield from (item.evidence.expires_at() for item in observation.evidence)
     yield from observation.valid_until
 
 
@@ -181,7 +164,7 @@ def _diagnosis(
             run=history.run,
             phase_stated=phase.stated_since if phase else history.phase_stated,
             phase_found=history.phase_found if not phase else None if phase.spec.idle else phase.present,
-            work_done=_high_water(history, observation),
+            work_done=high_water(history, observation),
             timers={} if is_final else context.timers.kept(observation.unreadable_sources),
             findings=live,
             dismissed=frozenset(context.identify(note.evidence, note.place) for note in weighed.notes),

@@ -51,6 +51,12 @@ class TrackContext(NamedTuple):
         return [peer for uid in uids if (peer := self.peers.get(uid))]
 
     @property
+    def stuck_child(self) -> OwnersFinding | None:
+        """The cause of the first awaited owner that is under way and has one."""
+        active = (peer for peer in self.related("child") if peer.state is OperationState.ACTIVE)
+        return next((peer.cause for peer in active if peer.cause), None)
+
+    @property
     def is_measured(self) -> bool:
         """It, or an owner below it, shows how much work is done, and has some left."""
         return self.observation.shows_progress or any(peer.measured for peer in self.related("child"))

@@ -1,18 +1,39 @@
 """What becomes of a finding whose evidence is no longer there. Not seeing it is not the same as its being over."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
 
 from eventwatch.diagnosis.observation import Observation
 from eventwatch.diagnosis.tracking.context import TrackContext
-from eventwatch.diagnosis.tracking.lifecycle import Over, Unsure
+from eventwatch.diagnosis.tracking.lifecycle import Holds, Origin, Over, Unsure
 from eventwatch.kinds.pod import Pod
 from eventwatch.kinds.pod_evidence import crashes
 from eventwatch.model.evidence import EndsWhen, Fault, Finding, Level, Resolution
 from eventwatch.model.objects import Obj
 
 
-def ending(context: TrackContext, finding: Finding, troubled: Collection[str]) -> Over | Unsure:
-    """While the operation goes on. `troubled` has the uids of the objects that have a finding."""
+def endings(context: TrackContext, ids: list[str], holding: Mapping[str, Holds]) -> Iterator[tuple[str, Over | Unsure]]:
+    """For findings that no longer hold while the operation goes on. `holding` has those that do."""
+    observation, held = context.observation, holding.items() if ids else ()
+    troubled = {each.finding.place.uid for id_, each in held if each.due_at <= context.now or context.is_open(id_)}
+    # A stall that gives way to another has not recovered, nor has a schedule that is paused.
+    superseded = {
+        Origin.STALL: any(each.origin in (Origin.STALL, Origin.SCHEDULE) for _, each in held),
+        Origin.SCHEDULE: bool(observation.recurrence and observation.recurrence.paused),
+    }
+    for id_ in ids:
+        old = context.history.findings[id_]
+        # Only an awaited object's pending trouble is followed: it may pass to a successor, or explain a failure.
+        is_followed = old.is_open or (old.origin is Origin.EVIDENCE and old.finding.place.is_awaited)
+        end = _ending(context, old.finding, troubled) if is_followed else Over("recovered")
+        if old.origin is Origin.OPERATOR and observation.loading:
+            end = Unsure()
+        elif superseded.get(old.origin) and isinstance(end, Over):
+            end = Over("movedOn", rests_on_absence=not context.phase_changed)
+        yield id_, end
+
+
+def _ending(context: TrackContext, finding: Finding, troubled: Collection[str]) -> Over | Unsure:
+    """`troubled` has the uids of the objects that have a finding."""
     observation, place, evidence = context.observation, finding.place, finding.evidence
     if observation.unreadable_sources.intersection(place.sources):
         return Unsure()

@@ -1,6 +1,7 @@
 """Work that goes nowhere: the findings for the deadlines that have passed, and their messages."""
 
-from collections.abc import Collection, Sequence
+import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -23,71 +24,56 @@ from eventwatch.diagnosis.tracking.overdue import overdue, schedule_deadlines
 from eventwatch.kinds.rules import POD
 from eventwatch.model.evidence import Finding, Level, Note, Stall
 from eventwatch.model.text import cut, listing
-from eventwatch.model.timeouts import SETTLE
 from eventwatch.model.times import format_duration
 
 
 class Stalls(NamedTuple):
-    holding: dict[str, Holds]
-    follows: dict[str, OwnersFinding]
-    """By id, the other owner's cause that a stall comes from."""
+    missed: list[tuple[Holds, OwnersFinding | None]]
+    """Each with the other owner's cause that it comes from."""
     deadlines: list[float]
-    runs_due: list[float]
+    run_due_at: float
     """When a scheduled run that has not begun is to."""
-    is_sure: bool
-    """A stall can be told from a cause that has not been seen."""
-    log_hint: str
-
-    def add(self, finding: Finding, origin: Origin, cause: OwnersFinding | None, notes: Sequence[Note]) -> None:
-        since = finding.evidence.since or 0
-        hint = cause.quoted if cause else f"{_meanwhile(notes, since)} {self.log_hint}".strip()
-        # What it quotes may change from one diagnosis to the next, which prints no line.
-        finding = make_finding(finding.id, replace(finding.evidence, hint=hint), finding.place)
-        self.holding[finding.id] = Holds(finding, since, 0, origin)
-        self.follows.update({finding.id: cause} if cause else {})
-
-    def only(self, ids: Collection[str]) -> "Stalls":
-        follows = {id_: cause for id_, cause in self.follows.items() if id_ in ids}
-        return self._replace(holding={id_: self.holding[id_] for id_ in ids}, follows=follows)
 
 
 def find(context: TrackContext, notes: Sequence[Note], *, explained: bool) -> Stalls:
-    observation, phase, now = context.observation, context.phase, context.now
-    # The owner's watch can bring an old phase before the other watches bring its objects.
-    sure_at = phase.seen + SETTLE if phase and context.history.caches_synced else 0
-    found = Stalls({}, {}, [], [], sure_at <= now and _has_seen_all(context), observation.log_hint)
-    if observation.state == "active" and phase and observation.phase:
-        is_open = any(t.is_open and t.origin is Origin.STALL for t in context.history.findings.values())
-        ahead = (peer for peer in context.related("ahead") if peer.state is OperationState.ACTIVE and peer.cause)
-        stuck = next(ahead, None)
-        deadlines = Deadlines(context, phase, observation.phase, explained=bool(stuck) or (explained and not is_open))
-        if stuck and not deadlines.queued:
-            found.deadlines.append(due_at := phase.since + min(deadlines.limit, context.timing.patience))
-            words = f"It is queued behind {stuck.operation.owner}, which is stuck."
-            if due_at <= now:
-                found.add(_stalled(context, phase.since, words, ()), Origin.STALL, stuck.cause, notes)
-        else:
-            found.deadlines.extend(each.due_at for each in deadlines.all)
-            if finding := _first_missed(context, [each for each in deadlines.all if each.due_at <= now]):
-                found.add(finding, Origin.STALL, None, notes)
-    if recurrence := observation.recurrence:
-        scheduled = schedule_deadlines(context, recurrence)
-        found.deadlines.extend(each.due_at for each in scheduled)
-        found.runs_due.extend(each.since for each in scheduled if each.is_a_start)
-        if missed := next((each for each in scheduled if each.due_at <= now), None):
-            finding, cause = overdue(context, recurrence, missed)
-            if not found.holding or context.is_open(finding.id):
-                found.add(finding, Origin.SCHEDULE, cause, observation.notes)
-    found.deadlines.extend([sure_at] if found.holding else [])
-    return found
+    """`explained` says that a finding accounts for the wait."""
+    observation, missed = context.observation, []
+    finding, cause, deadlines = _of_run(context, explained)
+    if finding:
+        missed.append((_holds(context, finding, Origin.STALL, cause, notes), cause))
+    recurrence = observation.recurrence
+    scheduled = schedule_deadlines(context, recurrence) if recurrence else []
+    if recurrence and (passed := next((each for each in scheduled if each.due_at <= context.now), None)):
+        finding, cause = overdue(context, recurrence, passed)
+        if not missed or context.is_open(finding.id):
+            missed.append((_holds(context, finding, Origin.SCHEDULE, cause, observation.notes), cause))
+    run_due_at = next((each.since for each in scheduled if each.is_a_start), math.inf)
+    return Stalls(missed, [*deadlines, *(each.due_at for each in scheduled)], run_due_at)
 
 
-def _has_seen_all(context: TrackContext) -> bool:
-    observation = context.observation
-    if observation.loading or context.awaits_peers:
-        return False
-    lookups, events = (("lookup", name) for name in observation.awaited), (("events", u) for u in context.waits.by_uid)
-    return not (observation.unreadable_sources and observation.unreadable_sources & {"queue", *lookups, *events})
+def _of_run(context: TrackContext, explained: bool) -> tuple[Finding | None, OwnersFinding | None, list[float]]:
+    observed, phase = context.observation.phase, context.phase
+    if not (context.observation.state == "active" and phase and observed):
+        return None, None, []
+    is_open = any(each.is_open and each.origin is Origin.STALL for each in context.history.findings.values())
+    ahead = (peer for peer in context.related("ahead") if peer.state is OperationState.ACTIVE)
+    stuck = next((peer for peer in ahead if peer.cause), None)
+    deadlines = Deadlines(context, phase, observed, explained=bool(stuck) or (explained and not is_open))
+    if stuck and not deadlines.queued:
+        due_at = phase.since + min(deadlines.limit, context.timing.patience)
+        words = f"It is queued behind {stuck.operation.owner}, which is stuck."
+        return _stalled(context, phase.since, words, ()) if due_at <= context.now else None, stuck.cause, [due_at]
+    passed = [each for each in deadlines.all if each.due_at <= context.now]
+    return _first_missed(context, passed), None, [each.due_at for each in deadlines.all]
+
+
+def _holds(
+    context: TrackContext, finding: Finding, origin: Origin, cause: OwnersFinding | None, notes: Sequence[Note]
+) -> Holds:
+    since = finding.evidence.since or 0
+    # What it quotes may change from one diagnosis to the next, which prints no line.
+    hint = cause.quoted if cause else f"{_meanwhile(notes, since)} {context.observation.log_hint}".strip()
+    return Holds(make_finding(finding.id, replace(finding.evidence, hint=hint), finding.place), since, 0, origin)
 
 
 def _meanwhile(notes: Sequence[Note], since: float) -> str:
