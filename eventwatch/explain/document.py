@@ -87,7 +87,7 @@ def _owner(explanation: Explanation, now: float) -> Json:
         "lastSuccessTime": operation.last_success and format_time(operation.last_success),
     }
     keys = _without(line_of(Change(operation), now), *_OF_THE_LINE) | {"state": explanation.verdict}
-    return {key: value for key, value in history.items() if value} | keys | _pace(explanation.paces.get(""))
+    return {key: value for key, value in history.items() if value} | keys | _pace(explanation.measured.paces.get(""))
 
 
 def _finding(cause: Cause, now: float) -> Json:

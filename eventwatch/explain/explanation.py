@@ -35,6 +35,13 @@ class Explanation:
     paces: dict[str, Pace] = field(default_factory=dict)
     """Of what has been seen to move, by the part's name. The empty name is the whole."""
 
+    @property
+    def measured(self) -> "Explanation":
+        """Itself, or if it shows no progress, the one owner below that copies its parts and does."""
+        below = [each for each in self.nested.values() if each.diagnosis.parts and each.diagnosis.percent is not None]
+        is_left_to_it = self.diagnosis.percent is None and self.diagnosis.parts and len(below) == 1
+        return below[0] if is_left_to_it and below[0].diagnosis.state is OperationState.ACTIVE else self
+
     def pace_of(self, part: str) -> Pace | None:
         return next(filter(None, (each.paces.get(part) for each in self.family())), None)
 

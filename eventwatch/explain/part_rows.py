@@ -8,7 +8,7 @@ from rich.text import Text
 from eventwatch.diagnosis.state import OperationState
 from eventwatch.explain.explanation import Explanation
 from eventwatch.explain.parts import Parts, PartStatus, in_words
-from eventwatch.explain.words import one_line, time_left
+from eventwatch.explain.words import one_line, text, time_left
 from eventwatch.model.times import format_duration
 
 _MOST_IN_TROUBLE = 15
@@ -29,7 +29,9 @@ def part_rows(explanation: Explanation, parts: Parts, now: float) -> Iterator[Te
     for shown, rest in sections:
         yield from (_row(cells[id(each)], widths, _STYLES.get(each.state, "")) for each in shown)
         if rest:
-            yield Text(f"  and {len(rest):,} more ({in_words(rest)}); -o json has them all", "dim")
+            words = {each.word for each in rest}
+            which = f"({in_words(rest)})" if len(words) > 1 else words.pop()
+            yield text(f"  and {len(rest):,} more {which}; -o json has them all", "dim")
 
 
 def _first(statuses: list[PartStatus], most: int) -> tuple[list[PartStatus], list[PartStatus]]:

@@ -36,6 +36,7 @@ class Parts:
                 findings.setdefault(name, []).append(finding)
                 self._by_cause.setdefault(finding.cause_id or finding.id, {})[name] = None
         self._by_id = by_id
+        self._order = {part.name: number for number, part in enumerate(explanation.diagnosis.parts)}
         # An owner below, such as MTC's DirectVolumeMigration, may know more of the same parts.
         below = {part.name: part for each in explanation.nested.values() for part in each.diagnosis.parts}
         self.statuses = [
@@ -62,11 +63,12 @@ class Parts:
 
     def with_cause_of(self, finding: Finding) -> list[str]:
         """All the parts that suffer from the same cause."""
-        return sorted(self._by_cause.get(finding.cause_id or finding.id, ()), key=natural)
+        return sorted(self._by_cause.get(finding.cause_id or finding.id, ()), key=self._order.__getitem__)
 
     def named(self, names: list[str]) -> str:
         """Such as `VMs app-18, app-19 and app-20`."""
-        return f"{plural(self.noun, len(names))} {in_prose(names)}" if names else ""
+        ordered = sorted(names, key=self._order.__getitem__)
+        return f"{plural(self.noun, len(names))} {in_prose(ordered)}" if names else ""
 
     def affected_by(self, finding: Finding) -> str:
         """The parts that share its cause, in words. Empty if its message names them all, or there is only one part."""
@@ -81,11 +83,6 @@ class Parts:
         for name in filter(None, (finding.place.ref.name, finding.place.part, *self.of_finding(finding))):
             message = message.replace(name, "")
         return reason, substance(message)
-
-
-def natural(name: str) -> tuple[int, str]:
-    """A sort key that puts index 2 before index 10."""
-    return len(name) if name.isdecimal() else 0, name
 
 
 def in_words(statuses: Iterable[PartStatus]) -> str:

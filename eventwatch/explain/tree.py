@@ -11,7 +11,7 @@ from rich.tree import Tree
 from eventwatch.diagnosis.observation import AwaitedObject, walk
 from eventwatch.explain.explanation import Explanation
 from eventwatch.explain.part_rows import part_rows
-from eventwatch.explain.parts import Parts, natural
+from eventwatch.explain.parts import Parts
 from eventwatch.explain.words import (
     VERDICT_STYLES,
     Row,
@@ -103,7 +103,11 @@ def drawing(explanation: Explanation, now: float, *, bars: bool = False) -> Iter
         yield Text()
         early = " yet. Healthy runs also have what is marked ?, for a while" if explanation.suspicions() else ""
         yield Text(f"No finding{early}.")
-        if explanation.diagnosis.measured and not (bars or explanation.paces) and verdict == "running":
+        if (
+            explanation.diagnosis.measured
+            and not (bars or any(each.paces for each in explanation.family()))
+            and verdict == "running"
+        ):
             yield Text("One look cannot tell whether it moves; --watch and the daemon can.", "dim")
 
 
@@ -166,10 +170,9 @@ class _Artist:
         # Two pods on one Node each show it, with its finding.
         findings = about.get(ref, [])
         if nested := explanation.nested.get(node.place.uid):
-            phase = one_line(
-                f"{phase_of(nested, self._now)} {progress_of(nested, bar=self._bars)}",
-                VERDICT_STYLES.get(nested.verdict, ""),
-            )
+            words = f"{phase_of(nested, self._now)} {progress_of(nested, bar=self._bars)}"
+            words = ", ".join(filter(None, [words.strip(), pace_of(nested, self._now)]))
+            phase = one_line(words, VERDICT_STYLES.get(nested.verdict, ""))
             return self.operation(nested, Row(name, phase), findings)._replace(part=part)
         children = [self._node(explanation, child, ref.namespace or namespace, about, part) for child in node.children]
         sound = not node.lookup.to_go and (node.health.ok or node.health.level is Level.UNKNOWN)
@@ -236,7 +239,7 @@ class _Artist:
             first, *others = group
             kept += group[first]
             if others:
-                same = f"the same for {self._parts.named(sorted(others, key=natural))}"
+                same = f"the same for {self._parts.named(others)}"
                 group[first][-1].tree.add(one_line(same, "bold"))
         if rest := {name for group in groups[_MOST_TROUBLES:] for name in group}:
             words = f"and {counted(len(rest), self._parts.noun)} with other troubles; -o json has them all"

@@ -64,7 +64,7 @@ def shortened(message: str, room: int) -> str:
 
 
 def progress_of(explanation: Explanation, *, bar: bool) -> str:
-    percent = explanation.diagnosis.operation.progress_percent
+    percent = explanation.measured.diagnosis.operation.progress_percent
     # A part that was given up may count as ended, which is not done. The tally says how far it got.
     if percent is None or (explanation.diagnosis.parts and explanation.diagnosis.state is OperationState.FAILED):
         return ""
@@ -74,7 +74,7 @@ def progress_of(explanation: Explanation, *, bar: bool) -> str:
 
 def pace_of(explanation: Explanation, now: float) -> str:
     """The rate and the time left. Empty unless its progress has been seen to move."""
-    if not (pace := explanation.paces.get("")):
+    if not (pace := explanation.measured.paces.get("")):
         return ""
     if not pace.percent_per_second:
         return time_left(pace, now)

@@ -30,6 +30,7 @@ class JobSpec(Slim):
     pod_failure_policy: FailurePolicy | None = None
     parallelism: int | None = None
     completions: int | None = None
+    completion_mode: str = ""
     backoff_limit: int | None = None
     suspend: bool = False
     managed_by: str = ""
@@ -42,6 +43,8 @@ class JobStatus(Slim):
     active: int = 0
     succeeded: int = 0
     failed: int = 0
+    completed_indexes: str = ""
+    failed_indexes: str | None = None
     conditions: list[Condition] = []
 
 

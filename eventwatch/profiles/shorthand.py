@@ -6,7 +6,7 @@ from eventwatch.profiles.document import Mistake, Where
 from eventwatch.profiles.schema import About, Lookup, OwnerSpec, Rule
 from eventwatch.profiles.syntax import with_default
 
-_PART_TAG = "vm"
+PART_TAG = "vm"
 """It names the part too, unless `part` does."""
 
 
@@ -45,7 +45,7 @@ class Expansion:
         return expression or "''"
 
     def _lookup(self, lookup: Lookup, where: Where) -> Lookup:
-        lookup = replace(lookup, part=lookup.part or lookup.tags.get(_PART_TAG, ""))
+        lookup = replace(lookup, part=lookup.part or lookup.tags.get(PART_TAG, ""))
         if not lookup.namespaces:
             return lookup
         if lookup.for_each or lookup.namespace is not None:
@@ -53,7 +53,7 @@ class Expansion:
         return replace(lookup, for_each=lookup.namespaces, namespace="${each}")
 
     def _rule(self, rule: Rule, where: Where) -> Rule:
-        rule = replace(rule, part=rule.part or rule.tags.get(_PART_TAG, ""))
+        rule = replace(rule, part=rule.part or rule.tags.get(PART_TAG, ""))
         if not (wanted := rule.from_conditions):
             return rule
         if rule.for_each:

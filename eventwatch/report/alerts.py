@@ -14,6 +14,7 @@ from eventwatch.model.errors import UserError
 from eventwatch.model.evidence import DATA_NAMESPACE, LABEL_PREFIX, Finding
 from eventwatch.model.objects import Kind
 from eventwatch.model.text import cut, in_prose, names_all, printable
+from eventwatch.profiles.shorthand import PART_TAG
 from eventwatch.report.whose_data import whose_data
 from eventwatch.report.writes import cause_in_words
 
@@ -67,7 +68,10 @@ def summary(name: str, operation: Operation, trouble: str = "") -> str:
 def _description(cause: Finding, findings: Sequence[Finding], operation: Operation) -> str:
     """The parts that fail alike are one alert, which names them."""
     alike = (finding for finding in findings if (finding.cause_id or finding.id) == (cause.cause_id or cause.id))
-    parts, words = sorted({finding.place.part for finding in alike} - {""}), cause_in_words(cause, operation.owner)
+    parts = sorted({finding.place.part for finding in alike} - {""})
+    if not parts and operation.parent and (works_for := operation.tags.get(PART_TAG)):
+        parts = [works_for]
+    words = cause_in_words(cause, operation.owner)
     affects = "" if names_all(words, parts) else cut(printable(f"Affects {in_prose(parts, _MOST_PARTS)}. "), 500)
     return affects + cut(words, _LONGEST_DESCRIPTION - len(affects))
 

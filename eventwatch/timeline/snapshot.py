@@ -84,7 +84,8 @@ def of_owner(owner: Obj, diagnosis: Diagnosis, now: float) -> Timeline:
 
 def parts_by_object(diagnosis: Diagnosis) -> dict[str, str]:
     places = (node.place for node in walk(diagnosis.tree))
-    return {place.ref.name: timestamps.label(place.part) for place in places if place.part and place.ref.name}
+    parts = ((place.ref.name, place.part or place.completion_index) for place in places)
+    return {name: timestamps.label(part) for name, part in parts if name and part}
 
 
 def _declared_parts(parts: list[Part], listed: list[Row], now: float) -> list[Row]:

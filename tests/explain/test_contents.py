@@ -1,17 +1,11 @@
 """What an answer holds, from a Monitor on a virtual clock: causes, notes, history, runs and the trace."""
 
-import json
 import re
 
 import pytest
 
-from eventwatch.diagnosis.monitor import Monitor
-from eventwatch.explain import owners
-from eventwatch.explain.answer import Question, Survey, add_owners, fill
-from eventwatch.explain.document import document
-from eventwatch.explain.screen import rendered
 from eventwatch.explain.words import shortened
-from eventwatch.model.objects import Kind
+from tests.explain.answers import answer
 from tests.support.builders import copier as c
 from tests.support.builders import kubernetes as k
 
@@ -21,21 +15,6 @@ LOST = k.manifest("Node/node-7", status={"conditions": [k.condition("Ready", "Un
 @pytest.fixture(autouse=True)
 def unwrapped(monkeypatch):
     monkeypatch.setenv("COLUMNS", "")
-
-
-def answer(world, kind="", name=""):
-    """As text and as JSON."""
-    question = Question(kind, name, ("",))
-    settings, kinds = question.settings(world.settings), list(world.settings.catalog.by_kind)
-    with world as view:
-        named = owners.everything(view, [Kind(c.API, kind)], [""], name) if name else ()
-        found = [each for obj in named for each in owners.meant_by(obj, view, settings)]
-        found = found if name else owners.listed(view, kinds, [""], settings)
-    monitor, survey = Monitor(world.source, settings, release_watches_on_failure=False), Survey(("",), kinds, world.now)
-    monitored = add_owners(monitor, question, found)
-    list(monitor.step(world.now))
-    fill(survey, monitor, question, monitored, [])
-    return rendered(survey, named=bool(name)), json.loads(document(survey))
 
 
 def test_the_list_opens_with_the_cause_that_holds_up_most():

@@ -1,5 +1,6 @@
 """`eventwatch wait` on a real API server."""
 
+import json
 import subprocess
 import tempfile
 from pathlib import Path
@@ -120,3 +121,18 @@ def test_what_it_cannot_look_at_ends_it_with_2(stage):
     refused = wait(Account(stage, [rule("list", "jobs", "batch")]).kubeconfig, "job/copy")
     assert (refused.returncode, "may not watch jobs.batch" in refused.stderr) == (2, True)
     assert wait(stage.plane.kubeconfig, "copy").returncode == 2
+
+
+def test_it_gives_the_tally_as_it_changes_and_json_at_the_end(stage, waiting):
+    job = k.job(age=60)
+    job["spec"] = job.get("spec", {}) | {"completionMode": "Indexed", "completions": 3}
+    stage.act(objects=[job])
+    command = waiting("job/copy", "-o", "json")
+    command.says("Job shop/copy: 3 indexes: 3 queued")
+    stage.act(objects=[job | {"status": {"succeeded": 2, "completedIndexes": "0,1"}}])
+    command.says("3 indexes: 2 done, 1 queued; 66%")
+    stage.act(objects=[job | {"status": DONE["status"] | {"succeeded": 3, "completedIndexes": "0-2"}}])
+    code, stdout = command.ending()
+    whole = json.loads(stdout)
+    (operation,) = whole["operations"]
+    assert (code, whole["exitCode"], operation["outcome"], operation["parts"]["done"]) == (0, 0, "succeeded", 3)

@@ -37,6 +37,8 @@ class Lookups:
         """The times at which what a log says will have changed."""
         self.last_chance = False
         """The operation has failed: what can be said without a log that is forbidden has to be said now."""
+        self.only_for_show = False
+        """What is asked from here on is no blindness if it cannot be read."""
         self.variables = Variables(profile.language, self._resolve)
         self.variables.values |= {"owner": owner.plain(), "readLogs": settings.read_logs}
 
@@ -63,7 +65,12 @@ class Lookups:
         if name not in self.found:
             lookup = self.profile.spec.objects[name]
             queries = self._distinct_queries(lookup)
-            if lookup.optional or name in self.profile.spec.operator or name == self.profile.spec.parent:
+            if (
+                lookup.optional
+                or self.only_for_show
+                or name in self.profile.spec.operator
+                or name == self.profile.spec.parent
+            ):
                 queries = [query._replace(optional=True) for query in queries]
             self.asked[name] = queries
             # Everything is asked before anything is missed, so that all the answers load at once.

@@ -26,7 +26,7 @@ def read_parts(reading: Reading) -> list[PlacedEvidence]:
     """Sets the observation's parts, and gives a Stall for each that has to move on within some time."""
     if spec := reading.spec.parts:
         # Once it has ended its parts are only shown, and that they cannot be read puts no doubt on its outcome.
-        has_ended = reading.result.state == "idle"
+        has_ended = reading.lookups.only_for_show = reading.result.state == "idle"
         with reading.source(_SOURCE, optional=has_ended):
             givens = [{"each": each} for each in reading.variables.items(spec.for_each)]
             parts = reading.result.parts = [_part(reading, spec, given) for given in givens]

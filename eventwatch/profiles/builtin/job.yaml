@@ -21,6 +21,9 @@ owners:
       claims: "[owner.metadata.namespace + '/'] + claimNames([owner.spec.template])"
     # Until one completion is done, nothing says how long one takes.
     progress: {done: item.status.succeeded, total: item.spec.completions, when: (item.spec.completions or 1) > 1 && has(item.status.succeeded)}
+    parts: {noun: index, forEach: "jobIndexes(owner, indexedPods)", name: "${each.name}", state: "${each.state}", start: each.start, end: each.end}
+    objects:
+      indexedPods: {kind: Pod, ownedBy: owner, when: "(owner.spec.completionMode or '') == 'Indexed'"}
     phases:
       - {name: Complete, idle: true}
       - name: Failed

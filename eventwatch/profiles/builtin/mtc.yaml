@@ -95,7 +95,7 @@ owners:
     start: owner.status.startTimestamp or ''
     end: mtcEnded(owner)
     runOf: {kind: MigPlan, name: "${planName}", namespace: "${planHome}"}
-    parts: {noun: claim, forEach: "volumeMigration.map(m, mtcClaims(m, [], [])).flatten()", name: "${each.name}", state: "${each.state}"}
+    parts: {noun: claim, forEach: "volumeMigration.map(m, mtcClaims(m, [], [])).flatten()", name: "${each.name}", state: "${each.state}", doing: copying}
     progress: {done: veleroWork.done or '', percent: veleroWork.percent or ''}
     operator: [controller, controllerDeployment, backupServer, restoreServer, backupDeployment, restoreDeployment,
       backupAgents, restoreAgents]
@@ -463,6 +463,8 @@ owners:
       forEach: "mtcClaims(owner, records, copying && (sourceCluster[0].spec.isHostCluster or false) ? clients : [])"
       name: ${each.name}
       state: ${each.state}
+      doing: copying
+      percent: each.percent
       start: each.start
       end: each.end
     progress: {pulse: copied.mark or '', percent: copied.percent or ''}

@@ -161,10 +161,11 @@ def forklift_any_migrated(migration: Json) -> bool:
     return any(not holds({"status": vm}, "Canceled") and not holds({"status": vm}, "Failed") for vm in ended)
 
 
-def forklift_vm_name(migration: Json, objects: Json | list[Json]) -> str:
+def forklift_vm_name(migration: Json | list[Json], objects: Json | list[Json]) -> str:
     """The name of the VM that an object, or one of a list, is labelled with, or ''."""
     ids = [dig(obj, "metadata", "labels", "vmID") for obj in (objects if isinstance(objects, list) else [objects])]
-    return next((vm.get("name") or vm["id"] for vm in _vms(migration) if vm.get("id") in ids), "")
+    vms = (vm for each in (migration if isinstance(migration, list) else [migration]) for vm in _vms(each))
+    return next((vm.get("name") or vm["id"] for vm in vms if vm.get("id") in ids), "")
 
 
 def forklift_lacking(steps: list[Json], objects: list[Json]) -> list[Json]:

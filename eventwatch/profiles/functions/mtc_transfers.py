@@ -217,7 +217,7 @@ def mtc_failed_attempts(progresses: list[Json], dvm: Json | None = None) -> list
 
 
 def mtc_claims(dvm: Json, records: list[Json], clients: list[Json]) -> list[Json]:
-    """The `name`, `state`, `start` and `end` of each claim that is to be copied."""
+    """The `name`, `state`, `start`, `end` and `percent` of each claim that is to be copied."""
     skipped = dig(dvm, "status", "skippedVolumes", default=())
     claims = [claim for claim in _claims(dvm) if claim not in skipped]
     copied, unfinished, operations = _copied(dvm), set(_unfinished(dvm)), _by_claim(dvm, "rsyncOperations")
@@ -227,6 +227,7 @@ def mtc_claims(dvm: Json, records: list[Json], clients: list[Json]) -> list[Json
         for name in claim_names([pod]):
             claim = f"{pod['metadata']['namespace']}/{name}"
             attempts[claim] = [*attempts.get(claim, ()), pod["metadata"]]
+    figures = {entry["claim"]: entry for entry in _running(dvm, records)} | moving
     parts = []
     for claim in claims:
         its = attempts.get(claim, ())
@@ -237,7 +238,9 @@ def mtc_claims(dvm: Json, records: list[Json], clients: list[Json]) -> list[Json
         start = min(filter(None, (each.get("creationTimestamp") for each in its)), default="")
         ends = (later(dig(each, "creationTimestamp"), dig(each, "containerElapsedTime") or "0s") for each in its)
         end = max(ends, default="") if state in ("done", "failed") else ""
-        parts.append({"name": claim, "state": state, "start": start, "end": end})
+        percent = _percent(figures.get(claim, {})) if state == "running" else None
+        part = {"name": claim, "state": state, "start": start, "end": end}
+        parts.append(part | {"percent": "" if percent is None else percent})
     return parts
 
 

@@ -1,8 +1,14 @@
 """Functions on objects of any kind."""
 
+import re
+
 from eventwatch.kinds.registry import from_plain, health_of
 from eventwatch.model.objects import Json
 from eventwatch.profiles.functions.plain import Functions, dig
+
+_INDEX = "batch.kubernetes.io/job-completion-index"
+_MOST_INDEXES = 2000
+"""Each change of a pod has them all read again."""
 
 
 def healthy(obj: Json) -> bool:
@@ -49,6 +55,33 @@ def belongs_to(obj: Json, owner: Json, label: str) -> bool:
     return bool(uid) and uid in [*uids, dig(obj, "metadata", "labels", label)]
 
 
+def job_indexes(job: Json, pods: list[Json]) -> list[Json]:
+    """The `name`, `state`, `start` and `end` of each index of an Indexed Job. Empty for any other, or a huge one."""
+    count, status = dig(job, "spec", "completions", default=0), dig(job, "status", default={})
+    if dig(job, "spec", "completionMode") != "Indexed" or count > _MOST_INDEXES:
+        return []
+    done, failed = (_indexes(dig(status, key), count) for key in ("completedIndexes", "failedIndexes"))
+    attempts: dict[str, list[Json]] = {}
+    for pod in pods:
+        index = dig(pod, "metadata", "annotations", _INDEX) or dig(pod, "metadata", "labels", _INDEX)
+        attempts.setdefault(index, []).append(pod)
+    parts = []
+    for index in range(count):
+        its = attempts.get(str(index), [])
+        state = "done" if index in done else "failed" if index in failed else "running" if its else "queued"
+        start = min((dig(pod, "metadata", "creationTimestamp") for pod in its), default="")
+        containers = (each for pod in its for each in dig(pod, "status", "containerStatuses", default=[]))
+        end = max((dig(each, "state", "terminated", "finishedAt") for each in containers), default="")
+        parts.append({"name": str(index), "state": state, "start": start, "end": "" if state == "running" else end})
+    return parts
+
+
+def _indexes(text: str, count: int) -> set[int]:
+    """From the Job controller's form: `1,3-5,7`."""
+    spans = (re.findall(r"\d+", span) for span in text.split(","))
+    return {index for span in spans if span for index in range(int(span[0]), min(int(span[-1]) + 1, count))}
+
+
 FUNCTIONS: Functions = [
     healthy,
     any_healthy,
@@ -59,4 +92,5 @@ FUNCTIONS: Functions = [
     names,
     owner_named,
     belongs_to,
+    job_indexes,
 ]
