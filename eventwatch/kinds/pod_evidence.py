@@ -13,7 +13,7 @@ from eventwatch.kinds.storage import Claim, class_of
 from eventwatch.model.events import Occurrence
 from eventwatch.model.evidence import Crashed, Evidence, FailedAttempt, Fault, Misconfiguration, Rank, Wait
 from eventwatch.model.objects import condition
-from eventwatch.model.timeouts import PROBE_DELAY
+from eventwatch.model.timeouts import GRACE_PERIOD, PROBE_DELAY
 from eventwatch.model.times import parse_time
 from eventwatch.model.view import Reader
 
@@ -126,6 +126,14 @@ def crashes(pod: Pod) -> list[Crash]:
         return []
     found = []
     asked, sidecars = pod.metadata.deletion_asked, pod.native_sidecars
+    if (
+        asked
+        and pod.spec.restart_policy == "OnFailure"
+        and pod.ended
+        and not pod.metadata.deletion_grace_period_seconds
+    ):
+        # Its Job has stopped it. The kubelet's final deletion overwrites the time at which that was asked.
+        asked -= GRACE_PERIOD
     main = pod.status.container_statuses
     work_ended = pod.ended or (bool(main) and all(c.state.terminated for c in main))
     for container in pod.containers:

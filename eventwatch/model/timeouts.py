@@ -22,6 +22,8 @@ SCHEDULER_RETRY = 15.0
 """The scheduler tries a pod again at most 10 seconds after what it lacked has arrived."""
 PROBE_DELAY = 120.0
 """A failing probe takes up to this long to make its container unready, or to have it killed."""
+GRACE_PERIOD = 30.0
+"""By default, a pod that is deleted has this long to stop."""
 LONGEST_BACKOFF = 300.0
 """A diagnosis that crashes is tried again after a second, and then at doubling intervals up to this."""
 OVERRUN_FACTOR = 10

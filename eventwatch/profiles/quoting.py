@@ -13,6 +13,7 @@ from eventwatch.model.masking import mask_after
 from eventwatch.model.masking.shapes import PRIVATE_KEY
 from eventwatch.model.patterns import lazy_pattern
 from eventwatch.model.text import MASK, clean, cut, substance, without_colours
+from eventwatch.profiles.json_lines import in_words
 
 _MOST_ERRORS = 6
 _MOST_READ = 5_000
@@ -164,7 +165,7 @@ def quote(lines: list[str], picked: list[int]) -> str:
     """The lines, masked. Only one that is longer than a screen is cut."""
     quoted: list[str] = []
     for index in picked:
-        line = mask_after(lines[index - 1] if index else "", clean(lines[index]))
+        line = mask_after(lines[index - 1] if index else "", clean(in_words(lines[index])))
         quoted.append(cut(line, 600 if quoted else _LONGEST_LINE))
     return "\n".join(dict.fromkeys(quoted))
 

@@ -92,6 +92,8 @@ def parse(line: str) -> Record:
         if not values or (columns and " " not in columns and '"message"' in rest and "msg" not in values):
             columns = f"{columns}\t{values.get('message') or '{' + rest}" if brace else rest
         *before, message = columns.split("\t")
+        # A wrapper may pass on its tool's output under a key that is also called msg.
+        message += f": {values['msg']}" if isinstance(values.get("msg"), str) and values["msg"] not in message else ""
         return Record(values | {"ts": head[1], "level": head[2], "msg": message, "logger": "".join(before[:1])})
     return Record({"msg": line, "level": _plain_level(line)}, structured=False)
 

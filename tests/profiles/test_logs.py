@@ -239,3 +239,8 @@ def test_zap_gives_only_the_named_text_fields_and_skips_what_it_cannot_parse():
         '2026-01-01T00:00:01Z\tERROR\tCut short\t{"name": "tidy", "Pod": {"env": "hunter2\n'
     )
     assert reader(log) == [{"message": "No", "error": "no", "pod": "a", "time": "2026-01-01T00:00:00Z", "later": 1}]
+
+
+def test_a_line_of_json_is_quoted_in_words_without_its_stack_trace():
+    line = '{"level":"error","msg":"cannot copy","error":"denied","path":"/a","password":"hunter22","stacktrace":"f"}'
+    assert TextReader()(line) == [{"message": 'cannot copy: denied {"path": "/a", "password": "***"}'}]
