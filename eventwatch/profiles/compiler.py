@@ -230,6 +230,8 @@ class OwnerProfile:
                 yield Mistake(("logs", name), "each has no value without forEach")
             if not log.format and (log.revision or log.repeat):
                 yield Mistake(("logs", name), "a log with no format is followed, and needs no revision or repeat")
+        if spec.schedule and not (spec.schedule.cron or spec.schedule.next):
+            yield Mistake(("schedule",), "it needs cron, or the operator's own next time as next")
         for index, phase in enumerate(spec.phases):
             if not (phase.name or spec.phase):
                 yield Mistake(("phases", index), "it needs a name, since the owner has no phase of its own")

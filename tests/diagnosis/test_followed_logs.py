@@ -28,7 +28,7 @@ def pod(name, status=None, **labels):
 
 
 class Operator(World):
-    def __init__(self, folder, log=KEYED, worker=None, **options):
+    def __init__(self, folder, log=KEYED, worker=None, findings=(), **options):
         owner = {
             "apiVersion": "example.com/v1",
             "kind": "Copy",
@@ -41,6 +41,7 @@ class Operator(World):
                 "worker": {"kind": "Pod", "name": "worker-0", "working": True} | (worker or {}),
             },
             "logs": {"errors": log},
+            "findings": list(findings),
         }
         (path := folder / "copy.yaml").write_text(yaml.safe_dump({"version": 1, "name": "copy", "owners": [owner]}))
         super().__init__(profiles=[path], **{"read_logs": True} | options)
@@ -226,3 +227,19 @@ def test_no_log_is_read_for_an_operation_that_has_ended(tmp_path):
     assert "log" in world.asked
     world.act({"objects": [copy("Done")]})
     assert "log" not in world.asked
+
+
+def test_a_log_with_a_format_and_no_revision_is_read_again(tmp_path):
+    rule = {"reason": "Logged", "forEach": "errors", "message": "${each.message}"}
+    world = Operator(tmp_path, log={"pods": "operator", "format": "text"}, findings=[rule])
+    world.write("ERROR the disk is full")
+    assert only(world.wait(61), eventReason="Logged")["eventMessage"] == "ERROR the disk is full"
+
+
+def test_a_sidecar_that_the_pod_does_not_have_is_not_read(tmp_path):
+    world = Operator(tmp_path, worker={"log": {"sidecars": {"c": "tunnel"}}})
+    world._serve_log = lambda *_: None
+    world.source.local.add_log("shop", "worker-0", "ERROR of a container that does not exist", "tunnel")
+    world.source.local.add_log("shop", "worker-0", "ERROR no route", "c")
+    lines = world.act({"objects": [pod("worker-0", exited(10))]}) + world.wait(70)
+    assert only(lines, evidenceType="log")["eventMessage"] == "ERROR no route"

@@ -142,9 +142,11 @@ class OperationLog:
         if spec.format == "zap":
             match = tuple((key, variables.text(value)) for key, value in spec.match.items())
             reader = ZapReader(match, tuple((name, tuple(paths)) for name, paths in spec.fields.items()), self.since)
-        revision = f"{lookups.owner.metadata.uid}/{variables.text(spec.revision)}"
-        if variables.test(spec.repeat):
-            period = max(lookups.settings.stall_after, 10)
+        # With no revision, nothing says when the log has news: it is read every --patience, and at a failure.
+        stated = variables.text(spec.revision) if spec.revision else "failed" if lookups.last_chance else ""
+        revision = f"{lookups.owner.metadata.uid}/{stated}"
+        if variables.test(spec.repeat) or not (spec.revision or lookups.last_chance):
+            period = max(lookups.settings.stall_after if spec.revision else lookups.settings.patience, 10)
             lookups.valid_until.append(self.since + ((lookups.now - self.since) // period + 1) * period)
             revision += f"/{lookups.valid_until[-1]}"
         optional = lookups.settings.logs_optional
