@@ -1,6 +1,6 @@
 """Asks for the coverage of a live cluster, or of files."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING
 
 from eventwatch.coverage.collect import Inventory, collect
@@ -12,9 +12,10 @@ from eventwatch.diagnosis.settings import Settings
 from eventwatch.dump import advice
 from eventwatch.explain.files import Files
 from eventwatch.kinds.rules import CLAIM, POD
+from eventwatch.model.logs import FollowQuery
 from eventwatch.model.objects import Kind
 from eventwatch.store.memory import Asked
-from eventwatch.store.view import TrackingView
+from eventwatch.store.view import Feed, TrackingView
 
 # Files need no HTTP client, which is slow to import.
 if TYPE_CHECKING:
@@ -23,10 +24,11 @@ if TYPE_CHECKING:
 
 
 class _StillView(TrackingView):
-    """Files do not change, so nothing need be subscribed to."""
+    """Files do not change, so nothing need be subscribed to, but for a followed log, which is read only then."""
 
-    def _ask(self, *_: object) -> None:
-        pass
+    def _ask(self, feed: Feed, key: Hashable) -> None:
+        if isinstance(key, FollowQuery):
+            super()._ask(feed, key)
 
 
 async def ask_cluster(namespaces: tuple[str, ...] | None, reach: "ClusterOptions", settings: Settings) -> Report:

@@ -31,8 +31,8 @@ class CoverageMetric(Collector):
     def __init__(self, clusters: Clusters, settings: Settings, leading: Callable[[], bool]) -> None:
         self._clusters = clusters
         self._namespaces = settings.namespaces or ("",)
-        # -n selects the claims. Their backups may lie anywhere, and no cause is quoted.
-        self._settings = dataclasses.replace(settings, namespaces=(), read_logs=False, check_idle=False)
+        # -n selects the claims. Their backups may lie anywhere. A log may show that a success was partial.
+        self._settings = dataclasses.replace(settings, namespaces=(), logs_optional=True, check_idle=False)
         self._leading = leading
         self._counts: Counter[tuple[str, State]] = Counter()
         self._served: list[Kind] = []

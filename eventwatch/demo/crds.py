@@ -10,6 +10,8 @@ from dataclasses import dataclass
 
 from eventwatch.demo.api import Api, ApiError, Json
 from eventwatch.demo.processes import poll
+from eventwatch.dump.names import plural
+from eventwatch.model.objects import Kind
 
 _ANYTHING: Json = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
 _DNS_LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
@@ -43,7 +45,7 @@ class CustomKind:
 
     @property
     def plural(self) -> str:
-        return self.kind.lower() + ("es" if self.kind.endswith("s") else "s")
+        return plural(Kind(self.api_version, self.kind))
 
     def definition(self) -> Json:
         group, version = self.api_version.split("/")
@@ -69,6 +71,7 @@ MTC = "migration.openshift.io/v1alpha1"
 VOLSYNC = "volsync.backube/v1alpha1"
 SNAPSHOT = "snapshot.storage.k8s.io/v1"
 _FORKLIFT = "forklift.konveyor.io/v1beta1"
+_CNPG = "postgresql.cnpg.io/v1"
 
 KINDS = {
     custom.kind: custom
@@ -92,7 +95,9 @@ KINDS = {
         ),
         CustomKind("control.k8ssandra.io/v1alpha1", "CassandraTask", status_subresource=True, standard_conditions=True),
         CustomKind("velero.io/v1", "Backup"),
+        CustomKind("velero.io/v1", "BackupRepository"),
         CustomKind("velero.io/v1", "BackupStorageLocation", ("bsl",)),
+        CustomKind("velero.io/v1", "DeleteBackupRequest"),
         CustomKind("velero.io/v1", "PodVolumeBackup"),
         CustomKind("velero.io/v1", "PodVolumeRestore"),
         CustomKind("velero.io/v1", "Restore"),
@@ -107,6 +112,18 @@ KINDS = {
         CustomKind("cdi.kubevirt.io/v1beta1", "DataVolume", ("dv",), status_subresource=True),
         CustomKind("kubevirt.io/v1", "VirtualMachineInstance", ("vmi",)),
         CustomKind("kubevirt.io/v1", "VirtualMachineInstanceMigration", ("vmim",), status_subresource=True),
+    )
+}
+# Several operators use these names, so they go by KIND.GROUP.
+KINDS |= {
+    f"{custom.kind}.{custom.api_version.partition('/')[0]}": custom
+    for custom in (
+        *(CustomKind(_CNPG, kind, status_subresource=True) for kind in ("Backup", "Cluster", "ScheduledBackup")),
+        CustomKind("barmancloud.cnpg.io/v1", "ObjectStore", status_subresource=True),
+        *(
+            CustomKind("k8up.io/v1", kind, status_subresource=True)
+            for kind in ("Archive", "Backup", "Check", "Prune", "Restore", "Schedule", "Snapshot")
+        ),
     )
 }
 

@@ -1,8 +1,8 @@
-"""Label selectors, as `kubectl get -l` takes them."""
+"""Label selectors, as `kubectl get -l` takes them and as objects hold them."""
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 _KEY = r"(?:[a-z0-9][-a-z0-9.]*/)?[A-Za-z0-9][-\w.]*"
 _VALUE = r"[-\w.]*"
@@ -46,3 +46,17 @@ def parse_selector(text: str) -> Selector:
         requirements.append(_Requirement(term["lacked"] or term["key"], values, negated))
         position = term.end()
     return Selector(tuple(requirements))
+
+
+def selects(selector: Mapping[str, Any], labels: Mapping[str, str]) -> bool:
+    """Whether a LabelSelector, with its matchLabels and matchExpressions, takes these labels."""
+    exact = [_Requirement(key, frozenset([value]), False) for key, value in selector.get("matchLabels", {}).items()]
+    expressions = [
+        _Requirement(
+            each["key"],
+            frozenset(each.get("values", ())) if each["operator"] in ("In", "NotIn") else None,
+            each["operator"] in ("NotIn", "DoesNotExist"),
+        )
+        for each in selector.get("matchExpressions", ())
+    ]
+    return Selector((*exact, *expressions)).matches(labels)

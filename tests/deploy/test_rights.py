@@ -63,8 +63,9 @@ def test_the_default_install_grants_all_that_a_scene_asks_for(name: str) -> None
 def test_cluster_scoped_kinds_have_a_role_of_their_own() -> None:
     """A namespaced install turns the other role into Roles, where a rule for such a kind grants nothing."""
     kinds = [kind for kind, module in KNOWN.items() if not module.namespaced]
+    defined = {Kind(each.api_version, each.kind): each for each in crds.KINDS.values()}
     custom = (kind for kind in looked_up(Catalog()) - set(KNOWN) if kind.name != "CronJob")
-    kinds += [kind for kind in custom if not crds.KINDS[kind.name].namespaced]
+    kinds += [kind for kind in custom if not defined[kind].namespaced]
     role = [each for each in chart.read("install.yaml") if each["metadata"]["name"].endswith("-cluster-scoped")]
     assert chart.grants(role) == watching(kinds)
 

@@ -6,7 +6,7 @@ success or shows progress wherever that can be: nothing but the time gives it aw
 
 from typing import NamedTuple
 
-from tests.support.builders import cassandra, cdi, forklift, kubevirt, mtc, velero
+from tests.support.builders import cassandra, cdi, cnpg, forklift, k8up, kubevirt, mtc, velero
 from tests.support.builders import kubernetes as k
 from tests.support.builders import volsync as v
 
@@ -182,12 +182,57 @@ def velero_cases():
         for phase in ("New", "Accepted", "Prepared", "InProgress", "Canceling", "Failed"):
             objects = [*velero.mover(f"{kind}/velero/up", phase), velero.agent(k.running(MONTH))]
             yield Case(kind, phase, objects, failed=phase == "Failed")
+        objects = velero.mover(f"{kind}/velero/up", "Canceling", spec={"cancel": True})
+        yield Case(kind, "Canceling", objects, "by a user")
+    maintenance = k.job("maintain", namespace="velero", labelled=False)
+    maintenance["metadata"]["labels"] = {"velero.io/repo-name": "shop"}
+    repository = velero.velero("BackupRepository/velero/shop", "Ready")
+    yield Case(
+        "BackupRepository",
+        "Maintenance",
+        [repository, maintenance, k.pod(maintenance, k.running(), namespace="velero")],
+    )
     schedule = velero.velero("Schedule/velero/nightly", "Enabled", {"schedule": "0 3 * * *"}, lastBackup=k.ago(120))
     labels = {"labels": {"velero.io/schedule-name": "nightly"}}
     last = velero.velero(
         velero.BACKUP, "Completed", None, labels, startTimestamp=k.ago(120), completionTimestamp=k.ago(60)
     )
     yield Case("Schedule", "Enabled", [schedule, last])
+
+
+def cnpg_cases():
+    def backup(phase, *objects, method="barmanObjectStore", failed=False):
+        owner = cnpg.backup(phase, age=0, method=method)
+        return Case("Backup", phase, [owner, *cnpg.database(), *objects], f"CloudNativePG {method}", failed)
+
+    def cluster(name, step, *objects, **options):
+        return Case("Cluster", name, [cnpg.cluster(step, **options), *objects])
+
+    yield backup("pending")
+    yield backup("started", method="volumeSnapshot")
+    yield backup("running")
+    for phase in ("failed", "walArchivingFailing", "invalid backup definition"):
+        yield backup(phase, failed=True)
+    yield Case("ScheduledBackup", "Scheduled", [cnpg.schedule(), cnpg.backup("completed"), *cnpg.database()])
+    yield cluster("ArchivingWAL", cnpg.HEALTHY, unarchived=0)
+    yield cluster("Blocked", "Unable to create required cluster objects")
+    yield cluster("WaitingForUser", "Waiting for user action")
+    yield cluster("Recovering", "Setting up primary", *cnpg.recovery(k.running()), primary="", spec=cnpg.RECOVERY)
+    yield cluster("Pending", "", primary="")
+    yield cluster("Starting", "Failing over", cnpg.instance())
+
+
+def k8up_cases():
+    def case(kind, phase, state, *objects, failed=False):
+        return Case(kind, phase, [k8up.run(kind, state, age=0), *objects], "K8up", failed)
+
+    for kind in ("Backup", "Restore", "Check", "Prune", "Archive"):
+        yield case(kind, "Pending", k8up.PENDING)
+    yield case("Backup", "PreBackup", k8up.PRE_BACKUP)
+    yield case("Backup", "Running", k8up.started(), *k8up.work("Backup", k.running(), age=0))
+    yield case("Backup", "Failed", k8up.ended(0, 1, age=0), failed=True)
+    yield case("Backup", "Completed", k8up.ended(message="nothing to backup", age=0), failed=True)
+    yield Case("Schedule", "Scheduled", [k8up.schedule(), k8up.run("Backup", k8up.ended(), scheduled=True)], "K8up")
 
 
 def cassandra_cases():
@@ -317,6 +362,8 @@ CASES = [
     *forklift_cases(),
     *kubevirt_cases(),
     *velero_cases(),
+    *cnpg_cases(),
+    *k8up_cases(),
     *cassandra_cases(),
     *migration_cases(),
     *volume_migration_cases(),

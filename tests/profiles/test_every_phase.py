@@ -42,6 +42,7 @@ ENDLESS = {
     "Migration CopyingPaused, cutover next month": "It waits for the time of its next precopy or its cutover.",
     "VirtualMachineInstanceMigration WaitingForSync": "It waits until a user creates the other half of the migration.",
     "CassandraTask Scheduled": "It waits for spec.scheduledTime.",
+    "Cluster WaitingForUser": "Its update waits for a user's switchover, or for the operator's rollout delay",
 }
 
 # Work that has no earlier run to be measured by and shows no progress, so that slow cannot be told from stuck.

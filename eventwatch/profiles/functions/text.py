@@ -39,9 +39,10 @@ def newest(times: list[str]) -> str:
 
 
 def later(time: str, duration: str) -> str:
-    """The time that is a duration after this one, or '' if this is none."""
+    """The time that is a duration after this one, or '' if this is none. The duration may be negative."""
     seconds = parse_time(time)
-    return format_time(seconds + parse_duration(duration)) if seconds else ""
+    sign = -1 if duration.startswith("-") else 1
+    return format_time(seconds + sign * parse_duration(duration.removeprefix("-"))) if seconds else ""
 
 
 FUNCTIONS: Functions = [from_json, capture, sha256, quantity, newest, later, quote_status_log]

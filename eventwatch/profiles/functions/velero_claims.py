@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from eventwatch.model.objects import Json
+from eventwatch.model.selectors import selects
 from eventwatch.profiles.functions.plain import Functions, dig
 from eventwatch.profiles.functions.text import later
 
@@ -182,18 +183,7 @@ def _selects(spec: Json, obj: Json) -> bool:
     if selectors == [{}]:
         return True
     labels = dig(obj, "metadata", "labels", default={})
-    return any(
-        selector.get("matchLabels", {}).items() <= labels.items()
-        and all(_meets(requirement, labels) for requirement in selector.get("matchExpressions", ()))
-        for selector in selectors
-    )
-
-
-def _meets(requirement: Json, labels: dict[str, str]) -> bool:
-    key, operator = str(requirement["key"]), str(requirement["operator"])
-    if operator in ("Exists", "DoesNotExist"):
-        return (key in labels) == (operator == "Exists")
-    return (labels.get(key) in requirement.get("values", ())) == (operator == "In")
+    return any(selects(selector, labels) for selector in selectors)
 
 
 FUNCTIONS: Functions = [

@@ -4,5 +4,5 @@
 |---|---|
 | `kubernetes` | Any object, conditions, Events, and Kubernetes' own kinds. The others build on it |
 | `jobs` | A labelled Job and its pods, the smallest operation |
-| `volsync`, `mtc`, `cassandra`, `cdi`, `forklift`, `kubevirt`, `velero` | That operator's objects |
+| `volsync`, `mtc`, `cassandra`, `cdi`, `forklift`, `kubevirt`, `velero`, `cnpg`, `k8up` | That operator's objects |
 """
