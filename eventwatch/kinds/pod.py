@@ -12,8 +12,9 @@ from eventwatch.model.text import listing
 from eventwatch.model.times import parse_time
 
 DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
-# Only the image tells: a Job's own work may have any name, and its image is often called an agent or an exporter.
+# A Job's own work may have any name, and its image is often called an agent or an exporter.
 _SIDECAR_IMAGE = re.compile("proxy|sidecar|envoy|tunnel|fluent")
+_WORK_NAME = re.compile("upload|download|backup|restore|dump|copy|migrat|import|transfer|mover|worker|^main$")
 
 
 class ClaimSource(Slim):
@@ -197,7 +198,9 @@ def _outlived(pod: Pod, since: float | None) -> Health | None:
         return None
     workers = (c.name for c in pod.spec.containers if not c.looks_like_a_sidecar)
     main = pod.metadata.annotations.get(DEFAULT_CONTAINER) or next(workers, "")
-    if main in running:
+    # Containers may also take turns, as a dump and its upload do.
+    others = (c for c in pod.spec.containers if c.name in running and not c.looks_like_a_sidecar)
+    if main in running or any(_WORK_NAME.search(c.name) and not c.name.endswith("proxy") for c in others):
         return None
     words = f"container {listing([c.name for c in done])} has finished, but {listing(running)} keeps the pod running"
     return Health(Level.HEALTHY, words, since, work_ended=max(c.finished or 0 for c in done) or since)

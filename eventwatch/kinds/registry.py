@@ -1,13 +1,13 @@
 """All the kinds that have a module, what holds for any kind, and how an object's bytes become what is kept."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
 import msgspec
 
 from eventwatch.kinds import claim, job, namespace, network, node, pod, pod_evidence, snapshot, workloads
-from eventwatch.kinds.rules import CLAIM, POD, SERVICE_ACCOUNT, Rules, named
+from eventwatch.kinds.rules import CLAIM, NODE, POD, SERVICE_ACCOUNT, Rules, named
 from eventwatch.kinds.storage import Volume
 from eventwatch.model.evidence import Evidence, Health, Level, Misconfiguration, Rank, Wait
 from eventwatch.model.objects import Custom, Json, Kind, Meta, Obj, OwnerReference, pack
@@ -77,6 +77,18 @@ def health_of(obj: Obj) -> Health:
     return health
 
 
+def _held_by_pods(pods: Sequence[pod.Pod], reader: Reader) -> str:
+    # The finalizer waits only for pods that have a Node.
+    users = [each for each in pods if each.spec.node_name] or pods
+    words = f" It is still used by {listing([named(user) for user in users])}"
+    if not all(user.metadata.deletion_timestamp for user in users):
+        return f"{words}, which must be deleted first."
+    hosts = (reader.get(node.Node, NODE, "", user.spec.node_name) for user in users if user.spec.node_name)
+    if lost := next((host for host in hosts if host and not node.health(host).ok), None):
+        return f"{words}, Terminating on {named(lost)}, which is not Ready. Repair or delete that Node."
+    return f"{words}, which is Terminating."
+
+
 def held_by_finalizer(obj: Obj, reader: Reader) -> Iterator[Evidence]:
     meta = obj.metadata
     # A pod that has not ended is held by its containers or its Node, whatever finalizers it has.
@@ -85,7 +97,7 @@ def held_by_finalizer(obj: Obj, reader: Reader) -> Iterator[Evidence]:
         message = f"The deletion of {named(obj)} is held by finalizer {listing(meta.finalizers)}."
         link, rank = pod.mounting(meta.namespace, meta.name), Rank.STEP
         if obj.type == CLAIM and (pods := reader.all(pod.Pod, POD, meta.namespace, link)):
-            message += f" It is still used by {listing([named(user) for user in pods])}, which must be deleted first."
+            message += _held_by_pods(pods, reader)
         elif isinstance(obj, Volume) and obj.status.phase == "Bound" and (bound := obj.spec.claim_ref):
             message += (
                 f" It is still bound to {CLAIM.name} {bound.namespace}/{bound.name}, which must be deleted first."

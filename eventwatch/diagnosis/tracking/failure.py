@@ -1,6 +1,7 @@
 """What an operation has failed of: what shows now, and what was seen before the operator cleaned it up."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
@@ -43,7 +44,7 @@ def _conclude(context: TrackContext, found: dict[str, Finding]) -> Step:
     below = context.waits.causes_below()
     earlier = {id_: finding for id_, finding in found.items() if not _began_after_the_failure(context, finding)}
     if below or any(finding.evidence.rank <= Rank.EXIT_CODE for finding in earlier.values()):
-        found = earlier
+        found = {id_: f for id_, f in found.items() if id_ in earlier or _is_blamed(f, earlier.values())}
     ranks = (finding.evidence.rank for finding in found.values())
     explained = bool(below) or any(rank < Rank.OPERATOR or rank is Rank.EXIT_CODE for rank in ranks)
     if not explained:
@@ -62,6 +63,13 @@ def _began_after_the_failure(context: TrackContext, finding: Finding) -> bool:
     began = min(evidence.since or context.now, context.first_seen(finding.id))
     is_state = isinstance(evidence, Fault) and bool(evidence.wait) and not is_of_owner
     return is_state and began > (context.timing.failed_at or 0) + BEFORE_FAILURE
+
+
+def _is_blamed(finding: Finding, errors: Iterable[Finding]) -> bool:
+    """The failure's own error names its object, which shows that the object was at fault by then."""
+    ref = finding.place.ref
+    mention = re.compile(rf'{ref.kind.name} "?(?:{re.escape(ref.namespace)}/)?{re.escape(ref.name)}(?![\w-])')
+    return any(mention.search(error.evidence.message) for error in errors)
 
 
 def recently_deleted(context: TrackContext, tracked: Mapping[str, TrackedFinding]) -> dict[str, tuple[float, Finding]]:

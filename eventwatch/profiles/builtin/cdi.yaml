@@ -86,6 +86,12 @@ owners:
         namespace: ${sourceNamespace}
         name: ${each.metadata.uid}-source-pod
         required: step == 'CloneInProgress'
+        follows: transfer  # it sends to that pod
+      consumer:  # with a class that binds late, nothing is provisioned until this pod has a Node
+        kind: Pod
+        what: Pod that mounts the claim
+        mounts: ${owner.status.claimName or owner.metadata.name}
+        where: phaseOf(item) == 'Pending' && ownerNamed(item, ['Job']) == ''  # a Job's pod is for the Job's operation to report
       dataSource:
         kind: DataSource
         when: step != 'Succeeded'
@@ -120,13 +126,16 @@ owners:
         forEach: "['cdi-deployment', '']"
         labels: {cdi.kubevirt.io: "${each}"}
         where: item.metadata.name.startsWith('cdi-deployment')
-      operatorDeployment: {like: operatorPod, kind: Deployment}
+      operatorDeployment: {kind: Deployment, what: CDI controller, namespace: "*", fieldSelector: {metadata.name: [cdi-deployment]}}
 
     phases:
       - own: [WaitForFirstConsumer]  # CDI stays in it until the claim is bound
         when: "'volume.kubernetes.io/selected-node' in targetNotes"
         waitsOn: [target]
-      - {own: [WaitForFirstConsumer, PendingPopulation], long: true, endless: Nothing is provisioned until a pod uses the claim}
+      - own: [WaitForFirstConsumer, PendingPopulation]
+        waitsOn: [consumer]
+        long: true
+        endless: Nothing is provisioned until a pod uses the claim
       - {own: [UploadReady], waitsOn: [pod], long: true, endless: It waits for a user to upload an image}
       - {own: [Paused], long: true, endless: It waits for its next checkpoint}
       # In these CDI's own pods copy nothing. A driver that copies shows on the claim or the snapshot.

@@ -15,6 +15,7 @@ owners:
     let:
       blocking: conditionsOf(owner, ['Critical', 'Error'], ['Failed'])
       planFaults: conditionsOf(plan, ['Critical', 'Error'], ['Failed'])
+      providerFaults: conditionsOf(unreadyProvider, ['Critical', 'Error'], [])
       at: forkliftSteps(owner)  # what a failed VM was waiting on is where the cause is
       copying: at.filter(v, v.state == 'copying')
       lengthy: at.filter(v, v.state == 'lengthy')
@@ -39,7 +40,7 @@ owners:
     start: owner.status.started or ''
     end: owner.status.completed or ''
     runOf: {kind: Plan, namespace: "${planHome}", name: "${planName}"}
-    operator: [controller, deployment]
+    operator: [controller, deployment, populatorController, populatorDeployment]
     tags:  # of several, each finding names its own; one that has failed is not what the queue waits for
       vm: "${admitted.size() == 1 && (admitted[0].state != 'failed' || queued.size() == 0) ? admitted[0].name : ''}"
     progress:
@@ -76,6 +77,13 @@ owners:
         kind: Provider
         namespace: ${destination.namespace or plan[0].metadata.namespace}
         name: ${destination.name or ''}
+      unreadyProvider:  # the Plan says only that it is not ready
+        kind: Provider
+        forEach: >-
+          ['source', 'destination'].filter(side, planFaults.exists(c, c.type.lowerAscii() == side + 'providernotready'))
+            .map(side, plan[0].spec.provider[?side].orValue({}))
+        namespace: ${each.namespace or plan[0].metadata.namespace}
+        name: ${each.name or ''}
       disk:  # those of an earlier run are reused, so the Migration's label would miss them
         apiVersion: cdi.kubevirt.io/v1beta1
         kind: DataVolume
@@ -113,7 +121,7 @@ owners:
         namespace: ${target}
         labels: {migration: "${owner.metadata.uid}", vmID: "${each.id}", forklift.app: virt-v2v}
         required: unconverted.exists(v, v.state != 'failed')
-        log: {errors: "virt-v2v(-[a-z-]+)?: error:", after: 3}  # trace output follows, so the last lines do not hold it
+        log: {errors: "virt-v2v(-[a-z-]+)?: error:|nbdkit: .*: error: VixDiskLib_", after: 3}  # trace output follows, so the last lines do not hold it
         tags: *vm
       inspection:
         like: conversion
@@ -159,6 +167,18 @@ owners:
       earlierRun: {like: inFlight, namespace: "${planHome}", fieldSelector: {status.completed: [""], spec.plan.name: ["${planName}"]}}
       controller: {kind: Pod, what: Forklift controller, namespace: "*", labels: {app: forklift, control-plane: controller-manager}}
       deployment: {like: controller, kind: Deployment}
+      populatorDeployment:
+        kind: Deployment
+        what: Forklift populator controller
+        when: populator.size() == 0 && claim.exists(c, phaseOf(c) != 'Bound' && has(c.spec.dataSourceRef))
+        namespace: "*"
+        fieldSelector: {metadata.name: [forklift-volume-populator-controller]}
+      populatorController:
+        like: controller
+        what: Forklift populator controller
+        when: populatorDeployment.size() > 0
+        labels: {app: forklift}
+        where: item.metadata.name.startsWith('forklift-volume-populator-controller')
 
     waitsOn: [conversion, inspection, deepInspection, converter, disk, claim, populator, hook]
     phases:
@@ -256,8 +276,12 @@ owners:
         when: each.type != 'PlanNotReady' || (planFaults.size() == 0 && phase == 'Blocked')
         message: &condition "${each.message}${has(each.items) ? ' (' + each.items.join(', ') + ')' : ''}"
         patience: default
+      - fromConditions: {of: "phase != 'Failed' || !vms.exists(v, has(v.error)) ? providerFaults : []"}
+        about: {kind: Provider, namespace: "${each.object.namespace}", name: "${each.object.name}", shared: true}
+        message: *condition
+        patience: default
       - fromConditions: {of: "phase != 'Failed' || !vms.exists(v, has(v.error)) ? planFaults : []"}
-        summary: each.type == 'VDDKInvalid' && validator.size() > 0
+        summary: (each.type == 'VDDKInvalid' && validator.size() > 0) || (each.type.endsWith('ProviderNotReady') && providerFaults.size() > 0)
         about: {like: plan}  # they halt a run that is under way too
         message: *condition
         patience: default

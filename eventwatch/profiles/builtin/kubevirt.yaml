@@ -20,6 +20,7 @@ owners:
       # KubeVirt also aborts one that takes too long, but nobody has requested that.
       aborting: holds(owner, 'migrationAbortRequested') || (owner.status.migrationState.abortRequested or false)
       aborted: step == 'Failed' && aborting
+      unserved: "handler.size() == 0 ? [] : [sourceNode, targetNode].filter(n, n != '' && !(n in nodeNames(handler)))"
       overQuota: holds(owner, 'migrationRejectedByResourceQuota')
       hindrances: >-
         {'migrationRejectedByResourceQuota': 'A ResourceQuota leaves no room for the target pod. Raise it while the VM moves.',
@@ -51,7 +52,10 @@ owners:
         labels: {kubevirt.io/migrationJobUID: "${owner.metadata.uid}"}
         required: step == 'Running' && has(state.targetPod) && !has(owner.spec.sendTo)  # else the other half has it
         healthy: phaseOf(item) == 'Running'
-        evidence: [&probe {reasons: [Unhealthy], message: ^Readiness, ignore: true}]  # the VM's probe, which needs the guest
+        follows: Pod/${owner.metadata.namespace}/${state.sourcePod or ''}
+        evidence:
+          - &probe {reasons: [Unhealthy], message: ^Readiness, ignore: true}  # the VM's probe, which needs the guest
+          - {reasons: [ContainerFailed], while: (state.abortStatus or '') == ''}  # an abort ends the target with an error
       source: {kind: Pod, what: source Pod, name: "${state.sourcePod or ''}", healthy: phaseOf(item) == 'Running', evidence: [*probe]}
       node: {kind: Node, forEach: "[sourceNode, targetNode]", name: "${each}"}
       others:  # the slots are the cluster's
@@ -70,6 +74,13 @@ owners:
         forEach: "[sourceNode, targetNode]"
         fieldSelector: {spec.nodeName: ["${each}"]}
 
+    logs:
+      controllerLog:  # only here does KubeVirt say why it makes no target pod, which a stall then quotes
+        pods: controller
+        when: step == 'Pending' && target.size() == 0
+        match: {uid: "${owner.metadata.uid}"}
+        where: false
+
     waitsOn: [instance, target]
     phases:
       - {name: "${aborted ? 'Canceled' : step}", idle: true}
@@ -78,7 +89,6 @@ owners:
         queuedBehind: [others]
         waitsFor: >-
           ${target.size() > 0 ? 'The target pod exists' : 'There is no target pod, and no other migration holds a slot'}.
-          Read the log of virt-controller.
       - own: [Scheduling]
         description: Starting the target pod
         stallAfter: 4m  # an unschedulable target pod is deleted after five minutes, and the cause with it
@@ -95,8 +105,8 @@ owners:
         since: newest([entered, (state.endTimestamp or ''), changedAt(owner, 'migrationAbortRequested')])
         waitsOn: [node]
         waitsFor: >-
-          ${aborting ? 'It was asked to abort. ' : ''}Read the log of virt-handler on Nodes ${sourceNode or '(unknown)'} and
-          ${targetNode or '(unknown)'}.
+          ${aborting ? 'It was asked to abort. ' : ''}${unserved.size() == 1 ? 'Node ' + unserved[0] + ' has no virt-handler pod'
+          : 'Read the log of virt-handler on Nodes ' + (sourceNode or '(unknown)') + ' and ' + (targetNode or '(unknown)')}.
       - {own: [Failed], waitsOn: [source, node]}
 
     evidence:

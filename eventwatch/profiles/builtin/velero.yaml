@@ -12,7 +12,10 @@ common:
   objects:
     server: {kind: Pod, what: Velero server, labels: {deploy: velero}}
     helmServer: {like: server, labels: {name: velero}}
-    deployment: {kind: Deployment, what: Velero server, name: velero}
+    deployment:  # Helm names it after the release
+      kind: Deployment
+      what: Velero server
+      where: item.metadata.name == 'velero' || (item.metadata.labels['app.kubernetes.io/name'] or '') == 'velero'
 owners:
   - apiVersion: velero.io/v1
     kind: [Backup, Restore]
@@ -104,6 +107,19 @@ owners:
       runningBackup: {kind: Backup, when: backup, fieldSelector: {status.phase: [InProgress]}}
       startingBackup: {like: runningBackup, when: "step == 'Queued'", fieldSelector: {status.phase: [ReadyToStart]}}
       runningRestore: {like: runningBackup, kind: Restore, when: "!backup"}
+      serverElsewhere: {like: server, when: (server + helmServer + deployment).size() == 0, namespace: "*", optional: true}
+      brokenRepository: &brokenRepository  # Velero then makes no data mover for the namespace
+        apiVersion: velero.io/v1
+        kind: BackupRepository
+        optional: true
+        when: >-
+          (step.endsWith('PartiallyFailed') || step == 'InProgress') && (logged != '' ? logged.contains('repository')
+            : step != 'InProgress' && movers.size() == 0 && ((spec.defaultVolumesToFsBackup or false) || (spec.snapshotMoveData or false)))
+        fieldSelector: {status.phase: [NotReady]}
+        where: >-
+          (item.status.message or '') != '' && (logged != '' ? logged.contains(item.status.message)
+            : (item.spec.backupStorageLocation or '') == (spec.storageLocation or '')
+              && veleroIncludes(veleroNamespaces(spec), (spec.excludedNamespaces or []), (item.spec.volumeNamespace or '')))
       deletion: {kind: DeleteBackupRequest, when: "step == 'Deleting'", labels: {velero.io/backup-name: "${label}"}}
       hookPod:  # a Restore waits for such a pod to start, with no timeout unless the hook has one
         kind: Pod
@@ -177,7 +193,11 @@ owners:
       - when: waiting
         description: "${ahead.size() > 0 ? 'Queued behind ' + owner.kind + ' ' + names(ahead)[0] : 'Waiting for Velero to take it up'}"
         queuedBehind: [runningBackup, startingBackup, runningRestore]
-        waitsFor: "${ahead.size() > 0 ? '' : 'No ' + owner.kind + ' is in progress, and the Velero server has not taken it up.'}"
+        waitsFor: >-
+          ${ahead.size() > 0 ? ''
+          : serverElsewhere.size() > 0 ? 'No Velero server is in namespace ' + owner.metadata.namespace + ', and a server reads only its own. '
+            + 'Create the ' + owner.kind + ' in namespace ' + serverElsewhere[0].metadata.namespace + '.'
+          : 'No ' + owner.kind + ' is in progress, and the Velero server has not taken it up.'}
       - own: [FailedValidation]
       - own: [PartiallyFailed, Failed]
         since: endTime
@@ -193,8 +213,13 @@ owners:
     findings:
       - &invalid {reason: ValidationFailed, forEach: "status.validationErrors or []", slot: "${each}", message: "${each}"}
       - reason: VeleroError
-        when: (status.failureReason or '') != ''
-        message: ${status.failureReason}
+        when: (status.failureReason or '') != '' || (step == 'Failed' && logged != '')
+        message: ${status.failureReason or logged}
+      - &repositoryNotReady
+        reason: RepositoryNotReady
+        forEach: brokenRepository
+        about: {like: brokenRepository, name: "${each.metadata.name}", shared: true}
+        message: "No volume of namespace ${each.spec.volumeNamespace or ''} can be copied to or from it: ${each.status.message}"
       - reason: PartiallyFailed  # the status has only counts. Once it has ended, a mover's cause is added to this
         when: step.endsWith('PartiallyFailed')
         summary: logged == '' || lostVolumes != ''
@@ -229,7 +254,7 @@ owners:
         idle: true
         when: step == 'Deleting' && deletionErrors.size() > 0
         message: >-
-          It stays Deleting: ${deletionErrors[0]}. Mend that, and run `velero backup delete ${name}` again.
+          It stays Deleting: ${deletionErrors[0]}. Fix that, and run `velero backup delete ${name}` again.
       - reason: Stalled
         type: stall
         idle: true
@@ -266,6 +291,9 @@ owners:
         step in ['Accepted', 'Failed', 'Canceled'] && claim.size() == 0
           && (targetClass[0].volumeBindingMode or '') == 'WaitForFirstConsumer' && phaseOf(target[0]) != 'Bound'
           && (target[0].metadata.annotations['volume.kubernetes.io/selected-node'] or '') == ''
+      noConsumer: >-
+        !unconsumed || consumer.size() > 0 ? '' : 'The StorageClass of claim ' + spec.targetVolume.pvc
+          + ' binds at WaitForFirstConsumer, and no pod mounts the claim. Restore its workload too, or start a pod that mounts it.'
       preparing: preparingUpload.size() + preparingDownload.size()
       # The cluster does not date the end of the mover ahead, so an empty queue is given this long.
       turn: later(accepted, '30m')
@@ -324,8 +352,12 @@ owners:
       endedWorkload:
         like: workload
         what: Pod whose volume is copied
-        when: owner.kind == 'PodVolumeBackup' && step == 'Failed' && message.contains('path')
-        where: phaseOf(item) in ['Succeeded', 'Failed']
+        when: owner.kind == 'PodVolumeBackup' && step == 'Failed' && message.matches('(?i)(volume|matching|host) path')
+        where: phaseOf(item) != 'Running'
+      brokenRepository:
+        <<: *brokenRepository
+        when: step == 'Failed' && message.contains('repository is not ready')
+        where: (item.status.message or '') != '' && message.contains(item.status.message)
       sourceSnapshot:
         kind: VolumeSnapshot
         what: source snapshot
@@ -386,6 +418,7 @@ owners:
         description: Preparing the mover pod
         since: status.acceptedTimestamp or ''
         waitsOn: [pod, claim, snapshot, sourceSnapshot, consumer]
+        waitsFor: ${noConsumer}
       - &prepared
         own: [Prepared]
         description: Waiting for its turn on the node
@@ -413,8 +446,15 @@ owners:
         forEach: endedWorkload
         about: {like: endedWorkload}
         message: >-
-          Pod ${spec.pod.namespace}/${spec.pod.name} has ended (${phaseOf(each)}), so its volume ${spec.volume or ''} is not
-          mounted and cannot be copied. Delete the pod, or leave the volume out with backup.velero.io/backup-volumes-excludes.
+          Pod ${spec.pod.namespace}/${spec.pod.name} ${phaseOf(each) == 'Pending' ? 'is not running' : 'has ended'}
+          (${phaseOf(each)}), so its volume ${spec.volume or ''} is not mounted and cannot be copied.
+          ${phaseOf(each) == 'Pending' ? 'Get it running' : 'Delete the pod'}, or leave the volume out with
+          backup.velero.io/backup-volumes-excludes.
+      - reason: ClaimHasNoConsumer
+        when: step == 'Failed' && message.contains('PVC consumed') && noConsumer != ''
+        about: {like: target}
+        message: ${noConsumer}
+      - *repositoryNotReady
       - *unavailable
     checks:
       RestoredPodGone:  # a successor of the same name runs without waiting for its volumes
@@ -493,4 +533,5 @@ owners:
         idle: true
         when: step == 'NotReady' && !(status.message or '').startsWith('re-establish')
         patience: 6m
+        about: {kind: BackupRepository, name: "${name}", shared: true}
         message: "No volume of namespace ${spec.volumeNamespace or ''} can be copied to or from it: ${status.message or ''}"

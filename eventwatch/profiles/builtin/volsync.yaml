@@ -12,6 +12,11 @@ common:
       where: >-
         (item.metadata.labels['control-plane'] or '') != '' || !('app.kubernetes.io/created-by' in item.metadata.labels)
     operatorDeployment: {like: operatorPod, kind: Deployment}
+    olderPod:  # older bundles for OLM have only kubebuilder's label
+      like: operatorPod
+      labels: {control-plane: controller-manager}
+      where: item.metadata.name.startsWith('volsync-controller-manager')
+    olderDeployment: {kind: Deployment, what: VolSync operator, namespace: "*", fieldSelector: {metadata.name: [volsync-controller-manager]}}
 owners:
   - apiVersion: volsync.backube/v1alpha1
     kind: [ReplicationSource, ReplicationDestination]
@@ -68,7 +73,7 @@ owners:
       cron: ${trigger.cron}
       next: trigger.next
       keptBy: "${trigger.overridden ? 'The manual trigger overrides the schedule: remove spec.trigger.manual.' : ''}"
-    operator: [operatorPod, operatorDeployment]
+    operator: [operatorPod, olderPod, operatorDeployment, olderDeployment]
     data:
       claims: "[source ? sourceName : volumes.data]"
       backup: true
@@ -117,7 +122,13 @@ owners:
         name: ${volumes.copy}
         required: true
         # A new source begins while its claim is being restored, and the error stays until the controller's next try.
-        evidence: [{message: not yet bound, while: "!anyHealthy(sourceClaim)"}]
+        evidence: [{message: not yet bound, while: "!anyHealthy(sourceClaim) && firstConsumer.size() == 0"}]
+      firstConsumer:  # a source claim that binds late is provisioned only once this pod has a Node
+        kind: Pod
+        what: Pod that mounts the source claim
+        when: phasesOf(sourceClaim) == ['Pending']
+        mounts: ${sourceName}
+        where: condition(item, 'PodScheduled').status == 'False' && !condition(item, 'PodScheduled').message.contains('unbound immediate')
       imageSnapshot:  # the one that is to replace latestImage
         kind: VolumeSnapshot
         what: destination snapshot
@@ -147,6 +158,14 @@ owners:
       moverPod: {kind: Pod, ownedBy: job}
       claimUser: {kind: Pod, when: movers.known && !copies, mounts: "${volumes.data}"}
       resizedClass: {kind: StorageClass, forEach: resizes, name: "${each.class}"}
+
+    logs:
+      retries:  # restic retries each request for 15 minutes before its pod fails
+        pods: moverPod
+        when: mover == 'restic' && phase == 'WaitingForJob' && anyHealthy(moverPod)
+        errors: returned error, retrying after
+        supersededBy: operation successful after
+        where: false
 
     phases:
       - {name: External, description: Handled by an external provider, idle: true, when: external, endless: Its provider runs it.}
@@ -183,7 +202,7 @@ owners:
           copyMethod == 'Snapshot' && (movers.known || sourceSnapshot.size() > 0)
             && (source ? !(snapshotBound && (sourceSnapshot[0].status.readyToUse or true)) : jobDone)
         since: "source ? '' : (jobStatus.completionTime or '')"
-        waitsOn: [sourceSnapshot, imageSnapshot]
+        waitsOn: [sourceSnapshot, imageSnapshot, firstConsumer]
       - name: WaitingForServiceAddress
         description: Waiting for the Service's address
         when: connection.awaitsAddress || (syncthing && error && anyHealthy(deployment) && !service.all(s, healthy(s)))
@@ -400,7 +419,7 @@ owners:
     data:
       claims: "[owner.metadata.name]"
       temporaryClaims: [{labels: {volsync.backube/populator-pvc-for: "*"}}]
-    operator: [operatorPod, operatorDeployment]
+    operator: [operatorPod, olderPod, operatorDeployment, olderDeployment]
     objects:
       destination:
         apiVersion: volsync.backube/v1alpha1

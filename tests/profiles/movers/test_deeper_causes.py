@@ -1,0 +1,99 @@
+"""An operator's verdict is about an object, and the cause is on that object or on the operator's own pods."""
+
+import pytest
+
+from tests.support.builders import cdi, forklift, kubevirt
+from tests.support.builders import kubernetes as k
+from tests.support.builders import volsync as v
+from tests.support.builders.kubernetes import ago, manifest
+from tests.support.builders.velero import BACKUP, velero
+from tests.support.lines import only, said
+from tests.support.world import lines_of
+
+NO_MEMORY = k.unscheduled("3 Insufficient memory", 900)
+
+
+def roots(lines):
+    return said([line for line in lines if line["rootCause"]])
+
+
+def scaled_to_zero(key, **labels):
+    return manifest(f"Deployment/{key}", "apps/v1", {"labels": labels}, spec={"replicas": 0})
+
+
+@pytest.mark.parametrize(
+    ("owner", "deployment"),
+    [
+        (velero(BACKUP, ""), scaled_to_zero("velero/prod-velero", **{"app.kubernetes.io/name": "velero"})),
+        (cdi.volume(""), scaled_to_zero("cdi/cdi-deployment")),
+        (v.source(status=v.syncing(900)), scaled_to_zero("openshift-operators/volsync-controller-manager")),
+    ],
+)
+def test_an_operator_is_found_however_it_was_installed(owner, deployment):
+    lines = lines_of(k.storage_class(), *k.bound("data"), owner, deployment, seconds=100)
+    assert roots(lines) == [("OperatorDown", deployment["metadata"]["name"])]
+
+
+def test_a_backup_outside_veleros_namespace_is_told_where_to_go():
+    server = manifest("Pod/velero/server", metadata={"labels": {"deploy": "velero"}}, status=k.running(9000))
+    lines = lines_of(server, velero("Backup/shop/nightly", ""), seconds=700)
+    assert "Create the Backup in namespace velero" in only(lines)["eventMessage"]
+
+
+@pytest.mark.parametrize(
+    ("error", "cause"),
+    [
+        ("BackupStorageLocation default is in Unavailable status", ("StorageLocationUnavailable", "default")),
+        ("invalid included namespace", ("ValidationFailed", "nightly")),
+    ],
+)
+def test_what_is_wrong_now_caused_an_earlier_failure_only_if_that_names_it(error, cause):
+    location = velero("BackupStorageLocation/velero/default", "Unavailable", message="x509: unknown authority")
+    failed = {"validationErrors": [error], "completionTimestamp": ago(300)}
+    backup = velero(BACKUP, "FailedValidation", {"storageLocation": "default"}, **failed)
+    assert roots(lines_of(location, backup, seconds=10)) == [cause]
+
+
+@pytest.mark.parametrize(("namespace", "causes"), [("shop", 1), ("other", 2)])
+def test_a_repository_that_is_not_ready_is_the_cause_of_its_namespaces_backup(namespace, causes):
+    spec = {"volumeNamespace": namespace, "backupStorageLocation": "default"}
+    repository = velero("BackupRepository/velero/repo", "NotReady", spec, message="invalid repository password")
+    spec = {"includedNamespaces": ["shop"], "storageLocation": "default", "defaultVolumesToFsBackup": True}
+    backup = velero(BACKUP, "PartiallyFailed", spec, errors=1, completionTimestamp=ago(5))
+    assert len({line["causeId"] for line in lines_of(repository, backup, seconds=400)}) == causes
+
+
+def test_a_download_that_timed_out_says_that_no_pod_mounts_its_claim():
+    spec, error = {"targetVolume": {"namespace": "shop", "pvc": "data"}}, "error to wait target PVC consumed"
+    download = velero("DataDownload/velero/down", "Failed", spec, message=error, completionTimestamp=ago(5))
+    lines = lines_of(k.storage_class(volumeBindingMode="WaitForFirstConsumer"), k.claim(), download, seconds=10)
+    assert roots(lines) == [("ClaimHasNoConsumer", "data")]
+
+
+@pytest.mark.parametrize(("claims", "expected"), [(["disk"], [("Unschedulable", "launcher")]), (["other"], [])])
+def test_a_volume_that_waits_for_its_consumer_looks_at_that_pod(claims, expected):
+    launcher = k.pod(None, NO_MEMORY, "launcher", claims=claims, namespace="guests")
+    target = manifest(cdi.TARGET, spec={"storageClassName": ""}, status={"phase": "Pending"})
+    assert roots(lines_of(cdi.volume("WaitForFirstConsumer"), target, launcher, seconds=100)) == expected
+
+
+def test_a_plan_whose_provider_is_not_ready_has_the_providers_error():
+    refused = forklift.condition("ConnectionTestFailed", "Critical", message="incorrect user name or password")
+    provider = manifest("Provider/forklift/host", forklift.API, status={"conditions": [refused]})
+    plan = forklift.plan(forklift.condition("DestinationProviderNotReady", "Critical"))
+    migration = forklift.migration(conditions=[forklift.condition("PlanNotReady", "Critical")])
+    assert said(lines_of(provider, plan, migration, seconds=100)) == [("ConnectionTestFailed", "host")]
+
+
+@pytest.mark.parametrize(
+    ("state", "source", "cause"),
+    [
+        ({"abortStatus": "Succeeded", "failureReason": "too slow"}, k.running(900), ("LiveMigrationFailed", "move")),
+        ({}, k.exited(137, "OOMKilled"), ("OOMKilled", "old")),
+        ({}, k.running(900), ("ContainerFailed", "new")),
+    ],
+)
+def test_a_target_pod_that_ends_with_its_migration_is_no_cause(state, source, cause):
+    instance = kubevirt.instance(migrationUid=f"$uid({kubevirt.MOVE})", sourcePod="old", **state)
+    pods = manifest("Pod/guests/old", status=source), kubevirt.target(k.exited(1))
+    assert roots(lines_of(kubevirt.move("Failed"), instance, *pods, seconds=10)) == [cause]
