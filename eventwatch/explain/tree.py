@@ -54,6 +54,10 @@ class _Branch(NamedTuple):
     """What its findings say, without the names that tell one part from another."""
 
 
+def _troubles_of(branches: list[_Branch]) -> frozenset[tuple[str, str]]:
+    return frozenset().union(*(branch.troubles for branch in branches))
+
+
 def _in_words(explanation: Explanation) -> str:
     diagnosis, verdict = explanation.diagnosis, explanation.verdict
     says = _SAYS if explanation.is_run else _SAYS | _SAYS_OF_OTHERS
@@ -220,31 +224,36 @@ class _Artist:
         tree.children = [branch.tree for branch in branches[: len(branches) - left_out]]
         if left_out:
             tree.add(Text(f"and {left_out} more with no finding; -o json has them all", "dim"))
-        troubles = frozenset().union(*(branch.troubles for branch in every))
         rank = every[0].rank if every else math.inf
-        return _Branch(rank, sound and all(branch.sound for branch in every), tree, part, troubles)
+        return _Branch(rank, sound and all(branch.sound for branch in every), tree, part, _troubles_of(every))
 
     def _by_part(self, branches: list[_Branch]) -> list[_Branch]:
         """Of the parts that are in the same trouble one is drawn, and those in none have only their rows."""
-        alike: dict[frozenset[tuple[str, str]], dict[str, list[_Branch]]] = {}
-        for branch in (branch for branch in branches if branch.part):
-            alike.setdefault(branch.troubles, {}).setdefault(branch.part, []).append(branch)
-        if not alike:
-            return branches
-        kept, quiet = [branch for branch in branches if not branch.part], alike.pop(frozenset(), {})
+        by_part: dict[str, list[_Branch]] = {}
+        for branch in branches:
+            by_part.setdefault(branch.part, []).append(branch)
+        kept = by_part.pop("", [])
+        alike: dict[frozenset[tuple[str, str]], list[str]] = {}
+        for part, its in by_part.items():
+            alike.setdefault(_troubles_of(its), []).append(part)
+        quiet, groups = alike.pop(frozenset(), []), list(alike.values())
         if not self._first and len(quiet) <= _MOST_QUIET_PARTS:
-            kept += [branch for its in quiet.values() for branch in its]
-        groups = list(alike.values())
-        for group in groups[:_MOST_TROUBLES]:
-            first, *others = group
-            kept += group[first]
-            if others:
-                same = f"the same for {self._parts.named(others)}"
-                group[first][-1].tree.add(one_line(same, "bold"))
-        if rest := {name for group in groups[_MOST_TROUBLES:] for name in group}:
-            words = f"and {counted(len(rest), self._parts.noun)} with other troubles; -o json has them all"
+            kept += [branch for part in quiet for branch in by_part[part]]
+        kept += [self._for_all(by_part[first], others) for first, *others in groups[:_MOST_TROUBLES]]
+        if rest := sum(map(len, groups[_MOST_TROUBLES:])):
+            words = f"and {counted(rest, self._parts.noun)} with other troubles; -o json has them all"
             kept.append(_Branch(len(self._ranks), False, Tree(one_line(words, "dim"))))
         return sorted(kept, key=lambda branch: (branch.rank, branch.sound))
+
+    def _for_all(self, branches: list[_Branch], others: list[str]) -> _Branch:
+        """One part's branches, which stand for those of the others too."""
+        first = branches[0]
+        if len(branches) == 1 and not others:
+            return first
+        same = f", and the same for {self._parts.named(others)}" if others else ""
+        tree = Tree(one_line(f"{self._parts.named([first.part])}{same}", "bold"), guide_style="dim")
+        tree.children = [branch.tree for branch in branches]
+        return first._replace(tree=tree)
 
     def _finding(self, finding: Finding) -> _Branch:
         mark, style = ("!", "bold red") if self._first else ("?", "yellow")

@@ -123,5 +123,8 @@ def phase_of(explanation: Explanation, now: float) -> str:
 
 def data_of(explanation: Explanation) -> str:
     """Whose data its first cause is about, or else it holds. Empty if that lies in its own namespace."""
+    if len(explanation.diagnosis.parts) > 1:
+        # Each cause names its own parts, and the first speaks for no other.
+        return whose_data(explanation.diagnosis.operation)
     about = next((cause.explanation for cause in explanation.causes()), explanation)
     return whose_data(about.diagnosis.operation) or whose_data(explanation.diagnosis.operation)

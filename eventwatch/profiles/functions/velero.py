@@ -4,7 +4,7 @@ from fnmatch import fnmatchcase
 
 from eventwatch.model.logs import quote_errors, same_error
 from eventwatch.model.objects import Json
-from eventwatch.model.text import listing
+from eventwatch.model.text import in_prose
 from eventwatch.profiles.functions.plain import Functions, dig
 from eventwatch.profiles.functions.text import later, newest
 from eventwatch.profiles.functions.velero_claims import velero_claims
@@ -39,7 +39,7 @@ def velero_failures(movers: list[Json], quote: bool) -> str:
     if canceled := [name for name, mover in failed.items() if dig(mover, "spec", "cancel") and not messages[name]]:
         said = f" {canceled[0]} was canceled, by a user or by Velero at its timeout (itemOperationTimeout).{said}"
     volumes = list(dict.fromkeys(map(_volume_in_words, failed.values())))
-    return f" {listing(volumes)} {'was' if len(volumes) == 1 else 'were'} not copied.{said}"
+    return f" {in_prose(volumes)} {'was' if len(volumes) == 1 else 'were'} not copied.{said}"
 
 
 def _volume_in_words(mover: Json) -> str:
@@ -77,7 +77,7 @@ def _of_mover(mover: Json) -> Json:
     return {
         "state": _STATES.get(step, "running"),
         "doing": _DOING.get(step, ""),
-        "step": step,
+        "step": "" if step in ("Completed", "Failed") else step,
         "start": status.get("acceptedTimestamp") or dig(status, "startTimestamp"),
         "end": dig(status, "completionTimestamp"),
         "percent": 100 * dig(status, "progress", "bytesDone", default=0) / total if has_moved_data else "",
