@@ -84,7 +84,7 @@ class _Collector:
             for answer in self._answers(query, lies_elsewhere=spec.namespaces != ""):
                 if isinstance(answer, Unknown):
                     self._loading += answer is Unknown.LOADING
-                    why = self._partly_read[profile.name] = f"The {kind.name}s of {profile.name} could not be read."
+                    why = self._partly_read[profile.name] = f"The {kind.name}s of {kind.api_version} could not be read."
                     self.inventory.unreadable.append(why)
                 else:
                     yield from ((obj, profile, spec) for obj in answer if self._settings.profile_for(obj) is profile)
@@ -221,7 +221,9 @@ def _runs_not_kept(reading: Reading, protector: Protector, kept: list[Run]) -> I
     if reading.spec.last_success == "":
         return
     success, last_run = reading.variables.time(reading.spec.last_success), protector.last_run
-    if success and not any(run.outcome == "succeeded" and run.time >= success - 1 for run in kept):
+    # The operator may count its own partial run as a success.
+    succeeded = (run for run in kept if run.outcome == "succeeded" or (run.obj is protector.obj and run.end == success))
+    if success and not any(run.time >= success - 1 for run in succeeded):
         took = protector.recurrence.last_duration if protector.recurrence else None
         yield Run(protector.obj, protector.profile, success - (took or 0), success, "succeeded")
     if last_run and last_run > max([success or 0, *(run.start + 1 for run in kept)]):

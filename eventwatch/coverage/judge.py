@@ -117,9 +117,12 @@ class Judge:
             return f"The backup that {protector.ref} made at {format_time(made)} has expired or was deleted."
         missed = self._missed_time(protection)
         if missed and past.paused:
-            return f"{protector.ref} is paused, and has made no backup for {format_time(missed)} or since."
+            return f"{protector.ref} is paused, and has skipped every backup since {format_time(missed)}."
         if (missed or not past.timetable) and (why := causes.of_schedule(protector)):
             return f"{protector.ref}: {why}"
+        if missed and last and last.run.obj is protector.obj and last.run.outcome == "partial":
+            # It is diagnosed as failed, and so is never Overdue.
+            return f"{protector.ref} has made no backup since {format_time(last.run.time)}."
         return ""
 
     def _missed_time(self, protection: Protection) -> float | None:

@@ -276,6 +276,8 @@ class Observation(msgspec.Struct, kw_only=True):
         """What to do when the operator does not act. If it is down, that is a finding of its own."""
         if self.operator.down:
             return ""
+        if self.owner.ref.kind.api_version.startswith("batch/"):
+            return "Check its events, and kube-controller-manager."
         if not (pod := self.operator.running):
             return "Check that the operator is running, and read its log."
         command = f" Its log may say why it does not act: kubectl logs -n {pod.namespace} {pod.name}"

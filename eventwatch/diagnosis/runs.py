@@ -21,15 +21,26 @@ def plan_kinds(catalog: Catalog) -> dict[Kind, list[OwnerProfile]]:
 
 
 def latest_run(obj: Obj, view: View, settings: Settings) -> tuple[Obj, OwnerProfile] | None:
-    """None if it has had none, or if they cannot be read."""
+    """None if it has had none, if they cannot be read, or if a success that is not kept has followed a failure."""
     runs = []
     for run in _candidates(obj, view, settings):
         if profile := settings.profile_for(run, any_labels=True):
             with Reading(run, profile, view, settings, Request(0)) as reading:
                 if obj.type in settings.catalog.by_kind or _is_run_of(reading, obj):
                     reading.read_state()
-                    runs.append((reading.result.began or 0, run.metadata.name, run, profile))
-    return max(runs, key=lambda run: run[:2])[2:] if runs else None
+                    runs.append((reading.result, run, profile))
+    if not runs:
+        return None
+    result, run, profile = max(runs, key=lambda each: (each[0].began or 0, each[1].metadata.name))
+    is_made_good = result.state == "failed" and result.end and result.end < _last_success(obj, view, settings)
+    return None if is_made_good else (run, profile)
+
+
+def _last_success(obj: Obj, view: View, settings: Settings) -> float:
+    if profile := settings.profile_for(obj, any_labels=True):
+        with Reading(obj, profile, view, settings, Request(0)) as reading, reading.source("lastSuccess"):
+            return reading.variables.time(profile.spec.last_success) or 0
+    return 0
 
 
 def _candidates(obj: Obj, view: View, settings: Settings) -> Iterable[Obj]:

@@ -7,10 +7,12 @@ from collections.abc import Iterator, Sequence
 from eventwatch.diagnosis.observation import Request, walk
 from eventwatch.diagnosis.observe import observe
 from eventwatch.diagnosis.observing.reading import Reading
+from eventwatch.diagnosis.observing.recurrence import recurrence
 from eventwatch.diagnosis.runs import plan_kinds
 from eventwatch.diagnosis.settings import Settings
-from eventwatch.explain.holders import holders
+from eventwatch.explain.holders import failed_only_for_others, holders
 from eventwatch.explain.owners import Owner, as_owner, listed
+from eventwatch.explain.scheduled_runs import last_failures_of
 from eventwatch.kinds.pod import Pod, mounting
 from eventwatch.kinds.registry import KNOWN
 from eventwatch.kinds.rules import CLAIM, JOB, NAMESPACE, POD
@@ -22,6 +24,7 @@ from eventwatch.model.objects import LOCAL, Custom, Json, Kind, Obj, Ref
 from eventwatch.model.served import is_never_read
 from eventwatch.model.view import LogQuery, Query, Unknown, View
 from eventwatch.model.vocabulary import moves_data
+from eventwatch.profiles.data import ClaimName
 
 _MOST_ANCESTORS = 8
 _MOST_PODS = 3
@@ -90,6 +93,7 @@ def _operations_above(obj: Obj, view: View, settings: Settings, now: float) -> l
     while more := [its for its in others.keys() - found.keys() if not awaits[its].isdisjoint([uid, *found])]:
         found |= {its: others[its] for its in sorted(more)}
     found |= {owner.obj.metadata.uid: owner for owner in _holding(obj, links, settings)}
+    found |= {run.metadata.uid: as_owner(run, settings) for run in last_failures_of(obj, links, settings.catalog)}
     awaits |= {its: set() for its in found.keys() - awaits.keys()}
     found.pop(uid, None)
     outermost = [
@@ -140,22 +144,32 @@ def _pods(obj: Obj, view: _LinksOnly, settings: Settings) -> list[Owner]:
 
 
 def _holding(obj: Obj, view: _LinksOnly, settings: Settings) -> list[Owner]:
-    """Of those that hold a claim's data: what repeats, what is under way, and each kind's latest backup."""
-    if obj.type != CLAIM:
+    """Of those that hold a claim's or namespace's data: what repeats, what is under way, and the latest backups."""
+    meta = obj.metadata
+    if obj.type != CLAIM and (obj.type != NAMESPACE or meta.deletion_timestamp):
         return []
-    held = [Owner(*each) for each in holders(view, settings, obj.metadata.namespace, obj.metadata.name)]
-    runs = {owner.obj.metadata.uid for owner in held if not owner.profile.spec.recurring}
+    wanted = ClaimName(meta.namespace, meta.name) if obj.type == CLAIM else ClaimName(meta.name, "")
+    held = {each.metadata.uid: Owner(each, profile) for each, profile in holders(view, settings, *wanted)}
+    runs = {uid for uid, owner in held.items() if not owner.profile.spec.recurring}
     found: list[Owner] = []
     latest: dict[Kind, Owner] = {}
-    for owner in sorted(held, key=lambda each: each.obj.metadata.creation_timestamp or ""):
+    for owner in sorted(held.values(), key=lambda each: each.obj.metadata.creation_timestamp or ""):
         spec = owner.profile.spec
-        with Reading(*owner, view, settings, Request(0)) as reading:
+        with Reading(*owner, view, settings, Request(0)) as reading, reading.source("recurrence"):
             reading.read_state()
-        if spec.recurring or reading.result.state == "active":
-            found.append(owner)
-        elif spec.data and spec.data.backup and runs.isdisjoint(owner.obj.links()):
-            latest[owner.obj.type] = owner
-    return [*found, *latest.values()]
+            if spec.recurring or reading.result.state == "active":
+                found.append(owner)
+            elif spec.data and spec.data.backup and runs.isdisjoint(owner.obj.links()):
+                latest[owner.obj.type] = owner
+            past = recurrence(reading) if spec.runs else None
+            if past and not past.paused and (last := past.last_ended) and last.outcome != "succeeded":
+                found += filter(None, [held.get(last.uid)])
+
+    def concerns_it(owner: Owner) -> bool:
+        with Reading(*owner, view, settings, Request(0)) as reading:
+            return not failed_only_for_others(reading, wanted)
+
+    return list(filter(concerns_it, [*found, *latest.values()]))
 
 
 def _others(obj: Obj, view: _LinksOnly, settings: Settings) -> list[Owner]:

@@ -15,7 +15,8 @@ from eventwatch.explain.holders import holders_outside
 from eventwatch.explain.namespace_data import last_runs, lies_outside, narrowed
 from eventwatch.explain.owners import Owner
 from eventwatch.explain.pace import Paces
-from eventwatch.kinds.rules import named
+from eventwatch.explain.scheduled_runs import last_failures
+from eventwatch.kinds.rules import CLAIM, NAMESPACE, named
 from eventwatch.model.objects import Custom, Kind
 from eventwatch.model.selectors import Selector
 from eventwatch.model.view import View
@@ -54,6 +55,9 @@ class Survey:
     explanations: list[Explanation] = field(default_factory=list)
     at_rest: int = 0
     """The owners that are not listed: idle, finished, or failed long ago."""
+    failed_earlier: int = 0
+    paused: int = 0
+    """These two say, where nothing is listed, how many of those at rest are not simply done."""
     unseen: list[str] = field(default_factory=list)
     """Each reason why the answer may lack something."""
     above: frozenset[str] = frozenset()
@@ -82,8 +86,12 @@ def where(namespaces: tuple[str, ...]) -> str:
 
 def add_owners(monitor: Monitor, question: Question, found: Iterable[Owner]) -> list[MonitoredOwner]:
     """The monitor has to be made with `question.settings(...)`, and not release its watches on failure."""
-    added = (monitor.follow(*owner) if question.name else monitor.put(owner.obj, at_start=True) for owner in found)
-    return [owner for owner in added if owner]
+    if question.name:
+        return [monitor.follow(*owner) for owner in found]
+    added = [owner for each in found if (owner := monitor.put(each.obj, at_start=True))]
+    for run in last_failures((owner.obj for owner in added), monitor.settings.catalog):
+        monitor.follow(run, monitor.owners[run.metadata.uid].profile)
+    return added
 
 
 def fill(survey: Survey, monitor: Monitor, question: Question, owners: list[MonitoredOwner], unseen: list[str]) -> None:
@@ -92,15 +100,18 @@ def fill(survey: Survey, monitor: Monitor, question: Question, owners: list[Moni
         # A schedule's runs are listed, though they have no label of their own.
         runs = (run for owner in owners for run, role in owner.related.items() if role == "run")
         owners = [*owners, *(run for run in runs if not lies_outside(run, survey.namespaces))]
-    explanations = []
+    explanations, whose = [], _data_namespaces(owners) if question.name else survey.namespaces
     for owner in dict.fromkeys(owners):
         if (question.name or not _is_inert(owner)) and (each := explanation_of(owner, checks=bool(question.name))):
             each.doubt = "" if each.findings else doubt_about(owner, survey.now, monitor.settings.stall_after)
-            is_outside = not question.name and lies_outside(owner, survey.namespaces)
-            explanations.append(narrowed(each, survey.namespaces, survey.now) if is_outside else each)
+            is_outside = (not question.name or owner.obj.metadata.uid in survey.above) and lies_outside(owner, whose)
+            its_part = narrowed(each, whose, survey.now) if is_outside else each
+            # A schedule whose only trouble is its last run is shown as that run, or not at all.
+            if not (question.name and each.diagnosis.recurrence and each.findings and not its_part.findings):
+                explanations.append(its_part)
     _share_causes(explanations, survey.above)
     oldest = survey.now - monitor.settings.lookback
-    standing = set(last_runs(owners, survey.namespaces))
+    standing = {*last_runs(owners, survey.namespaces), *(each.obj.metadata.uid for each in owners if each.asked_for)}
     shown = (
         each
         for each in explanations
@@ -112,6 +123,8 @@ def fill(survey: Survey, monitor: Monitor, question: Question, owners: list[Moni
     # The object that was named comes before the operations that await it.
     survey.explanations.sort(key=lambda each: each.diagnosis.operation.uid in survey.above)
     survey.at_rest = len(explanations) - len(survey.explanations)
+    survey.failed_earlier = sum(each.diagnosis.state is OperationState.FAILED for each in explanations)
+    survey.paused = sum(bool((past := each.diagnosis.recurrence) and past.paused) for each in explanations)
 
     reasons = list(unseen)
     diagnoses = [member.diagnosis for each in survey.explanations for member in each.family()]
@@ -130,6 +143,12 @@ def fill(survey: Survey, monitor: Monitor, question: Question, owners: list[Moni
         if monitored.bug:
             reasons.append(f"Cannot diagnose {named(monitored.obj)}; this is a bug in eventwatch: {monitored.bug!r}")
     survey.unseen = list(dict.fromkeys(reasons))
+
+
+def _data_namespaces(owners: list[MonitoredOwner]) -> tuple[str, ...]:
+    """That of the claim or namespace that was named. Anything else is about any data."""
+    metas = (owner.obj.metadata for owner in owners[:1] if owner.obj.type in (CLAIM, NAMESPACE))
+    return tuple(meta.namespace or meta.name for meta in metas) or ("",)
 
 
 def _share_causes(explanations: list[Explanation], above: frozenset[str]) -> None:

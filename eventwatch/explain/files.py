@@ -100,9 +100,11 @@ def _recorded(reader: RecordingReader, at: float | None, catalog: Catalog, play:
         raise UserError(f"--at {format_time(at)} is before {reader.name} begins, at {format_time(reader.start.time)}")
     kinds = KindMatcher(catalog.kinds, catalog.by_kind)
     player = load_recording(reader, math.inf if at is None else at, catalog.ignored_annotations, kinds, play)
+    passed_over = player.passed_over()
     if reader.cut_short:
         note(f"{reader.name} was cut short; it was read as far as it goes.")
-    return Files(player.source, True, frozenset(player.served), player.passed_over(), reader.start.line.covers is None)
+        passed_over.append("The recording was cut short, and the part that is lost may have held other operations.")
+    return Files(player.source, True, frozenset(player.served), passed_over, reader.start.line.covers is None)
 
 
 @contextlib.contextmanager

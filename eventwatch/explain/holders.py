@@ -42,17 +42,28 @@ def holders_outside(
 
 
 def _concerns(reading: Reading, data: Data, namespaces: Sequence[str]) -> bool:
-    variables, home = reading.variables, reading.owner.metadata.namespace
     with reading:
         try:
-            if not any(map(data_scope(data, variables, home).touches, namespaces)):
-                return False
-            if not (variables.test(reading.spec.partial) and variables.test(data.only_copies_failed)):
-                return True
-            failed = (copy for source in data.copies for copy in copies(source, variables) if copy.result == "failed")
-            return any(ClaimName.parse(copy.claim, home).namespace in (home, *namespaces) for copy in failed)
+            scope = data_scope(data, reading.variables, reading.owner.metadata.namespace)
         except (NotKnown, ExpressionError):
             return True  # It may, and its diagnosis names what is lacking.
+        wanted = [ClaimName(namespace, "") for namespace in namespaces if scope.touches(namespace)]
+        return not all(failed_only_for_others(reading, each) for each in wanted)
+
+
+def failed_only_for_others(reading: Reading, wanted: ClaimName) -> bool:
+    """A run has partly failed, and not for this claim. One with no name stands for all of its namespace."""
+    data, variables, home = reading.spec.data, reading.variables, reading.owner.metadata.namespace
+    with contextlib.suppress(NotKnown, ExpressionError):
+        if data and variables.test(reading.spec.partial) and variables.test(data.only_copies_failed):
+            made = (copy for source in data.copies for copy in copies(source, variables))
+            failed = [ClaimName.parse(copy.claim, home) for copy in made if copy.result == "failed"]
+            # A copy may not say which claim it is of, or even which namespace.
+            return bool(failed) and not any(
+                each.namespace in (home, wanted.namespace) and (not wanted.name or each.name in ("", wanted.name))
+                for each in failed
+            )
+    return False
 
 
 def _owners(view: View, settings: Settings, profile: OwnerProfile, namespace: str, optional: bool) -> Iterator[Obj]:

@@ -84,8 +84,9 @@ def survey_files(question: Question, files: Files, settings: Settings) -> Survey
     if not question.name:
         result.unseen += [*files.passed_over, *_own_kinds_not_found(files, kinds, settings.catalog)]
     if not result.explanations and not result.unseen and unknown:
-        names = list(dict.fromkeys(plural(each.kind) for each in unknown))
-        note(f"The files say nothing of {listing(names, 30)}.")
+        silent = (each.kind for each in unknown if not _lies_elsewhere(local, each.kind, catalog))
+        if names := list(dict.fromkeys(map(plural, silent))):
+            note(f"The files say nothing of {listing(names, 30)}.")
     return result
 
 
@@ -99,6 +100,12 @@ def _speaks_of(cluster: MemoryCluster, kind: Kind, namespace: str) -> bool:
     if not cluster.state_of(kind, namespace) or _held(cluster, kind, namespace):
         return True
     return not namespace and isinstance(cluster, DumpCluster) and cluster.coverage.mentions(kind)
+
+
+def _lies_elsewhere(cluster: MemoryCluster, kind: Kind, catalog: Catalog) -> bool:
+    """Its owners hold the data of other namespaces, as Velero's do, and have been read in their own."""
+    reaches = any(each.spec.data and each.spec.data.namespaces != "" for each in catalog.by_kind.get(kind, ()))
+    return reaches and _speaks_of(cluster, kind, "")
 
 
 def _own_kinds_not_found(files: Files, kinds: list[Kind], catalog: Catalog) -> Iterator[str]:

@@ -65,6 +65,9 @@ def overview(survey: Survey, width: int | None, *, bars: bool = False) -> Iterat
 
     if not survey.explanations and not survey.unseen:
         rest = f"; {survey.at_rest} idle or finished" if survey.at_rest else ""
+        counts = (survey.paused, "paused"), (survey.failed_earlier, "failed before --lookback")
+        if among := " and ".join(f"{count} {what}" for count, what in counts if count):
+            rest += f", of which {among}"
         hint = "" if "" in survey.namespaces else " -A looks in every namespace."
         yield one_line(f"No operation is active or has recently failed {survey.where}{rest}.{hint}")
 

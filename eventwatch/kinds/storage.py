@@ -54,6 +54,7 @@ class ClaimStatus(Slim):
     capacity: dict[str, str] = {}
     conditions: list[Condition] = []
     allocated_resource_statuses: dict[str, str] = {}
+    modify_volume_status: dict[str, str] = {}
 
 
 class Claim(Obj):

@@ -23,6 +23,7 @@ _START_KEYS = ("start", "started")
 _END_KEYS = ("completion", "completed", "end", "ended", "finish", "finished", "stop", "stopped")
 _FUTURE_KEYS = frozenset(["next", "expiration", "expires", "expiry", "deadline", "until", "after", "renewal"])
 _OUTCOME_KEYS = ("pass", "passed", "success", "successful", "succeeded")
+_AMOUNTS_RESTORED = ({"files", "restored"}, {"items", "restored"})
 _READINESS = frozenset(["Ready", "Available", "Healthy", "Synced"])
 _ENDINGS = frozenset(["Complete", "Completed", "Succeeded", "Success", "Successful", "Finished", "Done"])
 _UNDER_WAY = frozenset([("progressing",), ("reconciling",), ("running",), ("processing",), ("in", "progress")])
@@ -98,7 +99,7 @@ def _weighed(signs: dict[State, Verdict], status: Json, conditions: list[StatedC
         return canceled
     if error and not (ended or "ready" in signs):
         return Verdict("error", "Error", error)
-    doubt = error or _error_count(status)
+    doubt = error or _error_count(status) or _nothing_moved(status)
     if ended:
         against = signs.get("running") or signs.get("waiting") or signs.get("paused")
         if doubt or against:
@@ -262,7 +263,17 @@ def _error_count(status: Json) -> str:
         f"status.{'.'.join(path)} is {value}"
         for path, words, value in _fields(status)
         # A plain `failed` counts attempts, which a later one may have made good.
-        if type(value) is int and value > 0 and ("errors" in words or (len(words) > 1 and "failed" in words))
+        if type(value) is int and value > 0
+        if "errors" in words or words == ("consecutive", "failures") or (len(words) > 1 and "failed" in words)
+    )
+    return next(counts, "")
+
+
+def _nothing_moved(status: Json) -> str:
+    counts = (
+        f"status.{'.'.join(path)} is 0"
+        for path, words, value in _fields(status)
+        if type(value) is int and value == 0 and set(words) in _AMOUNTS_RESTORED
     )
     return next(counts, "")
 

@@ -24,7 +24,7 @@ CANCELED = _set("canceled cancelled")
 SUCCEEDED = _set("succeeded success successful successfully completed complete done finished passed")
 READY = _set("ready healthy available bound deployed established synced provisioned")
 PAUSED = _set("paused suspended hibernated")
-WAITING = _set("pending waiting wait new queued initializing starting created accepted requested submitted")
+WAITING = _set("pending waiting wait new queued initializing starting created accepted requested submitted deleting")
 RUNNING = _set("running progress progressing started active working")
 NEGATION = _set("not no non without")
 
@@ -48,6 +48,11 @@ def words_of(text: str) -> tuple[str, ...]:
     """`PartiallyFailed`, `PARTIALLY_FAILED` and `partially failed` give the same words."""
     joined = text[:200].replace("BackOff", "Backoff").replace("TimedOut", "Timeout").replace("TIMED_OUT", "Timeout")
     return tuple(word.lower() for word in _WORD.findall(joined))
+
+
+def is_schedule(kind_name: str) -> bool:
+    """Whether the name of a kind says that it makes runs again and again: BackupSchedule, ScheduledBackup."""
+    return not (SCHEDULES | {"schedule"}).isdisjoint(words_of(kind_name))
 
 
 def moves_data(kind_name: str) -> bool:

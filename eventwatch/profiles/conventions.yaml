@@ -49,6 +49,7 @@ owners:
     waitsOn: [owner]
     phases:
       - &terminating {name: Terminating, when: deleting, since: says.since}
+      - {when: says.movesData, long: true}
       - {long: true, endless: Only its own wait has a measure}
 
   - like: AnyBuiltIn
@@ -81,9 +82,11 @@ owners:
       wanted: owner.spec.resources.requests.storage or '0'
       size: owner.status.capacity.storage or '0'
       step: owner.status.allocatedResourceStatuses.storage
+      modification: owner.status.modifyVolumeStatus.status
+      attributes: owner.status.modifyVolumeStatus.targetVolumeAttributesClassName or 'that it names'
     let:
       growing: says.state == 'ready' && size != '0' && quantity(size) < quantity(wanted)
-      modifying: holds(owner, 'ModifyingVolume') || holds(owner, 'ModifyVolumeError')
+      modifying: holds(owner, 'ModifyingVolume') || holds(owner, 'ModifyVolumeError') || modification != ''
       errors: conditionsOf(owner, [], [], ['ControllerResizeError', 'NodeResizeError', 'ModifyVolumeError'])
       awaitsPod: holds(owner, 'FileSystemResizePending') && errors.size() == 0 && !users.exists(pod, phaseOf(pod) == 'Running')
     objects:
@@ -116,7 +119,10 @@ owners:
           ? 'Its volume has grown, and its file system has not. If the driver cannot do that while it is mounted, restart its pod.'
           : holds(owner, 'Resizing') || step != '' ? 'Its driver has not finished. Read the log of its csi-resizer.'
           : 'Nothing has taken that up. Check that its CSI driver runs a csi-resizer.'}
-      - {name: ModifyingVolume, waitsFor: Its driver has not applied the new VolumeAttributesClass.}
+      - name: ModifyingVolume
+        waitsFor: >-
+          Its driver has not applied the VolumeAttributesClass
+          ${attributes}.${modification == 'Pending' ? ' Check that this class exists.' : ''}
     evidence:
       - {reasons: [VolumeResizeFailed, FileSystemResizeFailed], while: growing}
       - {reasons: [VolumeModifyFailed], while: modifying}
@@ -134,6 +140,10 @@ owners:
         when: growing && step.endsWith('Infeasible') && errors.size() == 0
         message: Its driver says that it cannot grow to ${wanted}. Ask for less.
         twin: VolumeResizeFailed
+      - reason: ModifyVolumeInfeasible
+        when: modification == 'Infeasible' && errors.size() == 0
+        message: Its driver refuses the VolumeAttributesClass ${attributes}. Name another.
+        twin: VolumeModifyFailed
     checks:
       ExpansionNotAllowed:
         when: growing && class.size() > 0 && !(class[0].allowVolumeExpansion or false)
