@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from eventwatch.diagnosis.observation import OperatorHealth, PlacedEvidence
 from eventwatch.diagnosis.observing.events import summaries_of
+from eventwatch.diagnosis.observing.log_queries import read_logs
 from eventwatch.diagnosis.observing.reading import Reading
 from eventwatch.kinds import node as nodes
 from eventwatch.kinds.pod import Pod
@@ -17,7 +18,8 @@ from eventwatch.model.events import evicted_siblings
 from eventwatch.model.evidence import Evidence, Fault, Place, Rank
 from eventwatch.model.objects import Cluster, Obj, Ref, condition
 from eventwatch.model.times import format_time, parse_time
-from eventwatch.model.view import Query
+from eventwatch.model.view import LogQuery, Query
+from eventwatch.profiles.logs import TextReader
 
 
 def examine(reading: Reading, *, thorough: bool) -> OperatorHealth:
@@ -42,6 +44,8 @@ def examine(reading: Reading, *, thorough: bool) -> OperatorHealth:
                 place = Place(ref, obj.metadata.uid, what, lookup.cluster, shared, None, (key,), 1, details)
                 subject = named(obj) if not lookup.what else f"The {what}, {named(obj)},"
                 its_stops = [_dated(reading, place, stop) for stop in _restarts(obj, subject, shared)]
+                if thorough or not any_works:
+                    its_stops = [_with_log(reading, obj, place, stop) for stop in its_stops]
                 its_stops += _evicted_predecessor(reading, obj, place) if thorough and not its_stops else ()
                 its_down = [] if any_works else list(_down(obj, subject, shared))
                 if (its_stops or its_down) and not any_works and _node_is_lost(reading, result.cluster, node):
@@ -50,6 +54,23 @@ def examine(reading: Reading, *, thorough: bool) -> OperatorHealth:
                 stops += [PlacedEvidence(evidence, place) for evidence in its_stops]
                 down += [PlacedEvidence(evidence, place) for evidence in its_down]
     return OperatorHealth(down, stops, next(iter(running.values()), None))
+
+
+def _with_log(reading: Reading, obj: Obj, place: Place, stop: Evidence) -> Evidence:
+    """Adds the error that a container which exited by itself has logged, or how to read it."""
+    runs = ((c, c.state.terminated or c.last_state.terminated) for c in obj.containers) if isinstance(obj, Pod) else ()
+    for container, run in runs:
+        if run and run.exit_code and run.reason != "OOMKilled" and parse_time(run.finished_at) == stop.observed:
+            # A container that waits after a crash serves its last run as the current one.
+            previous, ref = bool(container.state.running), place.ref
+            hint = f"Its log may say why: kubectl logs -n {ref.namespace} {ref.name} -c {container.name} --previous"
+            if reading.settings.read_logs:
+                reader, revision = TextReader(or_last_lines=False), f"{place.uid}/{run.finished_at}"
+                with reading.source(("operator's log", place.uid), optional=True):
+                    query = LogQuery(ref, container.name, reader, revision, previous, None, optional=True)
+                    hint = "".join(f"Its log says: {each['message']}" for each in read_logs(reading.view, [query]))
+            return replace(stop, hint=hint)
+    return stop
 
 
 def _evicted_predecessor(reading: Reading, obj: Obj, place: Place) -> list[Evidence]:

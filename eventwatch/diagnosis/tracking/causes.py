@@ -160,6 +160,8 @@ def _may_cause(cause: Finding, finding: Finding) -> bool:
     one, other = cause.place, finding.place
     if one.completion_index and other.completion_index and one.completion_index != other.completion_index:
         return False
+    if one.follows and one.follows in (other.dedup_key, finding.evidence.dedup_key):
+        return False
     if cause.evidence.reason == LAST_RUN_FAILED:
         return False  # What follows from that run is linked to its cause.
     return one.part == other.part != "" or not (one.skipped or (one.part and other.part))

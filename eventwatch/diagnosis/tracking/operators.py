@@ -62,7 +62,7 @@ def _findings(context: TrackContext, stops: list[PlacedEvidence], down: Sequence
     by_key = {item.place.dedup_key: item for item in reversed(down)}
     for item in sorted(stops, key=_time):
         is_down = any(other.place.dedup_key == item.place.dedup_key for other in down)
-        hint = "It is not running now." if is_down else ""
+        hint = f"{'It is not running now.' if is_down else ''} {item.evidence.hint}".strip()
         by_key[item.place.dedup_key] = item._replace(evidence=replace(item.evidence, hint=hint))
     for evidence, place, _ in by_key.values():
         # No run is in the id: a dead operator also keeps the next run from beginning.

@@ -358,7 +358,6 @@ owners:
         forEach: errors
         message: "${each.startsWith('DVM failed: ') && volumeMigration.size() > 0 ? volumesFailed : each}"
         summary: each.matches('^DVM failed|^(Backup|Restore|Hook job)[^.]* failed[.]?$')
-        follows: "${each.startsWith('Hook job ') ? 'Job/' + (hook.executionNamespace or '') + '/' + each.split(' ')[2] : ''}"
         slot: ${each}
       - reason: MigrationError
         forEach: failure

@@ -123,3 +123,11 @@ def test_mtcs_own_warning_speaks_for_a_cluster_that_cannot_be_seen():
     pending = b.condition("RsyncClientPodsPending", "Warn", "Rsync Client Pods [shop/a] are stuck in Pending")
     owner = b.dvm("RunRsyncOperations", pending, age=1500, spec={"srcMigClusterRef": b.ref("old")})
     assert said(b.start(b.cluster("old", host=False), owner).lines) == [("RsyncClientPodsPending", "move-dvm")]
+
+
+@pytest.mark.parametrize(("read_logs", "words"), [(True, "panic: nil map"), (False, "kubectl logs")])
+def test_a_controller_that_keeps_crashing_is_quoted(read_logs, words):
+    crashed = b.controller(k.exited(2, age=100) | {"phase": "Running"})
+    logs = {f"{b.HOME}/{crashed['metadata']['name']}": "panic: nil map\n\ngoroutine 1 [running]:\n"}
+    world = b.start(b.migration("Started", age=100), crashed, logs=logs, read_logs=read_logs)
+    assert words in only(world.lines, eventReason="OperatorRestarted")["eventMessage"]

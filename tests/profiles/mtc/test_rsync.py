@@ -153,3 +153,25 @@ def test_a_cancellation_is_silent_though_the_client_fails():
 def test_a_failed_attempt_has_not_recovered_when_the_migration_is_canceled():
     world = b.start(copying(1), b.client(1, "Failed", code=11), b.server())
     assert only(change(world, k.deleting(copying(1), age=0)))["resolution"] == "movedOn"
+
+
+def test_giving_up_follows_from_the_attempts_even_if_only_their_exit_code_is_known():
+    world = b.start(copying(20, failed=True), b.client(20, "Failed", code=12, claim="data"), b.server())
+    assert said(world.lines, "eventReason", "rootCause") == [("ContainerFailed", True), ("RsyncGaveUp", False)]
+
+
+def test_the_tunnels_error_comes_first_and_rsyncs_is_quoted_once():
+    rsync = "rsync: [sender] safe_read failed to read 1 bytes: Connection reset by peer (104)"
+    tunnel = '2026.12.31 10:06:49 LOG3[0]: Error resolving "dvm.example": Neither nodename nor servname known'
+    logs = {
+        "rsync": f"2026/12/31 10:06:49 [56] {rsync}\n{rsync}\n" + "recv_files(a)\n" * 40,
+        "stunnel": f"2026.12.31 10:06:49 LOG3[ui]: No trusted certificates found\n{tunnel}\n",
+    }
+    world = b.start(copying(1), b.client(1), b.server(), read_logs=True)
+    world._serve_log = lambda *_: None  # It would replace the logs of the containers by one for the whole pod.
+    for container, text in logs.items():
+        world.source.local.add_log("shop", "rsync-1", text, container)
+    failed = b.client(1, "Failed", code=12)
+    failed["status"]["containerStatuses"].append(k.exited(0)["containerStatuses"][0] | {"name": "stunnel"})
+    change(world, failed)
+    assert only(world.lines, eventReason="ErrorInLog")["eventMessage"] == f"{tunnel}\n{rsync}"
