@@ -44,6 +44,8 @@ class FollowQuery(NamedTuple):
     since: float
     optional: bool = False
     """A missing right is not reported as blindness."""
+    has_failed: bool = False
+    """The operation's last lines are needed now, and not when a stream that has ended is next opened."""
 
 
 class LogEntry(NamedTuple):

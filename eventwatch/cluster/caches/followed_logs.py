@@ -71,9 +71,14 @@ class LiveFollowedLogs(FollowedLogs):
                 container.stream.optional, container.recent_since = query.optional, time.time()
             container.stream.shared |= bool(query.rule.keys)
             container.stream.optional &= query.optional
+            if query.has_failed:
+                container.stream.catch_up()
             waiting = container.behind, container.reading
             if any(source in each.sources and not any(each in queries for queries in waiting) for each in earlier):
-                continue  # Its digest has had this container's lines all along.
+                # Its digest has had this container's lines all along.
+                if query.has_failed and container.stream.unknown:
+                    container.reading.add(query)
+                continue
             if container.starts and container.stream.shared and container.recent_since < query.since:
                 self.hand_out(source, (line for line in container.recent if _is_since(line, query)), Audience([query]))
                 if container.stream.unknown:

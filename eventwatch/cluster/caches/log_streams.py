@@ -54,6 +54,7 @@ class LogStream:
         self.shared = False
         """It is an operator's, which many operations read."""
         self.optional = False
+        self._is_following = False
         self.unknown: Unknown | None = Unknown.LOADING
         self.trouble: Trouble | None = None
 
@@ -61,6 +62,11 @@ class LogStream:
         self.close()
         self._position, self.unknown = since, self.unknown or Unknown.LOADING
         self._task = self._link.spawn(self._run())
+
+    def catch_up(self) -> None:
+        """Reads at once what has been logged since the last read, unless a stream is bringing it."""
+        if not (self._is_following or self.unknown) and self._link.follow and self._source.running:
+            self.start(self._position)
 
     def close(self) -> None:
         if self._task:
@@ -102,7 +108,11 @@ class LogStream:
                     await self._read(follow=False)
             elif not limits.streams[self.shared].locked():
                 async with limits.streams[self.shared]:
-                    await self._read(follow=True)
+                    self._is_following = True
+                    try:
+                        await self._read(follow=True)
+                    finally:
+                        self._is_following = False
             else:
                 async with limits.polls:
                     await asyncio.sleep(_TURN)

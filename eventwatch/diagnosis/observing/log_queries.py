@@ -127,7 +127,7 @@ class OperationLog:
         query = FollowQuery(
             cluster, holder, rule, tuple(dict.fromkeys(values)), sources, since, lookups.settings.logs_optional
         )
-        if isinstance(answer := lookups.view.follow(query), Unknown):
+        if isinstance(answer := lookups.view.follow(query._replace(has_failed=lookups.last_chance)), Unknown):
             # It names no cluster: a slow log holds back nothing else.
             raise NotKnown(answer)
         return answer
