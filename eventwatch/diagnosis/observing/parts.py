@@ -76,7 +76,7 @@ def _stalls(reading: Reading, spec: Parts, part: Part, given: Json, usual: float
         return
     key, advice = variables.text(spec.slot, given), variables.text(spec.waits_for, given)
     place: Place = replace(place_of(reading, spec.about, spec.tags, given), part=part.name)
-    key = key or ("" if spec.about else part.name)
+    key, hint = key or ("" if spec.about else part.name), reading.result.log_hint
     if limit:
         try:
             wait = patience(limit)
@@ -84,7 +84,7 @@ def _stalls(reading: Reading, spec: Parts, part: Part, given: Json, usual: float
             raise ExpressionError(f"parts.stallAfter: {error}") from None
         lasted = "" if isinstance(wait, Wait) else f" for more than {format_duration(wait)}"
         message = f"No progress{lasted} in phase {part.step or variables.get('phase')}. {advice}".strip()
-        stall = Stall("Stalled", message, wait, variables.time(spec.since, given), dedup_key=key)
+        stall = Stall("Stalled", message, wait, variables.time(spec.since, given), dedup_key=key, hint=hint)
         yield from placed(place, _SOURCE, [stall])
     if overruns and usual:
         message = (
@@ -92,4 +92,4 @@ def _stalls(reading: Reading, spec: Parts, part: Part, given: Json, usual: float
             f"where it took at most {format_duration(usual)}. {advice}"
         )
         stall = Stall("Overrunning", message.strip(), OVERRUN_FACTOR * usual, part.start, dedup_key=key, estimated=True)
-        yield from placed(place, _SOURCE, [stall])
+        yield from placed(place, _SOURCE, [replace(stall, hint=hint)])

@@ -47,6 +47,10 @@ def test_a_log_that_may_not_be_read_hides_no_stall():
     assert said(world.wait(700)) == [("Stalled", "a-0")]
 
 
+def test_without_logs_a_pod_whose_job_never_starts_gives_the_command_that_shows_why():
+    assert "kubectl logs -n operators" in only(b.start(b.running()).lines)["eventMessage"]
+
+
 def test_a_pod_waits_while_the_operator_starts_the_others_in_turn():
     waiting, log = b.node("a-0", "Ready-to-Start"), [b.logged("Reconciler error", REFUSED, age=0)]
     probe = k.warning(waiting, "Unhealthy", PROBE, first=0, last=0)
