@@ -13,10 +13,12 @@ from eventwatch.explain.offline import survey_files
 from eventwatch.explain.pace import WINDOW, Paces
 from eventwatch.explain.screen import rendered
 from eventwatch.model.times import format_time
+from eventwatch.model.view import Unknown
 from eventwatch.report.alerts import STUCK, AlertBuilder
 from tests.explain.answers import answer
 from tests.support.builders import forklift as f
 from tests.support.builders import kubernetes as k
+from tests.support.builders import velero as v
 from tests.support.daemon import eventwatch
 from tests.support.world import World
 from tests.timeline.waves import wave
@@ -107,6 +109,38 @@ def test_one_alert_names_the_parts_that_fail_alike():
         "Affects app-18, app-19 and app-20. VM app-18 failed in ConvertGuest: Guest conversion failed.",
         "VM odd failed in ConvertGuest: No disk.",
     ]
+
+
+def upload(claim, phase, **status):
+    spec = {"sourceNamespace": "wiki", "sourcePVC": claim}
+    return v.mover(f"DataUpload/velero/up-{claim}", phase, metadata={"owner": v.BACKUP}, spec=spec, **status)
+
+
+def test_a_backup_counts_its_volumes_while_it_runs_and_afterwards():
+    movers = [*upload("logs", "Completed"), *upload("media", "InProgress", done=30), *upload("next", "Prepared")]
+    movers += [upload(name, "Failed", message="the bucket is full")[0] for name in ("data", "db")]
+    world = world_of(v.velero(v.BACKUP, "WaitingForPluginOperations"), v.agent(k.running(900)), *movers)
+    text, _ = answer(world, "Backup", "nightly", "velero.io/v1")
+    assert text.splitlines()[1] == "5 volumes: 1 done, 2 failed, 1 copying, 1 queued"
+    assert re.search(r"copying +wiki/media +InProgress +30%", text)
+    assert "Affects volumes wiki/data and wiki/db" in text
+
+    ended = [*upload("media", "Completed"), *upload("next", "Completed")]
+    world.act({"objects": [v.velero(v.BACKUP, "PartiallyFailed", errors=2), *ended]})
+    text, _ = answer(world, "Backup", "nightly", "velero.io/v1")
+    assert text.splitlines()[1] == "5 volumes: 3 done, 2 failed"
+    assert "wiki/data and wiki/db were not copied" in text
+    assert "100%" not in text
+
+
+def test_a_backup_that_has_succeeded_is_in_no_doubt_if_its_movers_cannot_be_read():
+    world = world_of(v.velero(v.BACKUP, "Completed"), *upload("a", "Completed"), *upload("b", "Completed"))
+    assert "2 volumes: 2 done" in answer(world, "Backup", "nightly", "velero.io/v1")[0]
+    world.unknown["DataUpload"] = Unknown.UNREADABLE
+    world.wait(0)
+    _, whole = answer(world, "Backup", "nightly", "velero.io/v1")
+    assert (whole["unseen"], whole["operations"][0]["state"]) == ([], "idle")
+    assert "parts" not in whole["operations"][0]
 
 
 def test_an_indexed_job_counts_its_indexes():

@@ -26,7 +26,7 @@ owners:
       podsLacking: >-
         (source.clone ? sourcePod : pod).size() == 0
           && (copying || step.endsWith('Scheduled') || step in ['', 'Pending', 'PVCBound'])
-      vms: (migration[0].status.vms or []).filter(v, v.?id.orValue('') == vmId)
+      migratedVm: forkliftVmName(migration, owner)
       ownerVm: ownerNamed(owner, ['VirtualMachine'])
     active: step != 'Succeeded'
     data:
@@ -37,7 +37,7 @@ owners:
     phase: ${step or 'Pending'}
     progress: {percent: "item.status.progress or ''", when: copying}
     parent: migration
-    tags: {vm: "${vms[0].name or ownerVm}"}
+    tags: {vm: "${migratedVm or ownerVm}"}
     operator: [operatorPod, operatorDeployment]
 
     objects:

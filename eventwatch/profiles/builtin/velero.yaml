@@ -76,6 +76,16 @@ owners:
       expires: veleroExpiry(owner)
       apiGroups: [oadp.openshift.io]
     progress: {done: itemsDone, total: items, when: "items > 0 && !step.startsWith('WaitingForPluginOperations')"}
+    parts:  # a snapshot that has not been moved is deleted as the Backup completes
+      noun: volume
+      forEach: "veleroParts(owner, movers, step in ['Completed', 'Deleting'] ? [] : snapshot)"
+      name: ${each.name}
+      state: ${each.state}
+      doing: ${each.doing}
+      step: ${each.step}
+      percent: each.percent
+      start: each.start
+      end: each.end
     objects:
       schedule: {kind: Schedule, when: backup, name: "${owner.metadata.labels['velero.io/schedule-name'] or ''}"}
       restored: {kind: Backup, name: "${spec.backupName or ''}"}
@@ -85,6 +95,7 @@ owners:
         when: backup
         namespace: "*"
         labels: {velero.io/backup-name: "${label}"}
+        part: ${veleroVolume(item)}
         where: >-
           item.metadata.namespace != owner.metadata.namespace
             && !(item.metadata.namespace + '/' + item.metadata.name in uploaded)
@@ -93,6 +104,7 @@ owners:
         kind: DataUpload
         when: backup
         ownedBy: owner
+        part: ${veleroVolume(item)}
         progress:
           <<: &bytes {done: item.status.progress.bytesDone or 0, total: item.status.progress.totalBytes or 0}
           percent: >-
