@@ -67,6 +67,8 @@ def survey_files(question: Question, files: Files, settings: Settings) -> Survey
     monitored = add_owners(monitor, question, found)
     for _ in monitor.step(result.now):
         pass
+    if files.serves_no_other and not question.kind:
+        unknown = [each for each in unknown if each.kind in files.served]
     # A dump is made for one operator, so the lack of the others' kinds counts only where it has no owner at all.
     with_owners = {"", *(owner.obj.metadata.namespace for owner in found)} if found else set()
     with_owners |= set(namespaces) if with_owners - {"", *namespaces} else set()

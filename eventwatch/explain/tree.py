@@ -26,6 +26,7 @@ from eventwatch.explain.words import (
     shortened,
     text,
 )
+from eventwatch.kinds.pod import Pod
 from eventwatch.model.evidence import Finding, Level, Place
 from eventwatch.model.objects import Ref
 from eventwatch.model.text import COMBINED, clean, counted, cut, names_all
@@ -63,6 +64,10 @@ def _in_words(explanation: Explanation) -> str:
     says = _SAYS if explanation.is_run else _SAYS | _SAYS_OF_OTHERS
     if verdict == "idle" and explanation.is_run and not diagnosis.recurrence:
         return _ENDINGS.get(diagnosis.operation.outcome or "", "is idle")
+    if verdict in ("idle", "running") and diagnosis.recurrence and diagnosis.recurrence.paused:
+        return "is paused"
+    if verdict == "running" and isinstance(explanation.owner, Pod) and explanation.owner.status.phase != "Running":
+        return "is starting"
     return diagnosis.trouble_between_runs or says.get(verdict, f"is {verdict}")
 
 
@@ -78,7 +83,7 @@ def drawing(explanation: Explanation, now: float, *, bars: bool = False) -> Iter
     if parts.several:
         yield one_line(parts.tally)
     if phase:
-        says_more = phase.description.replace(" ", "").lower() != phase.name.lower()
+        says_more = phase.description.replace(" ", "").lower() != phase.name.replace(" ", "").lower()
         yield Row(
             one_line(f"Phase {phase_of(explanation, now)}"), one_line(phase.description if says_more else "", "dim")
         )

@@ -101,6 +101,8 @@ def history_of(explanation: Explanation, now: float) -> str:
     outcome, success = diagnosis.operation.outcome, diagnosis.operation.last_success
     if not diagnosis.recurrence:
         return f"Outcome: {outcome}" if outcome and outcome != "failed" else ""
+    if outcome == "partial" and success and success == diagnosis.end:
+        return "Last run: partial, though its operator counts it as a success"
     when = f"{format_duration(now - success)} ago, at {format_time(success)}" if success else "none on record"
     return f"{f'Last run: {outcome}. ' if outcome else ''}Last success: {when}"
 

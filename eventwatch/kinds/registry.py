@@ -107,7 +107,11 @@ def held_by_finalizer(obj: Obj, reader: Reader) -> Iterator[Evidence]:
         else:
             message += " Check the controller that set it."
         since = parse_time(meta.deletion_timestamp)
-        yield Misconfiguration("DeletionHeld", message, Wait.PATIENCE, since, type="status", rank=rank)
+        # The CSI provisioner may leave its finalizers to a sweep that it makes every five minutes.
+        is_swept = all(each.startswith("provisioner.storage.kubernetes.io/") for each in meta.finalizers)
+        yield Misconfiguration(
+            "DeletionHeld", message, Wait.STALL if is_swept else Wait.PATIENCE, since, type="status", rank=rank
+        )
 
 
 def _without_nulls(value: Any, room: int) -> Any:

@@ -195,7 +195,7 @@ def test_following_pods_and_claims_raises_no_alarm_for_those_that_are_torn_down(
 def test_a_hook_that_is_complete_and_cannot_be_deleted():
     hook = k.complete(k.job("hook", labelled=False), HOUR)
     assert explain("job/hook", hook)[0] == 0
-    code, text = explain("job/hook", k.deleting(hook))
+    code, text = explain("job/hook", k.deleting(hook, HOUR))
     assert (code, "example.com/hold" in text) == (1, True)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from eventwatch.diagnosis.observation import AwaitedObject, PlacedEvidence, Successes, walk
-from eventwatch.diagnosis.observing import attempts, events
+from eventwatch.diagnosis.observing import attempts, events, owned
 from eventwatch.diagnosis.observing.log_queries import read_logs
 from eventwatch.diagnosis.observing.reading import Reading, placed
 from eventwatch.diagnosis.observing.tree import bystander
@@ -26,6 +26,7 @@ from eventwatch.model.evidence import (
 )
 from eventwatch.model.times import parse_time
 from eventwatch.model.view import LogQuery, Query
+from eventwatch.profiles.conventional import ConventionalProfile
 from eventwatch.profiles.logs import TextReader
 
 
@@ -33,7 +34,7 @@ def from_tree(reading: Reading, tree: list[AwaitedObject]) -> list[PlacedEvidenc
     nodes = [node for node in walk(tree) if node.obj and not node.delegated and not bystander(node)]
     successes = Successes(nodes)
     excused = {pod: why for node in nodes for pod, why in attempts.excused(node)}
-    found: list[PlacedEvidence] = []
+    found = list(owned.reported_errors(reading, tree))
     for node in nodes:
         for item in _of_node(reading, node):
             why = "a later attempt has succeeded" if successes.overcome(item.evidence, item.place) else ""
@@ -93,6 +94,8 @@ def _of_node(reading: Reading, node: AwaitedObject) -> Iterator[PlacedEvidence]:
 
 def _terminating_namespaces(reading: Reading, tree: list[AwaitedObject]) -> Iterator[PlacedEvidence]:
     """Nothing can be made in a namespace that is being deleted, which explains what is missing or going there."""
+    if isinstance(reading.profile, ConventionalProfile) and reading.owner.metadata.deletion_timestamp:
+        return  # The question is what keeps it from going.
     lacking = (
         n
         for n in walk(tree)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from eventwatch.diagnosis.observation import PlacedEvidence
 from eventwatch.diagnosis.observing.reading import Reading, placed
 from eventwatch.diagnosis.observing.tree import tags_of
-from eventwatch.kinds.registry import from_plain, health_of, rules_of
+from eventwatch.kinds.registry import from_plain, health_of, held_by_finalizer, rules_of
 from eventwatch.kinds.rules import missing, named
 from eventwatch.model.evidence import (
     Evidence,
@@ -18,6 +18,7 @@ from eventwatch.model.evidence import (
     Place,
     Rank,
     Stall,
+    Wait,
     key_of,
     recast,
 )
@@ -40,6 +41,11 @@ def from_profile(reading: Reading) -> list[PlacedEvidence]:
     if checking:
         checks = (*_of_missing(reading), *_of_plans(reading))
         found += [check._replace(quiet=True) if idle else check for check in checks]
+    # A claim that a profile selects is an operation only until it is filled.
+    if idle and reading.owner.metadata.deletion_timestamp and reading.spec.select is True:
+        with reading.source("deletion"):
+            held = held_by_finalizer(reading.owner, reading.lookups.reader(LOCAL))
+            found += placed(reading.place, "deletion", (replace(each, wait=Wait.STALL) for each in held))
     return found
 
 

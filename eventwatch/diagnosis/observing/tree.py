@@ -39,7 +39,6 @@ def awaited(reading: Reading, names: Iterable[str]) -> list[AwaitedObject]:
         builder.descend(root)
     for siblings in by_key.values():
         attempts.mark_replaced(siblings, failed=reading.failed)
-    reading.result.evidence += owned.reported_errors(reading, roots)
     return roots
 
 

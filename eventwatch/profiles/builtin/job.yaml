@@ -54,14 +54,6 @@ owners:
         since: owner.status.startTime or ''
         waitsOn: [owner]
         long: true
-    findings:
-      # A Helm hook's next run cannot be created until this one has gone.
-      - reason: DeletionHeld
-        idle: true
-        when: has(owner.metadata.deletionTimestamp) && has(owner.metadata.finalizers)
-        message: It is complete, and its deletion is held by finalizer ${owner.metadata.finalizers.join(', ')}. Check the controller that set it.
-        since: owner.metadata.deletionTimestamp
-        patience: default
 
   - apiVersion: batch/v1
     kind: CronJob
