@@ -189,7 +189,7 @@ def mtc_missing_classes(plan: list[Json]) -> list[str]:
 def mtc_server_slot(spec: Json, source_namespace: str) -> str:
     """The slot of the rsync server to which that namespace's claims are sent."""
     claims = (claim for claim in spec.get("persistentVolumeClaims", ()) if claim.get("namespace") == source_namespace)
-    return f"Pod/{next(claims, {}).get('targetNamespace') or source_namespace}/rsync-server"
+    return f"Pod/{dig(next(claims, None), 'targetNamespace') or source_namespace}/rsync-server"
 
 
 def mtc_server_crashes(servers: list[Json]) -> list[Json]:
