@@ -79,12 +79,14 @@ _VERDICT = lazy_pattern(
 _VERDICT_WORDS = lazy_pattern(
     r"(?i)\b(?:error|fatal|fail\w*|exit\w*|code|status|with|returned|non-zero|abort\w*|giving|gave|up|after|attempts?"
     r"|retries|the|has|at|on|line|result|info|level|msg|time|command|backup|restore|job|script|operation|run"
-    r"|r?sync\w*|upload|dump|process|terminated|retry\w*|in|seconds?)\b"
+    r"|r?sync\w*|upload|dump|process|terminated|retry\w*|in|seconds?"
+    r"|context (?:deadline exceeded|canceled))\b"
 )
 _EXPLAINS = lazy_pattern(
     r"(?i)\s+\S|(?:detail|hint|reason|cause|caused by|because|please|try|is there)\b|.{0,80}\bcan be used\b"
 )
 _DIAGNOSTIC = lazy_pattern(r"[a-z/][\w./-]{1,40}: ")
+_NUMBERED = lazy_pattern(r"[a-z][\w.-]{1,40}: \([1-9]\d*\) ")
 _KLOG_HEAD = lazy_pattern(r"[IWEF]\d{4} [\d:.]+ +\d+ \S+\] ")
 
 
@@ -119,6 +121,7 @@ def standing_errors(lines: list[str], *, killed: bool = False) -> list[int]:
                 break
             recovered, ordinary = True, 0
     causes = found[_Line.ERROR] or found[_Line.WARNING] or _last_words(lines, found[_Line.VERDICT])
+    causes = [*causes, *_numbered_error(lines, causes)]
     first = min(causes, default=-1)
     later = [index for index in (*found[_Line.VERDICT], *found[_Line.WARNING]) if index > first]
     picked = _with_explanations(lines, _distinct(lines, sorted({*causes, *later})))
@@ -131,6 +134,12 @@ def _last_words(lines: list[str], verdicts: list[int]) -> list[int]:
     """An error in unknown words is still known by its place and form: `tool: text`, just before a verdict."""
     before = [index - 1 for index in verdicts if index and _DIAGNOSTIC.match(lines[index - 1])]
     return [index for index in before if _kind_of(lines, index) is _Line.ORDINARY]
+
+
+def _numbered_error(lines: list[str], errors: list[int]) -> list[int]:
+    """A tool may give its error a number, and no word for trouble: `curl: (60) SSL certificate problem`."""
+    end = min(errors, default=len(lines))
+    return [index for index in range(max(0, end - _CLOSING_LINES), end) if _NUMBERED.match(lines[index])]
 
 
 def latest_errors(lines: list[str]) -> list[int]:

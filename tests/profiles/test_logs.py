@@ -91,6 +91,8 @@ wrote 0 rows
 >level=warning msg="retrying: access denied to bucket b"
 >level=error msg="giving up after 5 attempts"
 """,
+    "a timeout is a verdict": '\n>level=warn error="expired"\n>Error: context deadline exceeded\n',
+    "an error with a number": "\n>curl: (60) SSL problem\nMore details\n>curl failed to verify it\n",
     "a count after the error": "starting\n>ERROR: No space left on device\nProcessed 12 of 400 files\n",
     "a core dump after the error": "\n>FATAL: cannot open /db\n/run.sh: line 4:  7 Aborted (core dumped) tool\n",
     "a wrapper's exit code": """

@@ -10,9 +10,11 @@ from eventwatch.diagnosis.observing.log_queries import read_logs
 from eventwatch.diagnosis.observing.reading import Reading
 from eventwatch.kinds import node as nodes
 from eventwatch.kinds.pod import Pod
+from eventwatch.kinds.pod_evidence import RULES as POD_RULES
 from eventwatch.kinds.pod_evidence import Crash, cannot_start, exit_words, unschedulable
+from eventwatch.kinds.pod_start import is_vague
 from eventwatch.kinds.registry import health_of
-from eventwatch.kinds.rules import DAEMON_SET, NODE, Events, named, shared_node
+from eventwatch.kinds.rules import DAEMON_SET, NODE, Bearing, Events, named, shared_node
 from eventwatch.kinds.workloads import Workload
 from eventwatch.model.events import evicted_siblings
 from eventwatch.model.evidence import Evidence, Fault, Place, Rank
@@ -33,12 +35,12 @@ def examine(reading: Reading, *, thorough: bool) -> OperatorHealth:
             what, working = lookup.what or "operator", list(filter(_works, result.objects))
             for pod in (obj for obj in working if isinstance(obj, Pod)):
                 running.setdefault((what, result.cluster), pod.ref(result.cluster))
-            any_works = bool(working) or (what, result.cluster) in running
             for obj in result.objects:
                 ref = obj.ref(result.cluster)
                 node = obj.spec.node_name if isinstance(obj, Pod) else ""
                 # A DaemonSet's pod serves one Node. Of a Deployment's, any will do.
                 per_node = any(owner.kind == DAEMON_SET.name for owner in obj.metadata.owner_references)
+                any_works = _works_on(working, node) if per_node else bool(working) or (what, result.cluster) in running
                 shared = f"operator/{ref.namespace}/{what}/{node if per_node else ''}"
                 details = (("nodeName", node),) if node else ()
                 place = Place(ref, obj.metadata.uid, what, lookup.cluster, shared, None, (key,), 1, details)
@@ -47,7 +49,7 @@ def examine(reading: Reading, *, thorough: bool) -> OperatorHealth:
                 if thorough or not any_works:
                     its_stops = [_with_log(reading, obj, place, stop) for stop in its_stops]
                 its_stops += _evicted_predecessor(reading, obj, place) if thorough and not its_stops else ()
-                its_down = [] if any_works else list(_down(obj, subject, shared))
+                its_down = [] if any_works else list(_down(reading, obj, place, subject))
                 if (its_stops or its_down) and not any_works and _node_is_lost(reading, result.cluster, node):
                     message = f"{subject} is on Node {node}, which is not Ready. Repair or delete that Node."
                     its_stops, its_down = [], [_is_down(message, shared_node(node), health_of(obj).since)]
@@ -90,6 +92,10 @@ def _works(obj: Obj) -> bool:
     return health_of(obj).ok and not (isinstance(obj, Workload) and not obj.wanted) and not _ended(obj)
 
 
+def _works_on(working: list[Obj], node: str) -> bool:
+    return any(isinstance(obj, Pod) and node in ("", obj.spec.node_name) for obj in working)
+
+
 def _ended(obj: Obj) -> bool:
     return isinstance(obj, Pod) and obj.ended
 
@@ -118,16 +124,33 @@ def _stop(reason: str, message: str, shared: str, time: float | None) -> Evidenc
     return Fault(reason, message, observed=time, rank=Rank.STOPPED, equivalent_reason="OperatorDown", shared=shared)
 
 
-def _down(obj: Obj, subject: str, shared: str) -> Iterator[Evidence]:
-    health = health_of(obj)
+def _down(reading: Reading, obj: Obj, place: Place, subject: str) -> Iterator[Evidence]:
+    health, shared = health_of(obj), place.dedup_key
     if isinstance(obj, Workload) and obj.type != DAEMON_SET and not obj.wanted:
         yield _is_down(f"{subject} is scaled to zero. Scale it up.", shared)
     elif not health.ok and not _ended(obj):
-        why = []
-        if isinstance(obj, Pod):
-            why = [each.message for source in (cannot_start, unschedulable) for each in source(obj, None)]
-        message = f"{subject} is not running ({health.words}){''.join(f': {text}' for text in why[:1])}"
+        why = _why_down(reading, obj, place)
+        message = f"{subject} is not running ({health.words}){f': {why}' if why else ''}"
         yield replace(_is_down(message, shared, health.since), vague=not why)
+
+
+def _why_down(reading: Reading, obj: Obj, place: Place) -> str:
+    if isinstance(obj, Workload):
+        refusal = condition(obj.status.conditions, "ReplicaFailure")
+        return refusal.message if refusal.true else ""
+    if not isinstance(obj, Pod):
+        return ""
+    stated = [each for source in (cannot_start, unschedulable) for each in source(obj, None)]
+    if telling := next((each for each in stated if not each.vague), None):
+        return telling.message
+    with reading.source(("events", place.uid), optional=True):
+        summaries, reader = summaries_of(reading, place), reading.lookups.reader(place.ref.cluster)
+        for summary in sorted(summaries, key=lambda each: -each.newest.observed):
+            event = summary.newest
+            blocks = event.warning and POD_RULES.bearing_among(obj, event, Events(summaries), reader) is Bearing.STEP
+            if blocks and (said := [text for text in (event.message, *summary.longest) if not is_vague(text)]):
+                return said[0]
+    return stated[0].message if stated else ""
 
 
 def _restarts(obj: Obj, subject: str, shared: str) -> Iterator[Evidence]:

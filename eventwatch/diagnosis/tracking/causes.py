@@ -195,20 +195,21 @@ def _cause_ids(roots: list[Finding], observation: Observation) -> dict[str, str]
     errors = {each.id: error for each in roots if (error := _error(each, observation))}
     counts = Counter(errors.values())
     # A part's id must not change when a second part fails alike, and it cannot know of parts that are other owners.
-    is_part = observation.part_of and observation.state == "failed"
-    alike = (f for f in roots if f.id in errors and (is_part or f.place.part or counts[errors[f.id]] > 1))
+    alike = (f for f in roots if f.id in errors and (observation.part_of or f.place.part or counts[errors[f.id]] > 1))
     return {each.id: finding_id("cause", whole, *errors[each.id]) for each in alike}
 
 
 def _error(finding: Finding, observation: Observation) -> tuple[str, str] | None:
     """Its reason and message, less the names that tell it from the same error elsewhere. None if it has no error."""
     evidence, place = finding.evidence, finding.place
-    if evidence.shared or evidence.vague or evidence.rank not in (Rank.TOOL, Rank.STEP, Rank.OPERATOR):
+    has_error = evidence.rank in (Rank.TOOL, Rank.STEP, Rank.OPERATOR) or (isinstance(evidence, Stall) and place.part)
+    if evidence.shared or evidence.vague or not has_error:
         return None
     message = evidence.message
     for name in sorted(filter(None, {place.ref.name, place.part, observation.owner.ref.name}), key=len, reverse=True):
         message = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", "", message)
-    return evidence.reason, substance(message)
+    # The start of a wrapped error names the pod and the volume of an owner that is one part of its parent.
+    return evidence.canonical_reason, substance(_tail(message, _SHORTEST_ERROR) if observation.part_of else message)
 
 
 def _is_attempt(finding: Finding) -> bool:
@@ -225,10 +226,10 @@ def _key(finding: Finding) -> str:
     return finding.place.dedup_key or finding.evidence.dedup_key
 
 
-def _tail(text: str) -> str:
+def _tail(text: str, length: int = _TELLING_TAIL) -> str:
     """The end of a chain of wrapped errors, which each controller that copies it leaves as it is."""
     text = text.rstrip(" .\"'")
-    start = text.rfind(": ", 0, max(0, len(text) - _TELLING_TAIL))
+    start = text.rfind(": ", 0, max(0, len(text) - length))
     return text[start + 2 :] if start >= 0 else text
 
 

@@ -383,6 +383,7 @@ owners:
         what: mover Pod
         name: ${name}
         required: step in ['Prepared', 'InProgress'] && (!podVolume || has(status.acceptedTimestamp))
+        evidence: [{reasons: [ContainerFailed], message: data path is canceled, ignore: true}]  # an effect, whatever canceled it
       target:  # Pending until the end, by design
         kind: PersistentVolumeClaim
         namespace: ${spec.targetVolume.namespace or ''}
@@ -422,7 +423,7 @@ owners:
           ${step == 'New' && (podVolume ? node != '' && agent.size() == 0 : anyAgent.size() + preparing == 0)
             ? ''
             : anyHealthy(workload) ? 'The restored Pod runs without the init container restore-wait, so it cannot begin.'
-            : 'No other mover is ahead of it' + (node != '' ? ' on Node ' + node : '') + ". Read the node-agent's log."}
+            : 'No other mover is ahead of it' + (node != '' ? ' on Node ' + node : '') + '.'}
         until: turn
         long: true
       - {<<: *new, until: "", long: false}
@@ -453,7 +454,11 @@ owners:
       - reason: DataMoverFailed
         twin: Data-Path-Failed
         when: step in ['Failed', 'Canceled']
-        message: "${message != '' ? message : 'It ended as ' + step + ', with no message.'}"
+        message: >-
+          ${message.trim().endsWith('failed:') ? message.trim() + ' its pod left no message, as when it is killed or deleted.'
+          : message != '' ? message
+          : step == 'Failed' ? 'It ended as Failed, with no message.'
+          : 'It ended as Canceled, with no message, as a mover does when its writes to the object store keep failing.'}
       - reason: SourcePodEnded
         forEach: endedWorkload
         about: {like: endedWorkload}

@@ -7,8 +7,8 @@ from tests.support.builders import kubernetes as k
 from tests.support.builders import volsync as v
 from tests.support.builders.kubernetes import ago, manifest
 from tests.support.builders.velero import BACKUP, velero
-from tests.support.lines import only, said
-from tests.support.world import lines_of
+from tests.support.lines import only, said, told
+from tests.support.world import World, lines_of
 
 NO_MEMORY = k.unscheduled("3 Insufficient memory", 900)
 
@@ -97,3 +97,48 @@ def test_a_target_pod_that_ends_with_its_migration_is_no_cause(state, source, ca
     instance = kubevirt.instance(migrationUid=f"$uid({kubevirt.MOVE})", sourcePod="old", **state)
     pods = manifest("Pod/guests/old", status=source), kubevirt.target(k.exited(1))
     assert roots(lines_of(kubevirt.move("Failed"), instance, *pods, seconds=10)) == [cause]
+
+
+def test_an_operator_that_cannot_start_says_why():
+    server = manifest("Pod/velero/server", metadata={"labels": {"deploy": "velero"}}, status=k.waiting(age=900))
+    events = [k.event(server, "FailedMount", 'secret "cloud-credentials" not found', first=900, count=9)]
+    assert "cloud-credentials" in only(lines_of(server, velero(BACKUP, ""), events=events, seconds=100))["eventMessage"]
+    refusal = k.condition("ReplicaFailure", reason="FailedCreate", message="exceeded quota")
+    deployment = scaled_to_zero("velero/velero") | {"spec": {"replicas": 1}, "status": {"conditions": [refusal]}}
+    assert "exceeded quota" in only(lines_of(deployment, velero(BACKUP, ""), seconds=100))["eventMessage"]
+
+
+def test_one_nodes_handler_does_not_stand_in_for_anothers():
+    def handler(node, status):
+        meta = {"labels": {"kubevirt.io": "virt-handler"}, "owner": "DaemonSet/kubevirt/virt-handler"}
+        return manifest(f"Pod/kubevirt/handler-{node}", metadata=meta, spec={"nodeName": node}, status=status)
+
+    instance = kubevirt.instance(migrationUid=f"$uid({kubevirt.MOVE})", sourceNode="a", targetNode="b")
+    handlers = handler("a", k.running(900)), handler("b", k.waiting(age=900))
+    daemon_set = manifest("DaemonSet/kubevirt/virt-handler", "apps/v1")
+    lines = lines_of(kubevirt.move("Scheduled"), instance, daemon_set, *handlers, seconds=100)
+    assert roots(lines) == [("OperatorDown", "handler-b")]
+
+
+@pytest.mark.parametrize(
+    ("errors", "causes"), [(["repository is already locked"] * 2, 1), (["a full disk", "no key"], 2)]
+)
+def test_volumes_that_fail_alike_have_one_cause_though_each_error_names_its_volume(errors, causes):
+    def volume_backup(number, error):
+        failed = {"message": f"cannot copy volume {'abc'[number]} of pod db: {error}", "completionTimestamp": ago(5)}
+        return velero(f"PodVolumeBackup/velero/v{number}", "Failed", metadata={"owner": BACKUP}, **failed)
+
+    lines = lines_of(velero(BACKUP, "InProgress"), *map(volume_backup, range(2), errors), seconds=10)
+    assert len({line["causeId"] for line in lines}) == causes
+
+
+def test_movers_that_wait_alike_have_one_cause_which_their_failure_keeps():
+    uploads = [velero(f"DataUpload/velero/up{number}", "Accepted", metadata={"owner": BACKUP}) for number in (1, 2)]
+    pods = [manifest(f"Pod/velero/up{number}", status=NO_MEMORY) for number in (1, 2)]
+    world = World()
+    world.act({"objects": [velero(BACKUP, "WaitingForPluginOperations"), *uploads, *pods]})
+    world.wait(100)
+    world.act({"objects": [velero("DataUpload/velero/up1", "Failed", message="timeout on preparing data upload")]})
+    world.wait(10)
+    assert {"open Unschedulable", "failed Unschedulable"} <= set(told(world.lines))
+    assert len({line["causeId"] for line in world.lines}) == 1
