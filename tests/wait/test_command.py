@@ -125,14 +125,16 @@ def test_what_it_cannot_look_at_ends_it_with_2(stage):
 
 def test_it_gives_the_tally_as_it_changes_and_json_at_the_end(stage, waiting):
     job = k.job(age=60)
-    job["spec"] = job.get("spec", {}) | {"completionMode": "Indexed", "completions": 3}
+    job["spec"] = job.get("spec", {}) | {"completionMode": "Indexed", "completions": 4}
     stage.act(objects=[job])
     command = waiting("job/copy", "-o", "json")
-    command.says("Job shop/copy: 3 indexes: 3 queued")
-    stage.act(objects=[job | {"status": {"succeeded": 2, "completedIndexes": "0,1"}}])
-    command.says("3 indexes: 2 done, 1 queued; 66%")
-    stage.act(objects=[job | {"status": DONE["status"] | {"succeeded": 3, "completedIndexes": "0-2"}}])
+    command.says("Job shop/copy: 4 indexes: 4 queued")
+    for done in (1, 2, 3):
+        stage.act(objects=[job | {"status": {"succeeded": done, "completedIndexes": ",".join("012"[:done])}}])
+        command.says(f"4 indexes: {done} done, {4 - done} queued; {25 * done}%")
+    command.says("% a minute, about ")
+    stage.act(objects=[job | {"status": DONE["status"] | {"succeeded": 4, "completedIndexes": "0-3"}}])
     code, stdout = command.ending()
     whole = json.loads(stdout)
     (operation,) = whole["operations"]
-    assert (code, whole["exitCode"], operation["outcome"], operation["parts"]["done"]) == (0, 0, "succeeded", 3)
+    assert (code, whole["exitCode"], operation["outcome"], operation["parts"]["done"]) == (0, 0, "succeeded", 4)
