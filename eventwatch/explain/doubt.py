@@ -9,8 +9,10 @@ from eventwatch.kinds.storage import Content, Snapshot
 from eventwatch.model.conventions import Verdict, verdict_of
 from eventwatch.model.evidence import Level
 from eventwatch.model.objects import Custom
+from eventwatch.model.status_fields import next_field
 from eventwatch.model.text import clean, cut
-from eventwatch.model.times import format_duration
+from eventwatch.model.times import format_duration, parse_time
+from eventwatch.model.vocabulary import is_schedule
 from eventwatch.profiles.conventional import ConventionalProfile
 
 
@@ -33,6 +35,10 @@ def doubt_about(owner: MonitoredOwner, now: float, stall_after: float) -> str:
     verdict, diagnosis = conventional_verdict(owner), owner.diagnosis
     if diagnosis and (past := diagnosis.recurrence) and past.doubt and not past.paused:
         return f"{named(owner.obj)}: {past.doubt}"
+    if verdict and verdict.state == "ready" and is_schedule(owner.obj.kind):
+        due = next_field(owner.obj.plain().get("status", {})).text
+        if (late := now - (parse_time(due) or now)) > stall_after:
+            return f"{named(owner.obj)} says that its next run is due at {due}, {format_duration(late)} ago."
     if not (verdict and diagnosis and diagnosis.state is OperationState.ACTIVE and not diagnosis.cause):
         return ""
     advice = (

@@ -9,11 +9,11 @@ from eventwatch.diagnosis.observing.owned import kinds_owned_by
 from eventwatch.explain import owners
 from eventwatch.explain.kinds import qualified
 from eventwatch.kinds.registry import KNOWN
-from eventwatch.model import conventions
-from eventwatch.model.conventions import Field
+from eventwatch.model import conventions, status_fields
 from eventwatch.model.errors import UserError
 from eventwatch.model.objects import LOCAL, Custom, Json, Kind
 from eventwatch.model.served import group_of
+from eventwatch.model.status_fields import Field
 from eventwatch.model.text import listing
 from eventwatch.model.view import Query, Unknown, View
 from eventwatch.model.vocabulary import moves_data
@@ -78,14 +78,14 @@ def _path(statuses: list[Json], field_of: Callable[[Json], Field]) -> str:
 
 
 def _phases(statuses: list[Json], *states: str) -> list[str]:
-    words = {conventions.phase_field(status).text for status in statuses}
+    words = {status_fields.phase_field(status).text for status in statuses}
     return sorted(word for word in words if _PLAIN.fullmatch(word) and conventions.state_of_word(word) in states)[
         :_MOST_WORDS
     ]
 
 
 def _state(statuses: list[Json]) -> Iterator[str]:
-    step = _path(statuses, conventions.phase_field)
+    step = _path(statuses, status_fields.phase_field)
     yield "let:"
     yield "  says: conventions(owner)  # what eventwatch makes of it without a profile"
     if step:
@@ -104,7 +104,7 @@ def _state(statuses: list[Json]) -> Iterator[str]:
     yield f'active: "!({either("succeeded", "ready", "canceled")})"'
     for outcome in ("failed", "partial", "canceled"):
         yield f"{outcome}: {either(outcome)}"
-    for key, field_of in (("start", conventions.start_field), ("end", conventions.end_field)):
+    for key, field_of in (("start", status_fields.start_field), ("end", status_fields.end_field)):
         yield f"{key}: {path} or says.{key}" if (path := _path(statuses, field_of)) else f"{key}: says.{key}"
     yield "phase: ${says.phase}"
     yield "phaseSince: says.since"
@@ -119,7 +119,7 @@ def _waits(kind: Kind, owned: list[Kind], statuses: list[Json]) -> Iterator[str]
     for name, each in names.items():
         version = "" if each in KNOWN else f"apiVersion: {json.dumps(each.api_version)}, "
         yield f"  {name}: {{{version}kind: {json.dumps(each.name)}, ownedBy: owner}}"
-    error = _path(statuses, conventions.error_field)
+    error = _path(statuses, status_fields.error_field)
     yield f"# Waiting on the owner reports its own conditions{f' and {error}' if error else ''}."
     yield f"waitsOn: [{', '.join(['owner', *names])}]"
     yield "phases:"

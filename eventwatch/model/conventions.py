@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from eventwatch.model import vocabulary as known
 from eventwatch.model.objects import Json
+from eventwatch.model.status_fields import error_field, fields_in, phase_field, times_in
 from eventwatch.model.times import parse_time
 from eventwatch.model.vocabulary import moves_data, words_of
 
@@ -18,21 +19,13 @@ State = Literal[
 """`error` may still pass, and `failed` will not. `running` may take hours, and `waiting` should not."""
 
 NO_MESSAGE = "Its status says only"
-_STATE_KEYS = ("phase", "state", "status", "result")
-_START_KEYS = ("start", "started")
-_END_KEYS = ("completion", "completed", "end", "ended", "finish", "finished", "stop", "stopped")
-_FUTURE_KEYS = frozenset(["next", "expiration", "expires", "expiry", "deadline", "until", "after", "renewal"])
 _OUTCOME_KEYS = ("pass", "passed", "success", "successful", "succeeded")
 _AMOUNTS_RESTORED = ({"files", "restored"}, {"items", "restored"})
+_HISTORIES = frozenset(["history", "recent", "previous", "attempts", "transitions", "failed", "failure"])
+_LAST_STATES = ("Phase", "State", "Status", "Result")
 _READINESS = frozenset(["Ready", "Available", "Healthy", "Synced"])
 _ENDINGS = frozenset(["Complete", "Completed", "Succeeded", "Success", "Successful", "Finished", "Done"])
 _UNDER_WAY = frozenset([("progressing",), ("reconciling",), ("running",), ("processing",), ("in", "progress")])
-
-
-class Field(NamedTuple):
-    path: tuple[str, ...] = ()
-    """Below `status`."""
-    text: str = ""
 
 
 class Verdict(NamedTuple):
@@ -99,7 +92,7 @@ def _weighed(signs: dict[State, Verdict], status: Json, conditions: list[StatedC
         return canceled
     if error and not (ended or "ready" in signs):
         return Verdict("error", "Error", error)
-    doubt = error or _error_count(status) or _nothing_moved(status)
+    doubt = error or next(_disagreements(status, conditions, ended=bool(ended)), "")
     if ended:
         against = signs.get("running") or signs.get("waiting") or signs.get("paused")
         if doubt or against:
@@ -225,57 +218,28 @@ def _of_fields(status: Json) -> Iterator[Verdict]:
             yield Verdict("ready", "Ready") if ready else Verdict("waiting", "NotReady")
 
 
-def _fields(status: Json) -> Iterator[tuple[tuple[str, ...], tuple[str, ...], Any]]:
-    """The path, the words of the key, and the value: the top level first, then one level down."""
-    for key, value in status.items():
-        yield (key,), words_of(key), value
-    for key, inner in status.items():
-        # `lastUpdate` and the like are about an earlier run.
-        if isinstance(inner, dict) and words_of(key)[:1] not in (("last",), ("previous",)):
-            yield from (((key, name), words_of(name), value) for name, value in inner.items())
-
-
-def phase_field(status: Json) -> Field:
-    """`phase`, `state` or `status`; else a key that ends in one of those, or such a key one level down."""
-    found = [
-        ((len(path), len(words), _STATE_KEYS.index(words[-1])), Field(path, value))
-        for path, words, value in _fields(status)
-        if isinstance(value, str) and value and words and words[-1] in _STATE_KEYS
-        if len(words) == 1 or (len(path) == 1 and words[0] not in ("last", "previous", "desired", "target"))
-    ]
-    return min(found)[1] if found else Field()
-
-
-def error_field(status: Json) -> Field:
-    for path, words, value in _fields(status):
-        named = words[-1:] in (("error",), ("errors",), ("failure",)) or words[:1] in (("error",), ("failure",))
-        if named and words[0] not in ("last", "previous") and words[-1] not in ("time", "code", "count", "policy"):
-            first = value[0] if isinstance(value, list) and value else value
-            text = first.get("message") if isinstance(first, dict) else first
-            if isinstance(text, str) and text.strip():
-                inner = ("message",) if isinstance(value, dict) else ()
-                return Field((*path, *inner), text)
-    return Field()
-
-
-def _error_count(status: Json) -> str:
-    counts = (
-        f"status.{'.'.join(path)} is {value}"
-        for path, words, value in _fields(status)
+def _disagreements(status: Json, conditions: list[StatedCondition], *, ended: bool) -> Iterator[str]:
+    """What keeps a word of success from being believed, and is too vague to be a failure."""
+    for path, words, value in fields_in(status):
         # A plain `failed` counts attempts, which a later one may have made good.
-        if type(value) is int and value > 0
-        if "errors" in words or words == ("consecutive", "failures") or (len(words) > 1 and "failed" in words)
+        counts_errors = (
+            "errors" in words or words == ("consecutive", "failures") or (len(words) > 1 and "failed" in words)
+        )
+        if type(value) is int and (counts_errors if value > 0 else set(words) in _AMOUNTS_RESTORED):
+            yield f"status.{'.'.join(path)} is {value}"
+    for key, value in status.items():
+        # A list may be a history, in which a failure has been made good since.
+        is_history = key == "conditions" or not _HISTORIES.isdisjoint(words_of(key))
+        is_history |= ended and key.startswith("last")
+        for part in () if is_history else value if isinstance(value, list) else [value]:
+            word = phase_field(part).text if isinstance(part, dict) else part if key.endswith(_LAST_STATES) else ""
+            if isinstance(word, str) and state_of_word(word) in ("failed", "partial"):
+                yield f"status.{key} has {word}{f': {why}' if (why := error_field(_mapping(part)).text) else ''}"
+    if isinstance(message := status.get("message"), str) and known.ERROR_IN_TEXT.search(message):
+        yield message
+    yield from (
+        _said(each.says("unknown")) for each in conditions if each.type in _ENDINGS and each.reason == "Skipped"
     )
-    return next(counts, "")
-
-
-def _nothing_moved(status: Json) -> str:
-    counts = (
-        f"status.{'.'.join(path)} is 0"
-        for path, words, value in _fields(status)
-        if type(value) is int and value == 0 and set(words) in _AMOUNTS_RESTORED
-    )
-    return next(counts, "")
 
 
 def _message(status: Json) -> str:
@@ -285,23 +249,9 @@ def _message(status: Json) -> str:
     return next((text for text in texts if isinstance(text, str) and text), "")
 
 
-def _times(status: Json) -> Iterator[tuple[tuple[str, ...], Field]]:
-    for path, words, value in _fields(status):
-        if isinstance(value, str) and value[10:11] == "T" and _FUTURE_KEYS.isdisjoint(words) and parse_time(value):
-            yield words, Field(path, value)
-
-
-def start_field(status: Json) -> Field:
-    return next((field for words, field in _times(status) if words[:1] and words[0] in _START_KEYS), Field())
-
-
-def end_field(status: Json) -> Field:
-    return next((field for words, field in _times(status) if words[:1] and words[0] in _END_KEYS), Field())
-
-
 def last_change(status: Json) -> str:
     """The newest time in a status, or ''."""
-    times = [*(field.text for _, field in _times(status)), *(each.since for each in conditions_in(status))]
+    times = [*(field.text for _, field in times_in(status)), *(each.since for each in conditions_in(status))]
     return max(times, key=lambda text: parse_time(text) or 0, default="")
 
 
@@ -319,7 +269,10 @@ def _is_suspended(obj: Json) -> bool:
 
 
 def _is_outdated(meta: Json, status: Json) -> bool:
-    wanted, observed = meta.get("generation"), status.get("observedGeneration")
+    wanted, conditions = meta.get("generation"), status.get("conditions")
+    # Each condition may have one of its own, and only those that have changed are written anew.
+    places = [status, *map(_mapping, conditions if isinstance(conditions, list) else ())]
+    observed = max((n for each in places if isinstance(n := each.get("observedGeneration"), int)), default=None)
     return isinstance(wanted, int) and isinstance(observed, int) and observed < wanted
 
 

@@ -49,6 +49,9 @@ owners:
       paused: (owner.spec.paused or false) && !syncthing
       triggerTimeout: moverLog.trim().startsWith('Timed out waiting for copy-trigger')
       moverFailed: (status.latestMoverStatus.result or '') == 'Failed' && !triggerTimeout
+      shortfall: "(status.latestMoverStatus.result or '') == 'Successful' ? volsyncShortfall(moverLog) : ''"
+      waiting: "!syncing && sync.reason in ['WaitingForSchedule', 'WaitingForManual']"
+      fellShort: shortfall != '' && waiting && !paused && !trigger.pending
       snapshotBound: (sourceSnapshot + imageSnapshot).exists(s, has(s.?status.boundVolumeSnapshotContentName))
       unbound: >-
         (movers.known && dataClaim.size() == 0) || (volumes.ownNeeded && (ownClaim + job).size() == 0)
@@ -61,8 +64,10 @@ owners:
       userNodes: nodeNames(users)
 
     # An owner that is misconfigured from the start never gets a lastSyncStartTime.
-    active: "!external && (syncing || !(sync.reason in ['WaitingForSchedule', 'WaitingForManual']))"
-    start: status.lastSyncStartTime or ''
+    active: "!external && !waiting"
+    partial: fellShort
+    end: "fellShort ? (status.lastSyncTime or '') : ''"
+    start: "fellShort ? (status.lastSyncTime or '') : (status.lastSyncStartTime or '')"
     recurring: true
     paused: paused
     requested: trigger.pending || (syncing && movers.listens && !trigger.manual)
@@ -81,9 +86,10 @@ owners:
       skips: "${syncthing ? 'Syncthing mirrors each change, deletions too, and makes no backup.' : ''}"
       unknown: "${external ? 'It is left to an external provider, whose work eventwatch cannot read.' : ''}"
       copies:
-        - "moverFailed ? [{'claim': sourceName, 'result': 'failed', 'message': quoteStatusLog(moverLog)}] : []"
-      copied: "!moverLog.contains('Directory is empty skipping backup')"
-      unverified: The mover found the volume empty, and saved nothing.
+        - "moverFailed || (fellShort && shortfall == 'errors') ? [{'claim': sourceName, 'result': 'failed', 'message': quoteStatusLog(moverLog)}] : []"
+      copied: shortfall == ''
+      onlyCopiesFailed: shortfall == 'empty'
+      unverified: "The mover ${shortfall == 'empty' ? 'found the volume empty, and saved nothing' : 'logged errors'}."
       temporaryClaims: [{labels: {app.kubernetes.io/created-by: volsync}}, {ownerKinds: [ReplicationSource, ReplicationDestination]}]
 
     # Whatever VolSync makes has a controller reference to the owner, so no name has to be hashed.
@@ -143,8 +149,6 @@ owners:
         name: ${volumes.copy}
         where: has(item.metadata.deletionTimestamp)
         toGo: true
-        # The provisioner may leave this finalizer to a sweep that it makes every five minutes.
-        evidence: [{reasons: [DeletionHeld], message: 'finalizer provisioner\.storage\.kubernetes\.io/\S+\. ', patience: stall}]
       oldClaim: {like: oldSnapshot, kind: PersistentVolumeClaim, when: copies}
       service: {kind: Service, when: rsync || syncthing, ownedBy: owner, required: true}
       deployment: {kind: Deployment, what: syncthing Deployment, when: syncthing, ownedBy: owner, required: true}
@@ -155,6 +159,7 @@ owners:
         ownedBy: owner
         slot: mover
         required: movers.known && phase == 'WaitingForJob'
+      knownJob: {like: job, optional: true}  # the status says that the mover has failed, though Jobs cannot be read
       moverPod: {kind: Pod, ownedBy: job}
       claimUser: {kind: Pod, when: movers.known && !copies, mounts: "${volumes.data}"}
       resizedClass: {kind: StorageClass, forEach: resizes, name: "${each.class}"}
@@ -170,6 +175,7 @@ owners:
     phases:
       - {name: External, description: Handled by an external provider, idle: true, when: external, endless: Its provider runs it.}
       - {name: "${sync.reason}", description: "${sync.message}", idle: true, since: sync.lastTransitionTime}
+      - {name: "${sync.reason}", description: "${sync.message}", when: fellShort, since: sync.lastTransitionTime}
       - name: WaitingForOperator
         description: Waiting for the VolSync operator
         when: sync.status == ''
@@ -251,10 +257,10 @@ owners:
       - reason: SyncError  # VolSync retries every error, and has one for as long as syncthing is starting
         when: error && (!syncthing || phase in ['Error', 'Syncing'])
         message: ${sync.message}
-        since: "phase == 'Syncing' ? '' : errorTime"
+        since: "syncthing && phase == 'Syncing' ? '' : errorTime"
         patience: default
       - reason: MoverFailed
-        when: syncing && moverFailed && phase != 'Paused' && !jobDone
+        when: syncing && moverFailed && !paused && !has(knownJob[?0].status.succeeded)
         slot: mover  # one finding with the pods' exit codes, however often the Job is made again
         twin: ContainerFailed
         message: "${moverLog.trim() != '' ? quoteStatusLog(moverLog) : 'The mover Job has failed, and left no log.'}"
@@ -270,6 +276,19 @@ owners:
             ? dyn(timestamp(changedAt(moverPod, 'Ready')) + duration('30m')) : ''
         message: ${jobStatus.failed} pods of Job ${names(job)[0]} have failed and are gone. Check whether something
           evicts or deletes them.
+      - reason: NothingCopied
+        when: fellShort && shortfall == 'empty'
+        message: >-
+          The sync has saved nothing, and the mover says: Directory is empty skipping backup. Check that
+          ${owner.metadata.namespace}/${sourceName} is the claim that has the data. If it is meant to be empty, set spec.paused.
+      - reason: NothingCopied
+        when: fellShort && shortfall == 'noSnapshot'
+        message: >-
+          The restore wrote no file, and the mover says: No eligible snapshots found. Check the repository, restoreAsOf and
+          previous in spec.${mover}. If there was nothing to restore, set spec.paused.
+      - reason: ErrorInLog
+        when: fellShort && shortfall == 'errors'
+        message: "The sync has ended, but the mover left files out: ${quoteStatusLog(moverLog)}"
       - reason: SrcPVCTimeoutWaitingForCopyTrigger
         when: triggerTimeout && phase == 'WaitingForCopyTrigger'
         message: ${moverLog.trim()}. Give its annotation volsync.backube/copy-trigger a new value.

@@ -3,6 +3,7 @@
 from eventwatch.kinds import workloads
 from eventwatch.kinds.registry import KNOWN, from_plain, health_of
 from eventwatch.model import conventions as convention
+from eventwatch.model import status_fields
 from eventwatch.model.evidence import Level
 from eventwatch.model.objects import Json, Kind
 from eventwatch.model.times import format_time
@@ -32,11 +33,11 @@ def _of_built_in(obj: Json) -> Json:
 def _of_custom(obj: Json) -> Json:
     verdict, status = convention.verdict_of(obj), obj.get("status")
     status = status if isinstance(status, dict) else {}
-    end = convention.end_field(status).text or verdict.since or convention.last_change(status)
+    end = status_fields.end_field(status).text or verdict.since or convention.last_change(status)
     return verdict._asdict() | {
         "since": end if verdict.state in ("failed", "partial") else verdict.since,
-        "phase": convention.phase_field(status).text or verdict.reason,
-        "start": convention.start_field(status).text,
+        "phase": status_fields.phase_field(status).text or verdict.reason,
+        "start": status_fields.start_field(status).text,
         "end": end,
     }
 

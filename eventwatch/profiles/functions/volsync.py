@@ -12,6 +12,11 @@ _REQUIRED = {"rclone": ("rcloneConfig", "rcloneConfigSection", "rcloneDestPath")
 _OWN_CLAIM = {"kopia": "cache", "restic": "cache", "syncthing": "config"}
 _RSYNC = ("rsync", "rsyncTLS")
 _WITH_PORT = re.compile(r"([^:]+|\[.*\]):[0-9]+")
+_SHORTFALLS = {
+    "empty": re.compile("Directory is empty skipping backup"),
+    "noSnapshot": re.compile("No eligible snapshots found|No data will be restored"),
+    "errors": re.compile(r"source file could not be read|(?:Ignored|There were) [1-9]\d* error|ignoring error for"),
+}
 _CONFINE = "set runAsNonRoot, runAsUser and seccompProfile in spec.{}.moverSecurityContext"
 
 
@@ -82,6 +87,11 @@ def volsync_trigger(owner: Json) -> Json:
         "cron": "" if external or mover["name"] == "syncthing" or mover["listens"] else cron,
         "next": "" if external or manual else dig(owner, "status", "nextSyncTime"),
     }
+
+
+def volsync_shortfall(log: str) -> str:
+    """What the log of a mover that exited with 0 says that it left undone: `empty`, `noSnapshot`, `errors` or ''."""
+    return next((name for name, pattern in _SHORTFALLS.items() if pattern.search(log)), "")
 
 
 def volsync_copy_trigger(claims: list[Json]) -> Json:
@@ -202,6 +212,7 @@ FUNCTIONS: Functions = [
     volsync_mover,
     volsync_volumes,
     volsync_trigger,
+    volsync_shortfall,
     volsync_copy_trigger,
     volsync_connection,
     volsync_is_next_image,
