@@ -207,3 +207,9 @@ def test_a_recording_gives_the_rate_and_the_time_left(tmp_path):
     text = eventwatch("explain", "plan/wave", "--from", file, env={"COLUMNS": ""}).stdout
     assert "Progress 37%, 7.5% a minute, about 8m left" in text
     assert re.search(r"copying +a .* 50% +about 5m left\n +copying +b .* 25% +about 15m left", text)
+
+
+def test_vms_that_stall_alike_are_one_cause():
+    stuck = [vm("WaitForPowerOff", f"db-{n}", age=4000) for n in range(3)]
+    _, whole = answer(world_of(f.plan(), f.migration(*stuck, vm("CopyDisks", "web", done=1))))
+    assert ["db-0", "db-1", "db-2"] in [cause.get("parts") for cause in whole["causes"]]

@@ -9,6 +9,8 @@ common:
     name: owner.metadata.name
     created: owner.metadata.creationTimestamp
     endTime: status.completionTimestamp
+  let:
+    label: "name.size() <= 63 ? name : name.substring(0, 57) + sha256(name).substring(0, 6)"  # the name as a label's value
   objects:
     server: {kind: Pod, what: Velero server, labels: {deploy: velero}}
     helmServer: {like: server, labels: {name: velero}}
@@ -21,15 +23,20 @@ owners:
     kind: [Backup, Restore]
     fields:
       began: status.startTimestamp or created
+      excluded: spec.excludedNamespaces or []
       itemsDone: status.progress.itemsBackedUp or status.progress.itemsRestored or 0
       items: status.progress.totalItems or 0
       errors: status.errors or 0
+      snapshotsDone: status.csiVolumeSnapshotsCompleted or 0
       hooksFailed: status.hookStatus.hooksFailed or 0
     let:
       backup: owner.kind == 'Backup'
-      label: "name.size() <= 63 ? name : name.substring(0, 57) + sha256(name).substring(0, 6)"
+      restore: owner.kind == 'Restore'
+      finalizing: step.startsWith('Finalizing')
+      hasRun: "!waiting && step != 'FailedValidation'"
       movers: "backup ? upload + volumeBackup + labelledUpload + labelledVolumeBackup
         : download + volumeRestore + labelledDownload + labelledVolumeRestore"
+      targets: veleroRestoredNamespaces(spec, restored)
       uploaded: veleroSourceSnapshots(movers)
       waiting: step in ['New', 'Queued', 'ReadyToStart']
       ahead: runningBackup + startingBackup + runningRestore
@@ -37,8 +44,8 @@ owners:
       logged: "veleroErrors(backup ? backupLog : restoreLog)"
       lostVolumes: veleroFailures(movers, step != 'PartiallyFailed')
       # Velero makes a new request for an expired Backup at each hour, and deletes the earlier ones.
-      deletionErrors: >-
-        deletion.exists(d, phaseOf(d) != 'Processed') ? [] : deletion.map(d, d.?status.errors.orValue([])).flatten()
+      openDeletions: deletion.filter(d, phaseOf(d) != 'Processed')
+      deletionErrors: "openDeletions.size() > 0 ? [] : deletion.map(d, d.?status.errors.orValue([])).flatten()"
       # By then Velero has given up on all that does not show its progress.
       timeout: newest([later(began, '4h'), later(began, (spec.itemOperationTimeout or '0s'))])
     active: "!(step in ['Completed', 'Deleting'])"
@@ -54,8 +61,8 @@ owners:
     parent: schedule
     operator: [server, helmServer, deployment]
     data:
-      namespaces: "backup ? veleroNamespaces(spec) : veleroRestoredNamespaces(spec, restored)"
-      exceptNamespaces: spec.excludedNamespaces or []
+      namespaces: "backup ? veleroNamespaces(spec) : targets"
+      exceptNamespaces: excluded
       skips: "${backup ? veleroSkips(spec, item) : ''}"
       reads: [pods, volume, namespace]
       backup: true
@@ -68,9 +75,7 @@ owners:
         - veleroCopies(snapshot)
       # Velero deletes its VolumeSnapshots when the Backup ends, and leaves only a count.
       copied: veleroTakesCsiSnapshot(spec, item)
-      copiedCount: >-
-        (status.csiVolumeSnapshotsCompleted or 0) < (status.csiVolumeSnapshotsAttempted or 0)
-          ? 0 : (status.csiVolumeSnapshotsCompleted or 0)
+      copiedCount: "snapshotsDone < (status.csiVolumeSnapshotsAttempted or 0) ? 0 : snapshotsDone"
       unverified: ${veleroUnverified(spec, status, item)}
       onlyCopiesFailed: veleroOnlyMoversFailed(status, movers)
       expires: veleroExpiry(owner)
@@ -109,7 +114,7 @@ owners:
           <<: &bytes {done: item.status.progress.bytesDone or 0, total: item.status.progress.totalBytes or 0}
           percent: >-
             phaseOf(item) in ['Completed', 'Failed', 'Canceled'] ? '100' : (item.status.progress.totalBytes or 0) == 0 ? '0' : ''
-      download: {like: upload, kind: DataDownload, when: "!backup"}
+      download: {like: upload, kind: DataDownload, when: restore}
       volumeBackup: {like: upload, apiVersion: velero.io/v1, kind: PodVolumeBackup}
       volumeRestore: {like: download, apiVersion: velero.io/v1, kind: PodVolumeRestore}
       labelledUpload: {like: upload, ownedBy: "", labels: &ofBackup {velero.io/backup-uid: "${owner.metadata.uid}"}}
@@ -118,7 +123,7 @@ owners:
       labelledVolumeRestore: {like: volumeRestore, ownedBy: "", labels: *ofRestore}
       runningBackup: {kind: Backup, when: backup, fieldSelector: {status.phase: [InProgress]}}
       startingBackup: {like: runningBackup, when: "step == 'Queued'", fieldSelector: {status.phase: [ReadyToStart]}}
-      runningRestore: {like: runningBackup, kind: Restore, when: "!backup"}
+      runningRestore: {like: runningBackup, kind: Restore, when: restore}
       serverElsewhere: {like: server, when: (server + helmServer + deployment).size() == 0, namespace: "*", optional: true}
       brokenRepository: &brokenRepository  # Velero then makes no data mover for the namespace
         apiVersion: velero.io/v1
@@ -131,55 +136,49 @@ owners:
         where: >-
           (item.status.message or '') != '' && (logged != '' ? logged.contains(item.status.message)
             : (item.spec.backupStorageLocation or '') == (spec.storageLocation or '')
-              && veleroIncludes(veleroNamespaces(spec), (spec.excludedNamespaces or []), (item.spec.volumeNamespace or '')))
+              && veleroIncludes(veleroNamespaces(spec), excluded, (item.spec.volumeNamespace or '')))
       deletion: {kind: DeleteBackupRequest, when: "step == 'Deleting'", labels: {velero.io/backup-name: "${label}"}}
       hookPod:  # a Restore waits for such a pod to start, with no timeout unless the hook has one
+        <<: &restoredObject {namespace: "*", labels: {velero.io/restore-name: "${label}"}}
         kind: Pod
         what: restored Pod that has a hook
-        when: "!backup && step.startsWith('Finalizing')"
-        namespace: "*"
-        labels: {velero.io/restore-name: "${label}"}
+        when: restore && finalizing
         where: phaseOf(item) != 'Succeeded' && !healthy(item) && veleroHasHook(spec, item)
         evidence: [{reasons: [Failed, CreateContainerConfigError, ErrImagePull], patience: default}]  # it may still be getting what it needs
       restoredClaim:  # and for a claim that is made from a CSI snapshot, to patch its volume
         kind: PersistentVolumeClaim
         what: restored PVC
-        when: "!backup && (step.startsWith('Finalizing') || step == 'PartiallyFailed') && movers.size() == 0"
+        when: restore && (finalizing || step == 'PartiallyFailed') && movers.size() == 0
         namespace: "*"
         labels: {velero.io/restore-name: "${label}", velero.io/volume-snapshot-name: "*"}
         where: phaseOf(item) != 'Bound'
       restoredSnapshot:  # before v1.13, which added hookStatus, a Restore completes without waiting for these
+        <<: *restoredObject
         kind: VolumeSnapshot
         what: restored VolumeSnapshot
-        when: "!backup && step == 'Completed' && !has(status.hookStatus)"
-        namespace: "*"
-        labels: {velero.io/restore-name: "${label}"}
+        when: restore && step == 'Completed' && !has(status.hookStatus)
         where: "!healthy(item) && item.?status.error.message.orValue('') != ''"
       terminatingNamespace:
         kind: Namespace
-        when: "!backup && (step == 'InProgress' ? items == 0 || itemsDone < items : step.endsWith('PartiallyFailed'))"
+        when: "restore && (step == 'InProgress' ? items == 0 || itemsDone < items : step.endsWith('PartiallyFailed'))"
         # Which namespaces a backup of all of them holds is only in the bucket. One that blocks at once is likely to be it.
         where: >-
           has(item.metadata.deletionTimestamp) && (endTime == '' || item.metadata.deletionTimestamp <= endTime)
-            && (items == 0 || veleroRestoredNamespaces(spec, restored) != ['*'])
-            && veleroIncludes(veleroRestoredNamespaces(spec, restored), (spec.excludedNamespaces or []), item.metadata.name)
+            && (items == 0 || targets != ['*'])
+            && veleroIncludes(targets, excluded, item.metadata.name)
     logs:
       backupLog:  # every line of level error is counted in status.errors, and nothing is tried again
-        pods: [server, helmServer]
-        when: backup && !waiting && step != 'FailedValidation'
-        forEach: logKeys
-        match: {backup: "${each}"}
+        <<: &serverLog {pods: [server, helmServer], forEach: logKeys, match: {backup: "${each}"}}
+        when: backup && hasRun
         errors: 'msg="stderr: [^"]'
         ignore: " controller=(backup-|gc|download)|while scanning std"  # these are not counted; the last is a plugin's exit
         final: true
         quote: [name, pod, hookPhase, hookContainer]
         where: false  # PartiallyFailed quotes them
-      restoreLog: {like: backupLog, when: "!backup && !waiting && step != 'FailedValidation'", match: {restore: "${each}"}}
+      restoreLog: {like: backupLog, when: restore && hasRun, match: {restore: "${each}"}}
       backupHook:
-        pods: [server, helmServer]
+        <<: *serverLog
         when: backup && step == 'InProgress'
-        forEach: logKeys
-        match: {backup: "${each}"}
         errors: msg="running exec hook"
         supersededBy: 'msg="(stdout: |Error executing hook)'
         quote: [pod, hookPhase, hookContainer, hookTimeout]
@@ -189,18 +188,13 @@ owners:
         message: >-
           A hook has not returned since ${item.since}, and Velero waits for it until its timeout. End its command in the pod.
           The server's log says: ${item.message}
-      restoreHook: {like: backupHook, when: "!backup && !waiting && !has(status.completionTimestamp)", match: {restore: "${each}"}}
+      restoreHook: {like: backupHook, when: restore && !waiting && !has(status.completionTimestamp), match: {restore: "${each}"}}
       backupRetries:  # the controllers of these phases try again for ever, so an error that holds them up repeats
-        pods: [server, helmServer]
+        <<: *serverLog
         when: backup && step in ['WaitingForPluginOperations', 'Finalizing']
-        forEach: logKeys
-        match: {backup: "${each}"}
         ignore: while scanning std
         where: "item.time > later(item.since, '5s') && !('Unavailable' in phasesOf(location))"
-      restoreRetries:
-        like: backupRetries
-        when: "!backup && step in ['WaitingForPluginOperations', 'Finalizing']"
-        match: {restore: "${each}"}
+      restoreRetries: {like: backupRetries, when: "restore && step in ['WaitingForPluginOperations', 'Finalizing']", match: {restore: "${each}"}}
     phases:
       - when: waiting
         description: "${ahead.size() > 0 ? 'Queued behind ' + owner.kind + ' ' + names(ahead)[0] : 'Waiting for Velero to take it up'}"
@@ -265,8 +259,7 @@ owners:
       - reason: DeletionFailed
         idle: true
         when: step == 'Deleting' && deletionErrors.size() > 0
-        message: >-
-          It stays Deleting: ${deletionErrors[0]}. Fix that, and run `velero backup delete ${name}` again.
+        message: "It stays Deleting: ${deletionErrors[0]}. Fix that, and run `velero backup delete ${name}` again."
       - reason: Stalled
         type: stall
         idle: true
@@ -274,8 +267,7 @@ owners:
         patience: stall
         since: newest(deletion.map(d, d.metadata.creationTimestamp))
         message: >-
-          Its deletion has not ended. ${deletion.exists(d, phaseOf(d) != 'Processed')
-          ? 'Velero has not finished DeleteBackupRequest ' + names(deletion.filter(d, phaseOf(d) != 'Processed'))[0]
+          Its deletion has not ended. ${openDeletions.size() > 0 ? 'Velero has not finished DeleteBackupRequest ' + names(openDeletions)[0]
           : 'No DeleteBackupRequest for it is under way'}. `velero backup delete ${name}` starts it again.
       - &unavailable
         reason: StorageLocationUnavailable
@@ -298,7 +290,7 @@ owners:
       stopped: >-
         (spec.cancel or false)
           && (message == '' || message.contains('during the velero server starting') || has(owner.metadata.deletionTimestamp))
-      calledOff: step == 'Canceled' && stopped
+      canceledOnPurpose: step == 'Canceled' && stopped
       unconsumed: >-
         step in ['Accepted', 'Failed', 'Canceled'] && claim.size() == 0
           && (targetClass[0].volumeBindingMode or '') == 'WaitForFirstConsumer' && phaseOf(target[0]) != 'Bound'
@@ -307,11 +299,12 @@ owners:
         !unconsumed || consumer.size() > 0 ? '' : 'The StorageClass of claim ' + spec.targetVolume.pvc
           + ' binds at WaitForFirstConsumer, and no pod mounts the claim. Restore its workload too, or start a pod that mounts it.'
       preparing: preparingUpload.size() + preparingDownload.size()
+      unsuccessful: step in ['Failed', 'Canceled']
       # The cluster does not date the end of the mover ahead, so an empty queue is given this long.
-      turn: later(accepted, '30m')
-    active: step != 'Completed' && !calledOff
-    failed: step in ['Failed', 'Canceled'] && !calledOff
-    canceled: calledOff
+      queueDeadline: later(accepted, '30m')
+    active: step != 'Completed' && !canceledOnPurpose
+    failed: unsuccessful && !canceledOnPurpose
+    canceled: canceledOnPurpose
     # One that ends before it moves data is given its end as its start.
     start: "has(status.acceptedTimestamp) ? accepted : startTime != endTime ? startTime : ''"
     end: "step == 'Failed' ? (status.completionTimestamp or owner.specWritten) : endTime"  # a timeout sets no end
@@ -384,10 +377,8 @@ owners:
         name: ${name}
         required: step in ['Prepared', 'InProgress'] && (!podVolume || has(status.acceptedTimestamp))
         evidence: [{reasons: [ContainerFailed], message: data path is canceled, ignore: true}]  # an effect, whatever canceled it
-      target:  # Pending until the end, by design
-        kind: PersistentVolumeClaim
-        namespace: ${spec.targetVolume.namespace or ''}
-        name: ${spec.targetVolume.pvc or ''}
+      # Pending until the end, by design
+      target: {kind: PersistentVolumeClaim, namespace: "${spec.targetVolume.namespace or ''}", name: "${spec.targetVolume.pvc or ''}"}
       neededTarget:
         like: target
         when: step in ['New', 'Accepted']
@@ -424,7 +415,7 @@ owners:
             ? ''
             : anyHealthy(workload) ? 'The restored Pod runs without the init container restore-wait, so it cannot begin.'
             : 'No other mover is ahead of it' + (node != '' ? ' on Node ' + node : '') + '.'}
-        until: turn
+        until: queueDeadline
         long: true
       - {<<: *new, until: "", long: false}
       - own: [Accepted]
@@ -437,7 +428,7 @@ owners:
         description: Waiting for its turn on the node
         waitsOn: [pod, idleAgent]
         queuedBehind: [upload, download, volumeBackup, volumeRestore]
-        until: turn
+        until: queueDeadline
         long: true
       - {<<: *prepared, until: "", long: false, waitsFor: *untaken}
       - own: [InProgress]
@@ -453,7 +444,7 @@ owners:
     findings:
       - reason: DataMoverFailed
         twin: Data-Path-Failed
-        when: step in ['Failed', 'Canceled']
+        when: unsuccessful
         message: >-
           ${message.trim().endsWith('failed:') ? message.trim() + ' its pod left no message, as when it is killed or deleted.'
           : message != '' ? message
@@ -523,8 +514,8 @@ owners:
   - apiVersion: velero.io/v1
     kind: BackupRepository  # its operation is its maintenance, which is tried again until it succeeds
     fields:
-      last: status.recentMaintenance[-1] or {}
       result: status.recentMaintenance[-1].result
+      failure: status.recentMaintenance[-1].message
     active: result == 'Failed' || job.size() > 0
     recurring: true
     start: later((status.lastMaintenanceTime or ''), (spec.maintenanceFrequency or '0s'))
@@ -533,7 +524,7 @@ owners:
       job:
         kind: Job
         what: maintenance Job
-        labels: {velero.io/repo-name: "${name.size() <= 63 ? name : name.substring(0, 57) + sha256(name).substring(0, 6)}"}
+        labels: {velero.io/repo-name: "${label}"}
         where: "!holds(item, 'Complete') && item.metadata.creationTimestamp >= (status.lastMaintenanceTime or '')"
         slot: maintenance
     phases:
@@ -541,11 +532,11 @@ owners:
       - {name: Maintenance, waitsOn: [job], long: true}
     findings:
       - reason: MaintenanceFailed
-        when: result == 'Failed' && ((last.message or '') != '' || job.size() == 0)
+        when: result == 'Failed' && (failure != '' || job.size() == 0)
         slot: maintenance
         twin: ContainerFailed
         attempt: true
-        message: "Its maintenance has failed: ${last.message or 'Velero has kept neither a message nor the Job.'}"
+        message: "Its maintenance has failed: ${failure or 'Velero has kept neither a message nor the Job.'}"
       - reason: RepositoryNotReady  # Velero connects again every five minutes, and so after each change of the location
         idle: true
         when: step == 'NotReady' && !(status.message or '').startsWith('re-establish')
