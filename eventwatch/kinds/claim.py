@@ -36,7 +36,7 @@ def needs(claim: Claim, health: Health) -> Iterator[Need]:
     spec = claim.spec
     sated = health.ok or claim.metadata.deletion_timestamp
     if spec.volume_name:
-        yield Need(VOLUME, "", spec.volume_name, "" if sated else "Restore the volume, or make the claim anew.")
+        yield Need(VOLUME, "", spec.volume_name, "" if sated else "Restore the volume, or recreate the claim.")
         return
     if sated:
         return

@@ -6,7 +6,7 @@ from msgspec import field
 
 from eventwatch.kinds.pod import Pod, account_need
 from eventwatch.kinds.pod_evidence import is_disrupted
-from eventwatch.kinds.rules import JOB, POD, Bearing, Need, Rules, by_reason
+from eventwatch.kinds.rules import CLAIM, JOB, POD, Bearing, Need, Rules, by_reason
 from eventwatch.kinds.workloads import Template
 from eventwatch.model.events import Occurrence
 from eventwatch.model.evidence import Evidence, FailedAttempt, Health, Level, Rank
@@ -103,6 +103,10 @@ def needs(job: Job, health: Health) -> Iterator[Need]:
         yield Need(POD, job.metadata.namespace, attempts=True)
     if health.level is Level.WAITING:
         yield from account_need(job.metadata.namespace, job.spec.template.spec)
+    if job.failure.true and job.failure.reason == "DeadlineExceeded":
+        # The deadline deletes its pods, but not the claim that they may have waited for.
+        for source in filter(None, (volume.persistent_volume_claim for volume in job.spec.template.spec.volumes)):
+            yield Need(CLAIM, job.metadata.namespace, source.claim_name)
 
 
 def _stopped_its_pods(job: Job, reader: Reader) -> bool:

@@ -215,7 +215,7 @@ def needs(pod: Pod, health: Health) -> Iterator[Need]:
     if pod.ended:
         return
     if pod.spec.node_name:
-        yield Need(NODE, "", pod.spec.node_name, "" if health.ok else "Delete the pod, so that it is made anew.")
+        yield Need(NODE, "", pod.spec.node_name, "" if health.ok else "Delete the pod, so that it is created again.")
     if pod.status.phase in ("", "Pending") and not pod.metadata.deletion_timestamp:
         for claim in pod.claims:
             yield Need(CLAIM, pod.metadata.namespace, claim, "Create the claim, or correct claimName.")

@@ -7,7 +7,14 @@ from typing import NamedTuple
 
 from eventwatch.kinds.claim import waits_for_consumer
 from eventwatch.kinds.pod import ContainerStatus, Pod, Run, health, needs
-from eventwatch.kinds.pod_start import AUTOSCALER_GAVE_UP, BEFORE_CONTAINERS, activity, is_vague, overtaken
+from eventwatch.kinds.pod_start import (
+    AUTOSCALER_GAVE_UP,
+    BEFORE_CONTAINERS,
+    activity,
+    is_vague,
+    overtaken,
+    volume_on_lost_node,
+)
 from eventwatch.kinds.rules import CLAIM, POD, Bearing, Events, Rules, named, shared_driver, shared_node
 from eventwatch.kinds.storage import Claim, class_of
 from eventwatch.model.events import Occurrence
@@ -292,7 +299,16 @@ RULES = Rules(
     Pod,
     health=health,
     needs=needs,
-    sources=(unschedulable, no_volume, bypassed_scheduler, cannot_start, crashed, failed, disrupted),
+    sources=(
+        unschedulable,
+        no_volume,
+        bypassed_scheduler,
+        volume_on_lost_node,
+        cannot_start,
+        crashed,
+        failed,
+        disrupted,
+    ),
     bearing=bearing,
     overtaken=overtaken,
     stopped=stopped,

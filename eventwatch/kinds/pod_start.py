@@ -1,13 +1,16 @@
 """A Pod's start: who is working on it, and which of its earlier Warnings a later step has superseded."""
 
 import re
+from collections.abc import Iterator
 
-from eventwatch.kinds import csi
-from eventwatch.kinds.pod import Pod
-from eventwatch.kinds.rules import CLAIM, VOLUME, Events, WorkLimits
+from msgspec.structs import replace
+
+from eventwatch.kinds import csi, node
+from eventwatch.kinds.pod import Pod, mounting
+from eventwatch.kinds.rules import CLAIM, NODE, POD, VOLUME, Events, WorkLimits, named
 from eventwatch.kinds.storage import Claim, Volume
 from eventwatch.model.events import Occurrence
-from eventwatch.model.evidence import Activity
+from eventwatch.model.evidence import Activity, Evidence
 from eventwatch.model.objects import condition
 from eventwatch.model.timeouts import NODE_ARRIVAL, SCHEDULER_RETRY
 from eventwatch.model.times import parse_time
@@ -56,6 +59,22 @@ def activity(pod: Pod, events: Events, limits: WorkLimits, reader: Reader) -> Ac
     else:
         signs = [_probed(pod, limits)]
     return max(filter(None, signs), key=lambda sign: sign.until, default=None)
+
+
+def volume_on_lost_node(pod: Pod, reader: Reader) -> Iterator[Evidence]:
+    """A volume that one Node at a time may mount stays attached to a lost Node for as long as a pod there has it."""
+    is_mounting = pod.spec.node_name and pod.status.phase == "Pending" and not any(c.started for c in pod.containers)
+    for name in pod.claims if is_mounting else ():
+        claim = reader.get(Claim, CLAIM, pod.metadata.namespace, name)
+        if not claim or claim.spec.access_modes != ["ReadWriteOnce"]:
+            continue
+        for other in reader.all(Pod, POD, pod.metadata.namespace, mounting(pod.metadata.namespace, name)):
+            # A pod of the same controller is awaited itself, and reports its Node.
+            is_sibling = any(owner in pod.metadata.owner_references for owner in other.metadata.owner_references)
+            elsewhere = not (other.ended or is_sibling) and other.spec.node_name != pod.spec.node_name
+            host = reader.get(node.Node, NODE, "", other.spec.node_name) if elsewhere else None
+            for fault in node.not_ready(host, reader) if host else ():
+                yield replace(fault, message=f"{named(claim)} is still in use by {named(other)}. {fault.message}")
 
 
 def _autoscaling(events: Events, limits: WorkLimits) -> Activity | None:

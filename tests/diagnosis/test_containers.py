@@ -20,7 +20,8 @@ def test_a_native_sidecar_that_the_kubelet_stops_after_the_work_has_not_failed()
 
 
 @pytest.mark.parametrize(
-    ("done", "runs_on", "expected"), [("copy", "proxy", 1), ("istio-proxy", "copy", 0), ("prepare", "copy", 1)]
+    ("done", "runs_on", "expected"),
+    [("copy", "proxy", 1), ("istio-proxy", "copy", 0), ("prepare", "copy", 0), ("dump", "vault", 1)],
 )
 def test_a_sidecar_that_outlives_the_work_is_a_stall(done, runs_on, expected):
     status = k.running(900, ready=False)

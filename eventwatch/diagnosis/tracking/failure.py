@@ -112,7 +112,8 @@ def _with_cause(finding: Finding, below: list[OwnersFinding]) -> Finding:
     """A line that would only point at another owner's says what that one has failed of."""
     if not (finding.evidence.pointer and below):
         return finding
-    message = f"{finding.evidence.message} {_of_child(below[0])}"
+    message = finding.evidence.message
+    message += ("\n" if "\n" in message else " ") + _of_child(below[0])
     return replace(finding, evidence=replace(finding.evidence, message=message))
 
 

@@ -111,7 +111,7 @@ owners:
         when: step != 'Succeeded' && (work + snapshot + sourceVolume + pod).size() == 0 && !anyHealthy(target)
         namespace: ${source.namespace}
         name: ${source.pvc}
-        missing: Create it, or make the DataVolume anew with another source.
+        missing: Create it, or recreate the DataVolume with another source.
       sourceSnapshot: {like: sourceClaim, kind: VolumeSnapshot, what: source snapshot, name: "${source.snapshot}"}
       migration:
         apiVersion: forklift.konveyor.io/v1beta1

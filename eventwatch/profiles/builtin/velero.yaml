@@ -143,7 +143,9 @@ owners:
         kind: Pod
         what: restored Pod that has a hook
         when: restore && finalizing
-        where: phaseOf(item) != 'Succeeded' && !healthy(item) && veleroHasHook(spec, item)
+        where: >-  # a claim whose download has failed stays Pending, which is only the effect
+          phaseOf(item) != 'Succeeded' && !healthy(item) && veleroHasHook(spec, item)
+            && !(condition(item, 'PodScheduled').status == 'False' && 'Failed' in phasesOf(movers))
         evidence: [{reasons: [Failed, CreateContainerConfigError, ErrImagePull], patience: default}]  # it may still be getting what it needs
       restoredClaim:  # and for a claim that is made from a CSI snapshot, to patch its volume
         kind: PersistentVolumeClaim
@@ -329,8 +331,22 @@ owners:
         like: agent
         what: node-agent Pod
         when: node != '' && !anyHealthy(agent)
-        required: podVolume
-        absent: Install the node-agent in namespace ${owner.metadata.namespace}, and let it run on Node ${node}.
+        required: podVolume && (refusedAgents + unscheduledAgents).size() == 0
+        absent: >-
+          ${agentSet.size() > 0 ? 'Change the nodeSelector or the tolerations of DaemonSet ' + names(agentSet)[0]
+          : 'Install the node-agent in namespace ' + owner.metadata.namespace}, and let it run on Node ${node}.
+      agentSet:
+        kind: DaemonSet
+        what: node-agent DaemonSet
+        when: "podVolume ? node != '' && agent.size() == 0 : anyAgent.size() + preparing == 0"
+        optional: true
+        fieldSelector: {metadata.name: *agents}
+      refusedAgents: {like: agentSet, where: (item.status.currentNumberScheduled or 0) < (item.status.desiredNumberScheduled or 0)}
+      unscheduledAgents:
+        like: agent
+        what: node-agent Pod
+        when: podVolume && agentSet.size() > 0
+        fieldSelector: {metadata.labels.name: *agents, spec.nodeName: [""]}
       copyingAgent:  # before v1.17 it copies a pod volume itself
         like: agent
         what: node-agent Pod
@@ -343,8 +359,10 @@ owners:
         like: anyAgent
         what: node-agent Pod
         when: "!podVolume && preparing == 0 && !anyHealthy(anyAgent)"
-        required: true
-        absent: Install the node-agent in namespace ${owner.metadata.namespace}.
+        required: refusedAgents.size() == 0
+        absent: >-
+          ${agentSet.size() > 0 ? 'Change the nodeSelector or the tolerations of DaemonSet ' + names(agentSet)[0] + ', which fits no Node'
+          : 'Install the node-agent in namespace ' + owner.metadata.namespace}.
       workload:
         kind: Pod
         when: owner.kind == 'PodVolumeRestore'
@@ -408,7 +426,7 @@ owners:
       - &new
         own: [New]
         description: Waiting for a node-agent
-        waitsOn: [idleAgent, idleAgents, startingWorkload]
+        waitsOn: [idleAgent, idleAgents, refusedAgents, unscheduledAgents, startingWorkload]
         queuedBehind: [upload, download, volumeBackup, volumeRestore, preparingUpload, preparingDownload]
         waitsFor: &untaken >-
           ${step == 'New' && (podVolume ? node != '' && agent.size() == 0 : anyAgent.size() + preparing == 0)

@@ -289,6 +289,13 @@ owners:
       - reason: ErrorInLog
         when: fellShort && shortfall == 'errors'
         message: "The sync has ended, but the mover left files out: ${quoteStatusLog(moverLog)}"
+      - reason: ErrorInLog
+        type: log
+        forEach: retries
+        when: "each.message.contains('retrying after') && !each.superseded && each.time >= later(each.since, '1m')"
+        until: later(each.time, '3m')  # its retries are at most a minute apart, and older versions do not log their success
+        slot: mover
+        message: "The mover keeps retrying: ${each.message}"
       - reason: SrcPVCTimeoutWaitingForCopyTrigger
         when: triggerTimeout && phase == 'WaitingForCopyTrigger'
         message: ${moverLog.trim()}. Give its annotation volsync.backube/copy-trigger a new value.
@@ -370,7 +377,7 @@ owners:
         quiet: paused
         slot: ${each.name}
         message: spec.${mover}.${each.field} is ${each.wants}, but PersistentVolumeClaim ${each.name} has ${each.has}
-          and ${volsyncResizeObstacle(each, resizedClass)}. Set it back, or delete the claim to have it made anew.
+          and ${volsyncResizeObstacle(each, resizedClass)}. Set it back, or delete the claim so that it is created again.
       PodSecurityForbidsMover:
         when: movers.known && securityRemedy != '' && !hasPods
         # An exemption or a mutating webhook may let the pod in: after a good sync, wait until it has been tried.
@@ -445,12 +452,12 @@ owners:
         kind: ReplicationDestination
         when: pending && prime.size() == 0
         name: ${owner.spec.dataSourceRef.name or ''}
-        missing: Create it, or make the claim anew with another dataSourceRef.
+        missing: Create it, or recreate the claim with another dataSourceRef.
       class:
         kind: StorageClass
         when: pending
         name: ${owner.spec.storageClassName or ''}
-        missing: Create the class, or make the claim anew with one that exists.
+        missing: Create the class, or recreate the claim with one that exists.
       image:
         kind: VolumeSnapshot
         what: latest image
@@ -505,4 +512,4 @@ owners:
             && !('pv.kubernetes.io/migrated-to' in notes) && prime.size() == 0 && phase != 'WaitingForConsumer')
         patience: default
         message: StorageClass ${names(class)} has the in-tree provisioner ${provisioner}, which the volume populator
-          ignores. Make the claim anew with a class of a CSI driver.
+          ignores. Recreate the claim with a class of a CSI driver.

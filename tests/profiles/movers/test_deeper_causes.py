@@ -2,6 +2,7 @@
 
 import pytest
 
+from eventwatch.model.times import format_time
 from tests.support.builders import cdi, forklift, kubevirt
 from tests.support.builders import kubernetes as k
 from tests.support.builders import volsync as v
@@ -142,3 +143,61 @@ def test_movers_that_wait_alike_have_one_cause_which_their_failure_keeps():
     world.wait(10)
     assert {"open Unschedulable", "failed Unschedulable"} <= set(told(world.lines))
     assert len({line["causeId"] for line in world.lines}) == 1
+
+
+@pytest.mark.parametrize(("ready", "cause"), [("Unknown", "NodeNotReady"), ("True", "FailedAttachVolume")])
+def test_a_volume_that_cannot_be_attached_is_traced_to_the_lost_node_that_has_it(ready, cause):
+    job = k.job(active=1)
+    pod, holder = k.pod(job, k.waiting(age=900), claims=["data"]), k.pod(None, k.running(9000), "db", claims=["data"])
+    holder["spec"]["nodeName"] = "far"
+    node = manifest("Node/far", status={"conditions": [k.condition("Ready", ready, 900)]})
+    events = [k.event(pod, "FailedAttachVolume", "Multi-Attach error for volume", first=890, last=890)]
+    lines = lines_of(k.storage_class(), *k.bound("data"), job, pod, node, holder, events=events, seconds=100)
+    assert roots(lines) == [(cause, "copy-x7k2p")]
+
+
+def test_a_deadline_is_traced_to_the_claim_that_the_deleted_pod_waited_for():
+    template = {"spec": {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]}}
+    failed = [k.condition("Failed", age=100, reason="DeadlineExceeded")]
+    job, claim = k.job(age=900, spec={"template": template}, failed=1, conditions=failed), k.claim()
+    events = [k.event(claim, "ProvisioningFailed", "the pool is full", first=890, last=20, count=9)]
+    assert roots(lines_of(k.storage_class(), claim, job, events=events, seconds=10)) == [("ProvisioningFailed", "data")]
+
+
+UNSCHEDULED_AGENT = manifest("Pod/velero/agent", metadata={"labels": {"name": "node-agent"}}, status=NO_MEMORY)
+
+
+@pytest.mark.parametrize(
+    ("scheduled", "pods", "words"),
+    [
+        (0, [], "violates PodSecurity"),
+        (1, [UNSCHEDULED_AGENT], "Insufficient memory"),
+        (1, [], "tolerations of DaemonSet"),
+    ],
+)
+def test_a_node_agent_that_is_installed_is_not_to_be_installed(scheduled, pods, words):
+    counts = {"desiredNumberScheduled": 1, "currentNumberScheduled": scheduled}
+    daemon_set = manifest("DaemonSet/velero/node-agent", "apps/v1", status=counts)
+    events = [k.event(daemon_set, "FailedCreate", "violates PodSecurity", first=900, count=9)]
+    volume_backup = velero("PodVolumeBackup/velero/v", "", {"node": "node-1"})
+    assert words in only(lines_of(daemon_set, *pods, volume_backup, events=events, seconds=100))["eventMessage"]
+
+
+RETRY = "Load(<config/00>) returned error, retrying after 1m: dial tcp: connection refused"
+
+
+@pytest.mark.parametrize(
+    ("log", "expected"),
+    [
+        ([RETRY] * 8, ["open"]),
+        ([RETRY] * 4 + ["Load(<config/00>) operation successful after 4 retries"], ["open", "recovered"]),
+        ([RETRY, *["scan finished"] * 8], []),
+    ],
+)
+def test_a_mover_that_keeps_retrying_is_quoted_before_it_fails(log, expected):
+    owner = v.source(status=v.syncing(900))
+    world = v.cluster(owner, *v.volumes(owner), *v.mover(owner, k.running(890), active=1), read_logs=True)
+    for line in log:
+        world.source.local.add_log("shop", "volsync-db-x7k2p", f"{format_time(world.now)} {line}\n", stamped=True)
+        world.wait(50)
+    assert told(world.lines) == [f"{state} ErrorInLog" for state in expected]
