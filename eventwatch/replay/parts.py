@@ -8,7 +8,7 @@ import msgspec
 from eventwatch.cluster.api.link import Link
 from eventwatch.cluster.watching.shard import Shard
 from eventwatch.kinds.registry import rules_of
-from eventwatch.model.events import EVENT
+from eventwatch.model.events import EVENT, evicted_siblings
 from eventwatch.model.objects import Json, Kind
 from eventwatch.model.view import Waker
 from eventwatch.profiles.catalog import Catalog
@@ -46,6 +46,8 @@ class ClusterParts:
         self._on_change = on_change
         self._on_state = on_state
         self._selections: list[Coverage] = []
+        self._selected: list[PartWatch] = []
+        self._events_only: set[str] = set()
 
     def begin(self, namespaces: Sequence[str]) -> None:
         self._shard.size = len(namespaces) * len(self._kinds)
@@ -56,7 +58,7 @@ class ClusterParts:
             self._add_namespace(namespace)
         if namespaces and "default" not in namespaces:
             # The events of Nodes and other cluster-scoped objects are posted there.
-            self._open(Coverage(*EVENT, self.name, "default"), self._about_the_cluster)
+            self._add_events("default")
 
     def keep_current(self, asked: Asked) -> None:
         """What an operation reads is watched, even where kinds that a namespace lacks are only polled."""
@@ -67,15 +69,17 @@ class ClusterParts:
         """Adds what an operation in a recorded namespace asks for outside it."""
         if "" in self.namespaces or asked.namespace in self.namespaces:
             return
-        if asked.namespace:
-            if (asked.kind, asked.namespace) != (EVENT, "default"):
-                self._add_namespace(asked.namespace)
-        elif asked.kind in self._kinds and asked.kind != EVENT and rules_of(asked.kind).namespaced:
+        if asked.kind == EVENT:
+            self._add_events(asked.namespace)
+        elif asked.namespace:
+            self._add_namespace(asked.namespace)
+        elif asked.kind in self._kinds and rules_of(asked.kind).namespaced:
             part = Coverage(*asked.kind, self.name, "", asked.labels)
             if part not in self._selections:
                 earlier = [each for each in self._selections if (each.api_version, each.kind) == asked.kind]
                 self._selections.append(part)
                 self._open(part, partial(self._in_no_other_part, earlier))
+                self._selected.append(self.watches[-1])
 
     @property
     def sees_nothing(self) -> bool:
@@ -100,6 +104,12 @@ class ClusterParts:
                 self._open(Coverage(*kind, self.name, namespace), partial(self._in_namespace, namespace), self._shard)
                 self._by_scope[kind, namespace] = self.watches[-1]
 
+    def _add_events(self, namespace: str) -> None:
+        """Asking for the events of an operator's pod must not record everything that shares its namespace."""
+        if namespace and namespace not in self._events_only:
+            self._events_only.add(namespace)
+            self._open(Coverage(*EVENT, self.name, namespace), partial(self._about_recorded_object, namespace))
+
     def _open(self, part: Coverage, wanted: Callable[[Json], bool], shard: Shard | None = None) -> None:
         shard = shard or Shard(self.link)
         self.watches.append(PartWatch(shard, part, self._keep, wanted, self._on_change, self._on_state))
@@ -108,9 +118,17 @@ class ClusterParts:
         # A custom kind may turn out to be cluster-scoped, and then each namespace's watch sees all of it.
         return "namespace" in obj["metadata"] or namespace == self.namespaces[0]
 
-    def _about_the_cluster(self, event: Json) -> bool:
+    def _about_recorded_object(self, namespace: str, event: Json) -> bool:
+        if namespace in self.namespaces:
+            return False
         about = event.get("involvedObject", {})
-        return "default" not in self.namespaces and (about.get("kind") == "Node" or not about.get("namespace"))
+        kind, name = about.get("kind"), about.get("name", "")
+        if kind == "Node" or not about.get("namespace"):
+            return True
+        names = [own for part in self._selected if part.kind.name == kind for own in part.names_in(namespace)]
+        if kind == "Pod" and event.get("reason") == "Evicted":
+            return evicted_siblings(name) in map(evicted_siblings, names)
+        return name in names
 
     def _in_no_other_part(self, earlier: list[Coverage], obj: Json) -> bool:
         labels = obj["metadata"].get("labels", {})

@@ -46,6 +46,9 @@ class PartWatch:
     def objects(self) -> list[msgspec.Raw]:
         return [kept.raw for kept in self._objects.values()]
 
+    def names_in(self, namespace: str) -> list[str]:
+        return [name for own, name in self._objects if own == namespace]
+
     def __len__(self) -> int:
         return len(self._objects)
 

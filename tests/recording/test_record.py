@@ -119,11 +119,15 @@ def test_a_namespace_is_recorded_with_its_operators_pods_and_its_queues(stage, t
         kind, spec = "VirtualMachineInstanceMigration", {"vmiName": "db"}
         return k.obj("kubevirt.io/v1", kind, "move", namespace=namespace, spec=spec, status={"phase": phase})
 
-    operator = pod("manager", "operators", owned=False)
+    operator = pod("manager-new", "operators", owned=False)
     operator["metadata"]["labels"] = {"app.kubernetes.io/name": "volsync"}
     idle = volsync.source(status=volsync.idle())
     stage.act(objects=[idle, operator, migration("shop", "Pending"), migration("other", "Running")])
     stick(stage, "bystander", "operators")
+    stage.put(pod("manager-old", "operators", owned=False))
+    warn(stage, "manager-old", "operators", name="evicted", reason="Evicted")
+    warn(stage, "manager-new", "operators", name="unmounted")
+    stage.act(delete=["Pod/operators/manager-old"])
     path = tmp_path / "shop.jsonl"
     assert (
         eventwatch("record", path, "--kubeconfig", stage.plane.kubeconfig, "-n", "shop", "--for", "0").returncode == 0
@@ -131,7 +135,9 @@ def test_a_namespace_is_recorded_with_its_operators_pods_and_its_queues(stage, t
     first, *lines = entries(path)
     names = [line["object"]["metadata"] for line in lines if "object" in line]
     assert sorted((each["namespace"], each["name"]) for each in names if each.get("namespace", "shop") != "shop") == [
-        ("operators", "manager"),
+        ("operators", "evicted"),
+        ("operators", "manager-new"),
+        ("operators", "unmounted"),
         ("other", "move"),
     ]
     assert {"CronJob", "Schedule", "MigStorage", "DataSource", "Deployment"} <= {
