@@ -13,11 +13,14 @@ from eventwatch.demo.api import Json
 from eventwatch.demo.processes import poll
 from tests.support import daemon as daemons
 from tests.support.accounts import rule
+from tests.support.audit import Audit, Request
 from tests.support.builders import kubernetes as k
 from tests.support.daemon import Daemon
+from tests.support.limits import WAIT_SECONDS
 from tests.support.stage import Stage
 
 QUICK = {"retry": 0.5, "forbidden": 1, "unreachable": 2, "linger": 0.5, "resume": 0.5}
+SENTINEL = "sentinel"
 READER = [
     rule("list watch", "pods events nodes persistentvolumeclaims persistentvolumes serviceaccounts namespaces"),
     rule("list watch", "jobs cronjobs", "batch"),
@@ -47,7 +50,7 @@ def launch(run_daemon: Callable[..., Daemon], monkeypatch: pytest.MonkeyPatch) -
     return start
 
 
-def eventually(probe: Callable[[], Any], seconds: float = 40) -> Any:
+def eventually(probe: Callable[[], Any], seconds: float = WAIT_SECONDS) -> Any:
     answer = poll(probe, seconds)
     assert answer, f"still not so after {seconds} s"
     return answer
@@ -70,6 +73,27 @@ def stick(stage: Stage, name: str, namespace: str = "shop") -> None:
     """A Job whose pod cannot mount its volume."""
     stage.act(objects=[job(name, namespace), pod(name, namespace)])
     warn(stage, name, namespace)
+
+
+def catch_up(stage: Stage, daemon: Daemon) -> None:
+    """Returns once the daemon has dealt with all that was staged before, so that what it has not said, it will not say.
+
+    A stuck Job goes the same way as any other change, from the watches to stdout. `story` leaves it out.
+    """
+    since = len(daemon.lines())
+    stick(stage, SENTINEL)
+    daemon.wait_for(since=since, ownerName=SENTINEL, findingState="open")
+    stage.act(delete=[f"Job/shop/{SENTINEL}", f"Pod/shop/{SENTINEL}"])
+    daemon.wait_for(since=since, ownerName=SENTINEL, findingState="resolved")
+
+
+def await_watches(audit: Audit) -> None:
+    """Returns once each list has been followed by its watch, after which a daemon at rest makes no request."""
+
+    def paths(requests: list[Request]) -> set[str]:
+        return {request.path for request in requests}
+
+    eventually(lambda: paths(audit.requests(verb="list", code=200)) <= paths(audit.open_watches()))
 
 
 def heal(stage: Stage, name: str, namespace: str = "shop") -> None:
@@ -95,6 +119,7 @@ def story(daemon: Daemon) -> dict[str, list[str]]:
         told.setdefault(line.get("ownerName") or line["eventReason"], []).append(
             line.get("resolution") or line["findingState"]
         )
+    told.pop(SENTINEL, None)
     return told
 
 

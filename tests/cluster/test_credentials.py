@@ -40,7 +40,7 @@ def test_a_token_of_two_lines_is_a_plain_message(source, plane, launch, tmp_path
     (tmp_path / "token").write_text("hunter2\nsecret\n")
     kubeconfig = plane.write_kubeconfig(tmp_path / "config", user={"tokenFile": "token"})
     daemon = launch(**(in_pod(plane, tmp_path) if source == "pod" else {"kubeconfig": kubeconfig}), ready=False)
-    assert daemon.wait(30) == 2
+    assert daemon.wait() == 2
     assert "characters that no token has" in daemon.stderr()
     assert "hunter2" not in daemon.stderr()
 
@@ -59,7 +59,7 @@ def test_a_token_expires_and_is_replaced(source, plane, stage, launch, tmp_path)
     daemon.wait_for(ownerName="stays")
 
     stage.act(delete=[f"ServiceAccount/default/{old.name}"])
-    daemon.wait_for(evidenceType="blind", eventReason="Unauthorized", timeout=60)
+    daemon.wait_for(evidenceType="blind", eventReason="Unauthorized")
     stick(stage, "new")
     (tmp_path / "token").write_text(f"{new.token}\n")
     daemon.wait_for(ownerName="new")
@@ -121,7 +121,7 @@ def test_a_plugin_that_hangs_is_killed_with_its_children(end, plane, launch, tmp
     eventually(lambda: "sleep" in descendants(daemon.process.pid).values())
     started = descendants(daemon.process.pid)
     if end == "timeout":
-        assert daemon.wait(30) == 2
+        assert daemon.wait() == 2
         assert "did not load within 3 s" in daemon.stderr()
     else:
         assert daemon.stop() == 0

@@ -1,11 +1,10 @@
 """What eventwatch asks of the API server, as the API server saw it."""
 
-import time
-
 from eventwatch.cluster.api.timing import Timing
 from eventwatch.demo.processes import poll
-from tests.cluster.rig import READER, crash, eventually, finish, job, metric, pod, stick, story, warn
+from tests.cluster.rig import READER, await_watches, crash, eventually, finish, job, metric, pod, stick, story, warn
 from tests.support.accounts import Account, rule
+from tests.support.limits import WAIT_SECONDS
 
 SPREAD = [f"team-{number}" for number in range(Timing.merge_past + 2)]
 
@@ -18,7 +17,9 @@ def test_without_an_operation_only_owners_are_watched(stage, audit, launch):
     stage.act(objects=[job("done"), pod("done"), pod("bystander", owned=False)])
     finish(stage, "done")
     daemon = launch(only="")
-    daemon.expect_silence(2)
+    await_watches(audit)
+    eventually(lambda: metric(daemon, "diagnoses_total"))
+    assert daemon.lines() == []
     assert not audit.requests(resource="pods") + audit.requests(resource="events")
 
     def watched_paths():
@@ -33,7 +34,7 @@ def test_without_an_operation_only_owners_are_watched(stage, audit, launch):
     finish(stage, "completes")
     finish(stage, "fails", well=False)
     stage.act(delete=["Job/shop/goes"])
-    poll(lambda: watched_paths() == at_rest, 40)
+    poll(lambda: watched_paths() == at_rest, WAIT_SECONDS)
     assert watched_paths() == at_rest
     assert {request.verb for request in audit.requests()} == {"get", "list", "watch"}
     assert not audit.requests(resource="secrets") + audit.requests(resource="configmaps")
@@ -44,7 +45,7 @@ def test_no_request_is_made_for_an_event(stage, audit, launch):
     stage.put(pod("bystander", owned=False))
     daemon = launch()
     daemon.wait_for(ownerName="stuck")
-    time.sleep(1)
+    await_watches(audit)
     requests, diagnoses = len(audit.requests()), metric(daemon, "diagnoses_total")
     for number in range(100):
         warn(stage, "bystander", message=f"trouble of kind {'x' * number}")
@@ -79,7 +80,8 @@ def test_watches_are_not_merged_where_that_is_forbidden(stage, audit, launch):
         account.grant(READER, namespace=namespace)
     daemon = launch(kubeconfig=account.kubeconfig)
     daemon.wait_for(eventReason="FailedMount", lines=len(SPREAD))
-    daemon.expect_silence(3)
+    eventually(lambda: watched(audit, "pods") == set(SPREAD) and audit.requests(resource="pods", code=403))
+    daemon.expect_silence(3)  # Several times the pause before a refused watch is tried again.
     assert watched(audit, "pods") == set(SPREAD)
     assert story(daemon) == {name: ["open"] for name in SPREAD}
     assert 1 <= len(audit.requests(resource="pods", code=403)) <= 2

@@ -91,7 +91,7 @@ def test_an_object_that_is_nested_absurdly_does_not_end_the_process(stage, launc
     stage.api.request("POST", "/apis/tests.example.com/v1/namespaces/shop/gadgets", gadget("deep", nested=nested))
     stick(stage, "copy")
     daemon = launch(*gadgets.flags(tmp_path), ready=False)
-    daemon.wait_for(ownerName="copy", timeout=60)
+    daemon.wait_for(ownerName="copy")
     eventually(lambda: daemon.select(ownerName="sound") or daemon.select(eventMessage="~cannot be decoded"))
     stage.api.request("DELETE", "/apis/tests.example.com/v1/namespaces/shop/gadgets/deep")
     daemon.wait_for(ownerName="sound")

@@ -1,11 +1,9 @@
 """A failed container's log is read once, at once, and within bounds."""
 
-import time
-
 import pytest
 
 from eventwatch.cluster.api import logs
-from tests.cluster.rig import READER, crash, eventually, finish, job, metric, pod, story, warn
+from tests.cluster.rig import READER, catch_up, crash, eventually, finish, job, metric, pod, story, warn
 from tests.support.accounts import Account, kubeconfig_for, rule
 
 CAUSE = "rsync error: no space left on device"
@@ -22,7 +20,7 @@ def test_no_log_is_read_without_the_flag(stage, launch):
     fail(stage)
     daemon = launch()
     daemon.wait_for(pod="shop/copy")
-    daemon.expect_silence(1)
+    catch_up(stage, daemon)
     assert not stage.kubelet.queries
 
 
@@ -46,17 +44,21 @@ def test_a_node_that_ignores_the_limit_is_hung_up_on(stage, launch):
 
 
 def test_slow_nodes_are_read_a_few_at_a_time_and_given_up(stage, launch):
-    stage.kubelet.delay = 120
+    stage.kubelet.delay = 600
     names = [f"copy-{number}" for number in range(logs.AT_ONCE + 2)]
     for name in names:
         fail(stage, name)
         finish(stage, name, well=False)
-    daemon = launch("--read-logs", log=4)
+    patient = launch("--read-logs", log=600)
     eventually(lambda: len(stage.kubelet.queries) >= logs.AT_ONCE)
-    time.sleep(0.5)
+    catch_up(stage, patient)
     assert len(stage.kubelet.queries) == logs.AT_ONCE
-    daemon.wait_for(findingState="failed", eventMessage="~23", lines=len(names), timeout=40)
-    assert len(stage.kubelet.queries) == len(names)
+    patient.stop()
+
+    daemon = launch("--read-logs", log=3)
+    daemon.wait_for(findingState="failed", eventMessage="~23", lines=len(names))
+    eventually(lambda: len(stage.kubelet.queries) >= logs.AT_ONCE + len(names))
+    assert len(stage.kubelet.queries) == logs.AT_ONCE + len(names)
     assert set(story(daemon)) == set(names)
 
 
@@ -77,10 +79,10 @@ def test_a_log_that_cannot_be_had_leaves_the_rest_of_the_cause(stage, launch):
 
 
 def test_a_log_is_still_read_after_an_outage_in_the_middle_of_reading_it(plane, stage, new_relay, launch):
-    stage.kubelet.delay = 120
+    stage.kubelet.delay = 600
     fail(stage)
     relay = new_relay(plane)
-    daemon = launch("--read-logs", kubeconfig=kubeconfig_for(plane, port=relay.port), log=60)
+    daemon = launch("--read-logs", kubeconfig=kubeconfig_for(plane, port=relay.port), log=600)
     eventually(lambda: stage.kubelet.queries)
     relay.cut()
     daemon.wait_for(evidenceType="blind")

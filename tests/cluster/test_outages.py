@@ -7,7 +7,7 @@ import time
 import pytest
 
 from eventwatch.cluster.api.timing import Timing
-from tests.cluster.rig import READER, crash, eventually, finish, heal, job, metric, pod, stick, story, warn
+from tests.cluster.rig import READER, catch_up, crash, eventually, finish, heal, job, metric, pod, stick, story, warn
 from tests.support.accounts import Account, kubeconfig_for
 from tests.support.audit import Audit
 
@@ -24,7 +24,7 @@ def test_api_server_is_down_at_the_start_then_killed_and_restarted(new_plane, ne
 
     # A starting server refuses everybody until it has read its roles, which takes longer on a busy machine.
     daemon = launch(kubeconfig=account.kubeconfig, only="", ready=False, forbidden=60)
-    assert plane.server in daemon.wait_for(**BLIND, timeout=60)["eventMessage"]
+    assert plane.server in daemon.wait_for(**BLIND)["eventMessage"]
     assert (daemon.get("/readyz")[0], daemon.get("/healthz")[0]) == (503, 200)
     plane.start_api_server()
     daemon.wait_for(ownerName="stays")
@@ -65,7 +65,7 @@ def test_all_that_happens_during_an_outage_is_told_afterwards(plane, stage, new_
 
     daemon.wait_for(ownerName="fails", findingState="failed", pod="shop/fails", eventMessage="~23")
     daemon.wait_for(**BLIND, findingState="resolved")
-    daemon.expect_silence(3)
+    catch_up(stage, daemon)
     told = story(daemon)
     assert set(told.pop("fails")) == {"failed"}
     assert sorted(told.pop("replaced")) == ["deleted", "open", "open"]
@@ -114,7 +114,7 @@ def test_etcd_is_restored_from_a_backup(new_plane, new_stage, launch, tmp_path):
         "new": ["open"],
     }
     eventually(lambda: len(daemon.lines()) >= sum(map(len, expected.values())))
-    daemon.expect_silence(2)
+    catch_up(stage, daemon)
     assert story(daemon) == expected
 
 
@@ -139,8 +139,8 @@ def test_a_half_open_connection_is_noticed_and_replaced(plane, stage, new_relay,
     stick(stage, "new")
     daemon.wait_for(**BLIND, eventMessage="~does not answer")
     relay.resume(thaw=False)
-    daemon.wait_for(ownerName="new", timeout=60)
-    daemon.wait_for(**BLIND, findingState="resolved", timeout=60)
+    daemon.wait_for(ownerName="new")
+    daemon.wait_for(**BLIND, findingState="resolved")
     assert story(daemon) == {"stays": ["open"], "ClusterUnreachable": ["open", "recovered"], "new": ["open"]}
 
 
@@ -166,7 +166,7 @@ def test_sigterm_does_not_wait_for_a_server_that_hangs(plane, stage, new_relay, 
     daemon = launch("--leader-elect", "shop/lease", kubeconfig=kubeconfig_for(plane, port=relay.port))
     daemon.wait_for(ownerName="stays")
     relay.freeze()
-    assert daemon.stop() == 0
+    assert daemon.stop(timeout=25) == 0  # Kubernetes kills a pod after 30 s.
     assert story(daemon) == {"stays": ["open"]}
     assert {entry["level"] for entry in daemon.diagnostics()} == {"info"}
     stage.api.request("DELETE", "/apis/coordination.k8s.io/v1/namespaces/shop/leases/lease")
@@ -211,7 +211,7 @@ def test_history_that_the_server_has_dropped_is_routine(new_plane, new_stage, la
 
     stage.api.request("DELETE", "/api/v1/namespaces/shop/events")
     stick(stage, "new")
-    daemon.wait_for(ownerName="new", timeout=60)
+    daemon.wait_for(ownerName="new")
     assert story(daemon) == {"stays": ["open"], "new": ["open"]}
 
 
@@ -250,7 +250,7 @@ def test_an_overloaded_server_is_given_the_time_that_it_asks_for(plane, stage, a
     spread = [flag for number in range(15) for flag in ("-n", f"empty-{number}")]
     began = time.monotonic()
     daemon = launch("-n", "shop", *spread, kubeconfig=account.kubeconfig, retry=0.01, unreachable=120)
-    daemon.wait_for(ownerName="stays", timeout=60)
+    daemon.wait_for(ownerName="stays")
     refused = [(request.verb, request.path) for request in audit.requests(code=429) if request.resource]
     assert refused
     assert max(map(refused.count, refused)) <= time.monotonic() - began  # Retry-After is at least a second.

@@ -13,8 +13,9 @@ from eventwatch.kinds.rules import NODE, POD
 from eventwatch.model.objects import LOCAL, Cluster, Ref
 from eventwatch.model.view import LogQuery, Query, Unknown
 from eventwatch.profiles.logs import TextReader
-from tests.cluster.rig import metric, pod, stick, story, warn
+from tests.cluster.rig import await_watches, eventually, metric, pod, stick, story, warn
 from tests.support.accounts import Account, kubeconfig_for, rule
+from tests.support.limits import WAIT_SECONDS
 
 
 def connect(kubeconfig, *, follow=True):
@@ -25,7 +26,7 @@ async def ask(clusters, *queries, until=lambda answers: Unknown.LOADING not in a
     """The answers, once they have come. The queries stay in demand."""
     woken = asyncio.Event()
     view = LiveSource(clusters).view(woken.set)
-    async with asyncio.timeout(20):
+    async with asyncio.timeout(WAIT_SECONDS):
         while True:
             woken.clear()
             with view:
@@ -41,14 +42,18 @@ def test_what_is_optional_and_refused_is_no_blindness_and_is_left_alone_until_it
     pods = Query(LOCAL, POD, "shop", optional=True)
     log = LogQuery(Ref(LOCAL, POD, "shop", "copy"), "c", TextReader(), "", optional=True)
 
+    async def refusals_after_retries_for_nodes():
+        enough = len(audit.requests(resource="nodes")) + 10
+        await asyncio.to_thread(eventually, lambda: len(audit.requests(resource="nodes")) >= enough)
+        return sum(request.resource != "nodes" for request in audit.requests(code=403))
+
     async def scenario():
-        async with connect(account.kubeconfig) as clusters:
+        async with connect(account.kubeconfig) as clusters, connect(account.kubeconfig) as insistent:
             far = pods._replace(cluster=Cluster("east"))
             assert await ask(clusters, pods, log, far) == [Unknown.UNREADABLE] * 3
-            await asyncio.sleep(1.5)
-            refusals = len(audit.requests(code=403))
-            await asyncio.sleep(1)
-            assert len(audit.requests(code=403)) == refusals > 0
+            await ask(insistent, Query(LOCAL, NODE, ""))
+            refusals = await refusals_after_retries_for_nodes()
+            assert await refusals_after_retries_for_nodes() == refusals > 0
             assert blindness(clusters, at_once=True) == []
             assert list(clusters.local.needed()) == []
 
@@ -84,14 +89,14 @@ def test_a_watch_whose_connection_is_cut_goes_on_without_a_list(plane, stage, au
     stick(stage, "stuck")
     daemon = launch(kubeconfig=kubeconfig_for(plane, port=relay.port), resume=10)
     daemon.wait_for(ownerName="stuck")
-    time.sleep(1)
+    await_watches(audit)
     lists = len(audit.requests(verb="list"))
     for reason in ("FailedAttachVolume", "FailedMapVolume"):
         relay.cut()
         warn(stage, "stuck", reason=reason, message=f"{reason} while the connection was cut")
         relay.resume()
         daemon.wait_for(eventReason=reason)
-        time.sleep(1.2)
+        time.sleep(1.2)  # Two cuts within a second count as one outage.
     assert len(audit.requests(verb="list")) == lists
     assert not metric(daemon, "relists_total")
     assert story(daemon) == {"stuck": ["open"] * 3}

@@ -32,7 +32,8 @@ def test_rights_are_missing_and_then_granted_one_by_one(stage, launch):
 def test_kinds_that_the_cluster_lacks_are_not_forbidden(east, new_stage, launch):
     stage = new_stage(east)
     account = Account(stage, READER)
-    launch(kubeconfig=account.kubeconfig, only="").expect_silence(3, since=0)
+    daemon = launch(kubeconfig=account.kubeconfig, only="")
+    daemon.expect_silence(3, since=0)  # Longer than a refusal takes to be reported.
 
 
 def test_a_namespaced_role_is_enough_for_what_is_in_the_namespace(stage, audit, launch):

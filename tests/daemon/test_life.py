@@ -18,7 +18,7 @@ def test_a_signal_resolves_nothing_and_a_restart_repeats_each_id(stage, run_daem
         daemon = run_daemon(env={"PYTHONHASHSEED": str(int(number))})
         daemon.wait_for(findingState="open", lines=3)
         daemon.signal(number)
-        assert daemon.wait(5) == 0
+        assert daemon.wait(25) == 0  # Kubernetes kills a pod after 30 s.
         assert [entry["msg"] for entry in daemon.diagnostics()] == ["Started"]
         runs.append(sorted((line["findingId"], line["findingState"]) for line in daemon.lines()))
     assert runs[0] == runs[1]
@@ -29,7 +29,7 @@ def test_a_signal_resolves_nothing_and_a_restart_repeats_each_id(stage, run_daem
 def test_a_crash_ends_the_process(bug, stage, launch):
     daemon = launch(bug=bug)
     stick(stage, "trigger", "trigger")
-    assert daemon.wait(30) == 1
+    assert daemon.wait() == 1
     assert any("ZeroDivisionError" in entry.get("exception", "") for entry in daemon.diagnostics())
 
 

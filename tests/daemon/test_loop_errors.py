@@ -12,9 +12,12 @@ from eventwatch.daemon.run import is_about_a_lost_connection
 def test_only_a_write_to_a_connection_that_is_gone_is_left_out():
     async def write_after_the_end():
         ours, theirs = socket.socketpair()
-        transport, _ = await asyncio.get_running_loop().create_connection(asyncio.Protocol, sock=ours)
+        reader, writer = await asyncio.open_connection(sock=ours)
+        transport = writer.transport
         theirs.close()
-        await asyncio.sleep(0.05)
+        await reader.read()
+        transport.close()
+        await writer.wait_closed()
         with pytest.raises(RuntimeError) as raised:
             transport.write(b"alert")
         return {"message": "Fatal error on SSL protocol", "transport": transport, "exception": raised.value}

@@ -4,7 +4,7 @@ import re
 from importlib.metadata import version
 from pathlib import Path
 
-from tests.cluster.rig import eventually, finish, heal, metric, series, stick
+from tests.cluster.rig import catch_up, eventually, finish, heal, metric, series, stick, story
 
 RECURRING = """
 version: 1
@@ -54,7 +54,9 @@ def test_series_come_and_go_with_their_operations(stage, launch):
     recent = ("eventwatch_recent_failures", [("owner_kind", "Job"), ("owner_namespace", "shop")])
     eventually(lambda: names() == sorted([*at_rest, recent]))
     stage.patch("Job/shop/fails", metadata={"labels": {"touched": "yes"}})
-    daemon.expect_silence(1)
+    told = story(daemon)
+    catch_up(stage, daemon)
+    assert story(daemon) == told
     assert metric(daemon, "failed_operations_total", owner_kind="Job") == 1
     assert outcomes(daemon, "Job") == {"succeeded": 1, "partial": 0, "failed": 1, "canceled": 0}
     assert metric(daemon, "lines_printed_total") == len(daemon.lines())

@@ -11,6 +11,7 @@ from eventwatch.demo.processes import ProcessGroup, free_ports
 from eventwatch.report.writer import BACKLOG
 from tests.cluster.rig import eventually, heal, stick, warn
 from tests.support.daemon import COMMAND, MAX_LINE_BYTES, clean_environment
+from tests.support.limits import WAIT_SECONDS
 
 
 class Unread:
@@ -71,7 +72,7 @@ def test_a_full_pipe_stops_neither_metrics_nor_probes_and_loses_nothing(stage, u
         eventually(lambda: still_open() == expected)
     finally:
         unread.process.terminate()
-        reader.join(10)
+        reader.join(WAIT_SECONDS)
     assert len({(line["findingId"], line["findingState"]) for line in lines}) == len(lines)
 
 
@@ -82,7 +83,7 @@ def test_sigterm_does_not_wait_for_a_reader(stage, unread):
     eventually(lambda: unread.total("open_findings") == 21)
     assert unread.total("lines_printed_total") < 21
     unread.process.terminate()
-    assert unread.process.wait(10) == 0
+    assert unread.process.wait(25) == 0  # Kubernetes kills a pod after 30 s.
 
 
 @pytest.mark.parametrize("busy", [False, True])
@@ -90,5 +91,5 @@ def test_a_closed_pipe_ends_the_process_cleanly(busy, stage, unread):
     unread.process.stdout.close()
     if busy:
         stick(stage, "copy")
-    assert unread.process.wait(20) == 0
+    assert unread.process.wait(WAIT_SECONDS) == 0
     assert [json.loads(line)["msg"] for line in unread.process.stderr] == ["Started"]

@@ -1,6 +1,6 @@
 """Which refusals of a report are final, on the real API server."""
 
-import time
+from collections import Counter
 
 import pytest
 
@@ -8,9 +8,18 @@ from eventwatch.cluster.api.client import Refused, Unreachable
 from eventwatch.demo.api import ApiError
 from eventwatch.demo.processes import poll
 from eventwatch.report.writes import is_final
+from tests.cluster.rig import eventually, stick
 from tests.support import scenes
+from tests.support.accounts import Account, rule
+from tests.support.builders import volsync
+from tests.support.limits import WAIT_SECONDS
 
-RETRY = 5
+
+def account_for_shop(stage):
+    """Its writes elsewhere are refused and tried again, which shows when a retry in shop would have come."""
+    account = Account(stage, [rule("list watch", "*", "*")])
+    account.grant([rule("get create patch", "*", "*")], namespace="shop")
+    return account.kubeconfig
 
 
 def stuck_job(stage, message="no such volume"):
@@ -29,13 +38,16 @@ def refuses(stage, method, path, body):
 
 def test_an_event_in_a_terminating_namespace_is_tried_once(stage, run_daemon, audit):
     stuck_job(stage)
+    kubeconfig = account_for_shop(stage)
     stage.api.request("DELETE", "/api/v1/namespaces/shop")
     probe = {"metadata": {"name": "probe"}}
-    assert poll(lambda: refuses(stage, "POST", "/api/v1/namespaces/shop/configmaps", probe), 10)
-    daemon = run_daemon("--report", "events", "--patience", "0")
-    assert poll(lambda: "being terminated" in daemon.stderr(), 20), daemon.stderr()
-    time.sleep(RETRY + 1.5)
-    assert len(audit.requests(verb="create", resource="events")) == 1
+    assert poll(lambda: refuses(stage, "POST", "/api/v1/namespaces/shop/configmaps", probe), WAIT_SECONDS)
+    daemon = run_daemon("--report", "events", "--patience", "0", kubeconfig=kubeconfig)
+    assert poll(lambda: "being terminated" in daemon.stderr(), WAIT_SECONDS), daemon.stderr()
+    stick(stage, "retried", "other")
+    eventually(lambda: len(audit.requests(verb="create", namespace="other")) > 1)
+    tried = Counter(request.name for request in audit.requests(verb="create", resource="events", namespace="shop"))
+    assert set(tried.values()) == {1}
 
 
 def test_a_condition_that_a_policy_denies_is_not_asked_for_again(stage, run_daemon, audit):
@@ -44,6 +56,7 @@ def test_a_condition_that_a_policy_denies_is_not_asked_for_again(stage, run_daem
     resources = {"apiGroups": ["volsync.backube"], "apiVersions": ["*"], "resources": ["replicationsources/status"]}
     policy = {
         "matchConstraints": {"resourceRules": [resources | {"operations": ["UPDATE"]}]},
+        "matchConditions": [{"name": "shop", "expression": "request.namespace == 'shop'"}],
         "validations": [{"expression": "false", "reason": "Forbidden"}],
     }
     binding = {"policyName": "frozen", "validationActions": ["Deny"]}
@@ -57,19 +70,24 @@ def test_a_condition_that_a_policy_denies_is_not_asked_for_again(stage, run_daem
             }
         )
     source = stage.read(key)
-    assert poll(lambda: refuses(stage, "PUT", f"{stage.api.path(source)}/status", source), 20)
-    daemon = run_daemon("--report", "conditions", "--patience", "0")
-    assert poll(lambda: "denied request" in daemon.stderr(), 20), daemon.stderr()
+    assert poll(lambda: refuses(stage, "PUT", f"{stage.api.path(source)}/status", source), WAIT_SECONDS)
+    daemon = run_daemon("--report", "conditions", "--patience", "0", kubeconfig=account_for_shop(stage))
+    assert poll(lambda: "denied request" in daemon.stderr(), WAIT_SECONDS), daemon.stderr()
     daemon.wait_for(findingState="open")
-    time.sleep(1.5)
-    tries = len(audit.requests(verb="patch", resource="replicationsources/status"))
+
+    def tries(namespace):
+        return len(audit.requests(verb="patch", resource="replicationsources/status", namespace=namespace))
+
+    stage.put(volsync.source(status=volsync.syncing(), meta={"namespace": "other"}))
+    eventually(lambda: tries("other"))
+    before = tries("shop")
     stage.patch(key, metadata={"labels": {"touched": "yes"}})
-    time.sleep(RETRY + 1)
-    assert len(audit.requests(verb="patch", resource="replicationsources/status")) == tries > 0
+    eventually(lambda: tries("other") > 1)
+    assert tries("shop") == before > 0
 
     # The server enforces a deleted policy for up to a second longer, which would refuse the next test's objects.
     stage.act(delete=["ValidatingAdmissionPolicyBinding/frozen"])
-    assert poll(lambda: not refuses(stage, "PUT", f"{stage.api.path(source)}/status", stage.read(key)), 20)
+    assert poll(lambda: not refuses(stage, "PUT", f"{stage.api.path(source)}/status", stage.read(key)), WAIT_SECONDS)
 
 
 @pytest.mark.parametrize(
@@ -96,7 +114,7 @@ def test_an_events_limit_keeps_the_cause(stage, run_daemon):
     def ours():
         return [event["message"] for event in stage.events("shop") if event["source"].get("component") == "eventwatch"]
 
-    assert poll(ours, 20)
+    assert poll(ours, WAIT_SECONDS)
     assert ours()[0].endswith("permission denied")
     assert len(ours()[0].encode()) <= 1000
 
@@ -105,5 +123,8 @@ def test_under_the_console_format_a_refusal_is_plain_text_like_all_of_stderr(sta
     stuck_job(stage)
     stage.api.request("DELETE", "/api/v1/namespaces/shop")
     daemon = run_daemon("--report", "events", "--patience", "0", "--format", "console")
-    assert poll(lambda: "WARN     eventwatch: Cannot write an Event\n    errorMessage: HTTP 403" in daemon.stderr(), 20)
+    assert poll(
+        lambda: "WARN     eventwatch: Cannot write an Event\n    errorMessage: HTTP 403" in daemon.stderr(),
+        WAIT_SECONDS,
+    )
     assert not any(row.startswith("{") for row in daemon.stderr().splitlines())

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from eventwatch.cluster.lease import Terms
-from tests.cluster.rig import READER, eventually, heal, metric, stick, story
+from tests.cluster.rig import READER, catch_up, eventually, heal, metric, stick, story
 from tests.deploy.alertmanager import http_server
 from tests.support.accounts import Account, kubeconfig_for, rule
 
@@ -38,10 +38,10 @@ def test_a_standby_takes_over_within_20_seconds_of_a_kill(terms, stage, launch):
 
     leader.process.kill()
     killed = time.time()
-    time.sleep(1)
+    leader.wait()
     heal(stage, "heals")
     stick(stage, "new")
-    again = standby.wait_for(ownerName="stays", timeout=40)
+    again = standby.wait_for(ownerName="stays")
     assert again["ts"] / 1000 - killed < 20
     assert again["findingId"] == leader.wait_for(ownerName="stays")["findingId"]
     standby.wait_for(ownerName="new")
@@ -86,7 +86,7 @@ def test_a_leader_that_nobody_replaced_goes_on_where_it_stopped(plane, stage, ne
     relay.resume()
     leader.wait_for(ownerName="new")
     eventually(lambda: metric(leader, "open_findings") == 2)
-    leader.expect_silence(1)
+    catch_up(stage, leader)
     assert story(leader) == {"stays": ["open"], "new": ["open"]}
 
 
@@ -95,7 +95,8 @@ def test_replicas_that_start_together_elect_one_and_survive_the_leases_deletion(
     for replica in replicas:
         replica.wait_until_ready()
     eventually(lambda: any(replica.lines() for replica in replicas))
-    time.sleep(1)
+    renewed = stage.api.request("GET", LEASE)["spec"]["renewTime"]
+    eventually(lambda: stage.api.request("GET", LEASE)["spec"]["renewTime"] != renewed)
     stage.api.request("DELETE", LEASE)
     eventually(lambda: stage.api.answers(LEASE))
     stick(stage, "new")

@@ -2,12 +2,14 @@
 
 import json
 import threading
-import time
 
 from eventwatch.demo.api import ApiError
 from eventwatch.demo.processes import poll
+from tests.cluster.rig import catch_up
 from tests.support import scenes
 from tests.support.accounts import Account, rule
+from tests.support.builders import volsync
+from tests.support.limits import WAIT_SECONDS
 
 SOURCE = "ReplicationSource/shop/orders"
 IDLE = {"type": "Synchronizing", "status": "False", "reason": "WaitingForSchedule", "message": "Waiting"}
@@ -21,7 +23,7 @@ def condition(stage, key, type_, **wanted):
     def found():
         return wanted.items() <= conditions(stage, key).get(type_, {}).items() and type_ in conditions(stage, key)
 
-    assert poll(found, 30), conditions(stage, key)
+    assert poll(found, WAIT_SECONDS), conditions(stage, key)
     return conditions(stage, key)[type_]
 
 
@@ -30,7 +32,7 @@ def posted(stage, many, **wanted):
         events = [e for e in stage.events("shop") if e["source"].get("component") == "eventwatch"]
         return [event for event in events if wanted.items() <= event.items()]
 
-    assert poll(lambda: len(ours()) == many, 30), stage.events("shop")
+    assert poll(lambda: len(ours()) == many, WAIT_SECONDS), stage.events("shop")
     return ours()
 
 
@@ -50,8 +52,11 @@ def test_conditions_follow_a_sync_and_a_fault_also_across_a_restart(stage, run_d
     writes = len(audit.requests(verb="patch"))
     daemon = run_daemon("--report", "conditions")
     daemon.wait_for(eventReason="SeveralDefaultSnapshotClasses")
-    time.sleep(2)
-    assert len(audit.requests(verb="patch")) == writes
+    # Writes go out in order, so any for the others would come before the one for a new source.
+    stage.put(volsync.source(status=volsync.syncing(), meta={"name": "later"}))
+    condition(stage, "ReplicationSource/shop/later", "eventwatch/Progressing")
+    assert {request.name for request in audit.requests(verb="patch")[writes:]} <= {"later"}
+    stage.act(delete=["ReplicationSource/shop/later"])
     daemon.stop()
 
     own = stage.read(SOURCE)["status"]["conditions"][1:]
@@ -96,7 +101,7 @@ def test_a_racing_operator_never_loses_a_write(stage, run_daemon, audit):
     operator.start()
     try:
         run_daemon("--report", "conditions")
-        assert poll(lambda: audit.requests(verb="patch", code=409), 60), "the writers never met"
+        assert poll(lambda: audit.requests(verb="patch", code=409), WAIT_SECONDS), "the writers never met"
         met.set()
         condition(stage, SOURCE, "eventwatch/Progressing", status="True")
     finally:
@@ -111,7 +116,7 @@ def test_a_failed_tasks_count_is_replaced_by_its_errors_the_first_pods_first(sta
         stage.act(act)
     before = conditions(stage, task)
     daemon = run_daemon("--report", "conditions")
-    assert poll(lambda: conditions(stage, task) != before, 30)
+    assert poll(lambda: conditions(stage, task) != before, WAIT_SECONDS)
     after = conditions(stage, task)
     message = after["Failed"].pop("message")
     assert 0 < message.index("sts-0: java.lang.RuntimeException: Not enough space") < message.index("CorruptSSTable")
@@ -121,8 +126,9 @@ def test_a_failed_tasks_count_is_replaced_by_its_errors_the_first_pods_first(sta
 
     again = run_daemon("--report", "conditions")
     again.wait_for(findingState="failed", lines=2)
-    again.expect_silence(2)
-    assert [line["eventMessage"] for line in again.lines()] == [line["eventMessage"] for line in daemon.lines()]
+    catch_up(stage, again)
+    said = [line["eventMessage"] for line in again.select(ownerKind="CassandraTask")]
+    assert said == [line["eventMessage"] for line in daemon.lines()]
     assert conditions(stage, task)["Failed"]["message"] == message
 
 
@@ -148,7 +154,7 @@ def test_a_refused_write_is_reported_once_stops_nothing_and_is_made_when_granted
     account = Account(stage, [rule("list watch", "*", "*")])
     daemon = run_daemon("--report", "events", kubeconfig=account.kubeconfig)
     daemon.wait_for(findingState="open", lines=2)
-    assert poll(lambda: "Cannot write an Event" in daemon.stderr(), 20)
+    assert poll(lambda: "Cannot write an Event" in daemon.stderr(), WAIT_SECONDS)
     account.grant([rule("get create patch", "events")])
     posted(stage, 2, type="Warning")
     (complaint,) = [entry for entry in daemon.diagnostics() if entry["level"] == "warn"]
@@ -159,6 +165,6 @@ def test_without_the_flags_nothing_is_written(stage, run_daemon, audit):
     stage.act(scenes.load("volsync-waiting-for-job")["acts"][0])
     daemon = run_daemon()
     daemon.wait_for(findingState="open")
-    daemon.expect_silence(1.5)
+    catch_up(stage, daemon)
     assert {request.verb for request in audit.requests()} == {"get", "list", "watch"}
     assert not {"secrets", "configmaps"} & {request.resource for request in audit.requests()}

@@ -70,7 +70,7 @@ with ProcessGroup() as group:
         children = descendants(parent.pid)
         parent.send_signal(ending)
     assert "sleep" in children.values()
-    assert poll(lambda: not survivors(children), 10)
+    assert poll(lambda: not survivors(children), 30)
 
 
 @pytest.mark.parametrize(

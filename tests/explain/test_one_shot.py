@@ -38,7 +38,7 @@ async def test_what_is_late_counts_as_unreadable_and_what_came_is_kept(plane, ne
 
 
 async def test_a_list_whose_pages_keep_coming_is_waited_for_beyond_the_silence(plane, stage, monkeypatch):
-    stage.act(objects=[k.pod(None, None, f"web-{number}") for number in range(15)])
+    stage.act(objects=[k.pod(None, None, f"web-{number}") for number in range(40)])
     call = Client.call
 
     async def slow_call(*arguments, **options):
@@ -49,5 +49,5 @@ async def test_a_list_whose_pages_keep_coming_is_waited_for_beyond_the_silence(p
     reach = ClusterOptions(str(plane.kubeconfig), timing=Timing(page=1, largest_page=1))
     async with open_clusters(reach, follow=False) as clusters:
         source = OneShotSource(clusters)
-        pods = await source.ask(lambda view: view.find(Query(LOCAL, POD, "shop")), silence=1)
-    assert (source.late, len(pods)) == (set(), 15)
+        pods = await source.ask(lambda view: view.find(Query(LOCAL, POD, "shop")), silence=3)
+    assert (source.late, len(pods)) == (set(), 40)

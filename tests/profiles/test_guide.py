@@ -71,18 +71,20 @@ def test_each_step_prints_what_the_guide_shows(stage, run_daemon, cleanup, tmp_p
     recording = Recording(cleanup, tmp_path / name, kubeconfig, *flags)
     spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}, "storageClassName": ""}
     stage.put(k.manifest(CLAIM, spec=spec, status={"phase": "Bound"}))
+    recording.wait_for('"Bound"')
     daemon.wait_for(phase="Preparing", eventReason="OperatorDown")
-    time.sleep(1)  # The replay's timers may start a little later than the daemon's.
+    time.sleep(2)  # --stall-after, which in the replay counts from when the recorder saw the claim.
 
     pod = {"restartPolicy": "Never", "containers": [{"name": "main", "image": "export"}]}
     stage.put(k.manifest("Job/shop/export", "batch/v1", {"owner": KEY}, spec={"template": {"spec": pod}}))
     stage.patch(KEY, status={"phase": "Exporting", "rowsDone": 400, "rowsTotal": 1000})
     stage.act(events=[k.event("Job/shop/export", "FailedCreate", "exceeded quota")])
     daemon.wait_for(phase="Exporting", msg="Found abnormal event for export Job", eventReason="FailedCreate")
+    recording.wait_for("exceeded quota")
 
     stage.patch(KEY, status={"phase": "Failed", "error": "the Job did not finish"})
     daemon.wait_for(findingState="failed", eventReason="ExportError")
-    time.sleep(1)
+    recording.wait_for("the Job did not finish")
     recording.interrupt()
     assert_prints(REPLAY)
     assert_prints(TRACE_OF_RECORDING)

@@ -4,10 +4,12 @@ import gzip
 import json
 import signal
 import subprocess
+import zlib
 
 from eventwatch.demo.processes import ProcessGroup, poll
 from eventwatch.model.times import format_time
 from tests.support.daemon import COMMAND, clean_environment, eventwatch, parse_line
+from tests.support.limits import WAIT_SECONDS
 
 T0 = 1_800_000_000
 KINDS = [("v1", name) for name in ("Event", "Pod", "Node", "Namespace", "ServiceAccount")] + [("batch/v1", "Job")]
@@ -87,15 +89,20 @@ class Recording:
         argv = [*COMMAND, "record", path, "--kubeconfig", kubeconfig, *flags]
         group = cleanup.enter_context(ProcessGroup())
         self.process = group.start(argv, env=clean_environment(), stderr=subprocess.PIPE, **options)
-        poll(lambda: path.exists() or self.process.poll() is not None, 60)
+        poll(lambda: path.exists() or self.process.poll() is not None, WAIT_SECONDS)
         assert path.exists(), self.finish()
 
     def wait_for(self, text):
-        assert poll(lambda: text in self.path.read_text(), 30), f"{text} was not recorded"
+        assert poll(lambda: text.encode() in self._written(), WAIT_SECONDS), f"{text} was not recorded"
+
+    def _written(self):
+        data = self.path.read_bytes()
+        # The gzip module refuses a file that has no trailer yet.
+        return zlib.decompressobj(wbits=31).decompress(data) if self.path.suffix == ".gz" else data
 
     def finish(self):
         """Its exit code and stderr."""
-        stderr = self.process.communicate(timeout=30)[1]
+        stderr = self.process.communicate(timeout=WAIT_SECONDS)[1]
         return self.process.returncode, stderr.decode()
 
     def interrupt(self):

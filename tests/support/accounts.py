@@ -21,6 +21,7 @@ from eventwatch.demo.certificates import KeyPair
 from eventwatch.demo.controlplane import ControlPlane
 from eventwatch.demo.processes import poll
 from tests.support.acts import key_of
+from tests.support.limits import WAIT_SECONDS
 from tests.support.stage import Stage
 
 _RBAC = "rbac.authorization.k8s.io"
@@ -96,12 +97,14 @@ class Account:
             }
         )
         self._grants.append((key_of(binding), marker))
-        assert poll(lambda: self._may(marker), 10), "the grant never took effect"
+        assert poll(lambda: self._may(marker), WAIT_SECONDS), "the grant never took effect"
 
     def revoke(self) -> None:
         """Takes every right away. Watches that are open stay open."""
         self._stage.act(delete=[key for key, _ in self._grants])
-        assert poll(lambda: not any(self._may(marker) for _, marker in self._grants), 10), "a grant is still in effect"
+        assert poll(lambda: not any(self._may(marker) for _, marker in self._grants), WAIT_SECONDS), (
+            "a grant is still in effect"
+        )
         self._grants.clear()
 
     def _may(self, attributes: Json) -> bool:

@@ -3,7 +3,7 @@
 with Daemon(kubeconfig, "--patience", "1s") as daemon:     or the `run_daemon` fixture; returns once /readyz is 200
     line = daemon.wait_for(eventReason="FailedMount")      matchers as in `matching`; `since=` skips earlier lines
     daemon.lines(), daemon.select(findingState="open")     parsed and checked; `daemon.output` has the raw bytes
-    daemon.expect_silence(2)
+    daemon.expect_silence(2)                               only to outlast a timer; see `rig.catch_up`
     daemon.stderr(), daemon.diagnostics(), daemon.get("/metrics")
     daemon.signal(signal.SIGSTOP), daemon.stop()           `stop` sends SIGTERM and returns the exit code
 
@@ -27,6 +27,7 @@ import jsonschema
 
 from eventwatch.demo.processes import free_ports, poll
 from tests.support import forked, matching
+from tests.support.limits import WAIT_SECONDS
 from tests.support.matching import Json
 
 COMMAND = (sys.executable, "-m", "eventwatch")
@@ -45,7 +46,7 @@ def clean_environment(extra: dict[str, str] | None = None) -> dict[str, str]:
 
 
 def eventwatch(
-    *args: str | Path, env: dict[str, str] | None = None, timeout: float = 60
+    *args: str | Path, env: dict[str, str] | None = None, timeout: float = WAIT_SECONDS
 ) -> subprocess.CompletedProcess[str]:
     return forked.run([*COMMAND, *args], clean_environment(env), timeout)
 
@@ -100,13 +101,13 @@ class Daemon:
     def __exit__(self, error_type: object, *_: object) -> None:
         with self._stack:
             self.process.kill()
-            self._reader.join(5)
+            self._reader.join(WAIT_SECONDS)
             # Shown by pytest if the test has failed.
             print(self.transcript())
         if error_type is None and self._format != "console":
             self.lines()
 
-    def wait_until_ready(self, timeout: float = 60) -> None:
+    def wait_until_ready(self, timeout: float = WAIT_SECONDS) -> None:
         poll(lambda: not self.running() or self.get("/readyz")[0] == 200, timeout)
         if self.get("/readyz")[0] != 200:
             self._fail("never became ready")
@@ -123,7 +124,7 @@ class Daemon:
     def select(self, *, since: int = 0, **matcher: Any) -> list[Json]:
         return matching.select(self.lines(since), matcher)
 
-    def wait_for(self, *, timeout: float = 20, since: int = 0, **matcher: Any) -> Json:
+    def wait_for(self, *, timeout: float = WAIT_SECONDS, since: int = 0, **matcher: Any) -> Json:
         """The first matching line, be it printed already; with `lines=N`, the Nth."""
         poll(lambda: not self._reader.is_alive() or matching.has_arrived(matcher, self.lines(since)), timeout)
         if not matching.has_arrived(matcher, self.lines(since)):
@@ -157,11 +158,11 @@ class Daemon:
     def signal(self, number: int) -> None:
         self.process.send_signal(number)
 
-    def stop(self, timeout: float = 10) -> int:
+    def stop(self, timeout: float = WAIT_SECONDS) -> int:
         self.process.terminate()
         return self.wait(timeout)
 
-    def wait(self, timeout: float = 10) -> int:
+    def wait(self, timeout: float = WAIT_SECONDS) -> int:
         """The exit code, once all of its output has been read."""
         code = self.process.wait(timeout)
         self._reader.join(timeout)

@@ -14,6 +14,7 @@ from tests.support.accounts import Account, rule
 from tests.support.audit import Audit, server_watches
 from tests.support.builders import kubernetes as k
 from tests.support.daemon import parse_line
+from tests.support.limits import WAIT_SECONDS
 
 NOW = datetime(2021, 4, 1, 12, tzinfo=UTC)
 LINE = {"eventReason": "FailedMount", "eventMessage": 'secret "keys"\nnot found', "eventCount": 9}
@@ -114,9 +115,9 @@ def test_an_account_has_its_rights_and_no_others(stage):
 def test_the_server_tells_which_watches_are_open(plane):
     audit = Audit(plane)
     with open_watch(plane, plane.port):
-        assert poll(lambda: audit.open_watches(resource="events", namespace="shop"), 10)
+        assert poll(lambda: audit.open_watches(resource="events", namespace="shop"), WAIT_SECONDS)
         assert server_watches(plane)["events", "namespace"] == 1
-    assert poll(lambda: not audit.open_watches(), 10)
+    assert poll(lambda: not audit.open_watches(), WAIT_SECONDS)
     assert [request.verb for request in audit.requests()] == ["watch"]
 
 

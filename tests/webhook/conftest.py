@@ -10,6 +10,7 @@ from eventwatch.demo.controlplane import ControlPlane
 from eventwatch.demo.processes import poll
 from tests.support.builders import kubernetes as k
 from tests.support.builders.volsync import with_spec as source
+from tests.support.limits import WAIT_SECONDS
 from tests.support.stage import Stage
 from tests.webhook.hook import Hook, kubectl
 
@@ -35,10 +36,10 @@ def register(plane: ControlPlane, cleanup: contextlib.ExitStack) -> Callable[[Ho
 
     def unregister(registration: dict[str, Any]) -> None:
         plane.api.delete(registration)
-        assert poll(lambda: not called(), 30)
+        assert poll(lambda: not called(), WAIT_SECONDS)
 
     def start(hook: Hook) -> None:
         cleanup.callback(unregister, plane.api.create(hook.registration()))
-        assert poll(called, 30), hook.stderr()
+        assert poll(called, WAIT_SECONDS), hook.stderr()
 
     return start

@@ -15,6 +15,7 @@ from eventwatch.demo.controlplane import ControlPlane
 from eventwatch.demo.processes import free_ports, poll
 from tests.support import forked
 from tests.support.daemon import COMMAND, clean_environment
+from tests.support.limits import WAIT_SECONDS
 
 RESTIC = {"repository": "keys", "copyMethod": "Direct"}
 
@@ -48,7 +49,7 @@ class Hook:
                 env=clean_environment(),
                 stderr=stderr,
             )
-            poll(lambda: self.process.poll() is not None or self._ready(), 60)
+            poll(lambda: self.process.poll() is not None or self._ready(), WAIT_SECONDS)
             assert self._ready(), self.stderr()
             self._stack = stack.pop_all()
         return self

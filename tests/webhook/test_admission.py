@@ -10,6 +10,7 @@ from tests.support import scenes
 from tests.support.accounts import Account, kubeconfig_for, rule
 from tests.support.builders import kubernetes as k
 from tests.support.builders.volsync import with_spec as source
+from tests.support.limits import WAIT_SECONDS
 from tests.support.stage import Stage
 from tests.webhook.hook import RESTIC, kubectl
 
@@ -29,7 +30,7 @@ def try_out(stage: Stage, manifest: Json) -> subprocess.CompletedProcess:
 
 def warns(stage: Stage, manifest: Json, words: str) -> str:
     """Tries again: on a busy machine the first lists may miss the webhook's deadline."""
-    poll(lambda: words in try_out(stage, manifest).stderr, 30)
+    poll(lambda: words in try_out(stage, manifest).stderr, WAIT_SECONDS)
     result = try_out(stage, manifest)
     assert (result.returncode, words in result.stderr) == (0, True), result
     return result.stderr
@@ -90,7 +91,7 @@ def test_two_default_snapshot_classes_are_named_before_any_snapshot_exists(shop,
     assert "set volumeSnapshotClassName" in said
 
     shop.act(delete=["VolumeSnapshotClass/drop"])
-    assert poll(lambda: try_out(shop, snapshots).stderr == "", 30)
+    assert poll(lambda: try_out(shop, snapshots).stderr == "", WAIT_SECONDS)
 
 
 def test_a_broken_source_that_is_there_already_can_be_labelled_updated_by_its_operator_and_deleted(
@@ -115,7 +116,9 @@ def test_what_it_may_not_read_is_allowed_in_silence_and_the_missing_right_is_log
     register(hook)
     result = try_out(shop, source(SOUND))
     assert (result.returncode, result.stderr) == (0, "")
-    assert poll(lambda: hook.admit(source(SOUND)) and "list and watch persistentvolumeclaims" in hook.stderr(), 30)
+    assert poll(
+        lambda: hook.admit(source(SOUND)) and "list and watch persistentvolumeclaims" in hook.stderr(), WAIT_SECONDS
+    )
 
 
 def test_the_rights_in_the_manual_are_enough_to_check_a_source_in_the_middle_of_a_sync(shop, start_hook, audit):
@@ -131,8 +134,8 @@ def test_the_rights_in_the_manual_are_enough_to_check_a_source_in_the_middle_of_
         new = old | {"spec": old["spec"] | {"trigger": {"manual": "now"}}}
         return " ".join(hook.admit(new, "UPDATE", oldObject=old).get("warnings", ()))
 
-    assert poll(lambda: "SeveralDefaultSnapshotClasses" in updated("orders"), 60)
-    assert poll(lambda: updated("photos") or audit.requests(verb="watch", resource="nodes"), 60)
+    assert poll(lambda: "SeveralDefaultSnapshotClasses" in updated("orders"), WAIT_SECONDS)
+    assert poll(lambda: updated("photos") or audit.requests(verb="watch", resource="nodes"), WAIT_SECONDS)
     assert (updated("photos"), audit.requests(code=403)) == ("", [])
 
 
@@ -142,15 +145,15 @@ def test_with_a_frozen_api_server_it_still_answers_and_still_judges_the_object_i
     hook = start_hook("--deny", kubeconfig=kubeconfig_for(shop.plane, port=relay.port))
     assert hook.admit(source(SOUND)) == {"uid": "request-1", "allowed": True}
     assert hook.admit(NEVER["SeveralMovers"])["allowed"] is False
-    assert poll(lambda: "No answer in time for PersistentVolumeClaim" in hook.stderr(), 10)
+    assert poll(lambda: "No answer in time for PersistentVolumeClaim" in hook.stderr(), WAIT_SECONDS)
 
     relay.resume()
-    assert poll(lambda: "warnings" in hook.admit(source(SOUND)), 60)
+    assert poll(lambda: "warnings" in hook.admit(source(SOUND)), WAIT_SECONDS)
 
 
 def test_it_answers_from_its_caches_and_reads_no_events(shop, start_hook, audit):
     hook = start_hook()
-    assert poll(lambda: "warnings" in hook.admit(source(SOUND)), 30)
+    assert poll(lambda: "warnings" in hook.admit(source(SOUND)), WAIT_SECONDS)
     for number in range(10):
         assert hook.admit(source(SOUND, f"db-{number}"))["warnings"]
     assert len(audit.requests(verb="list", resource="persistentvolumeclaims")) == 1

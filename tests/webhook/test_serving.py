@@ -11,6 +11,7 @@ from eventwatch.demo.processes import poll
 from eventwatch.webhook.server import MAX_BYTES
 from tests.support.builders.volsync import with_spec as source
 from tests.support.daemon import eventwatch
+from tests.support.limits import WAIT_SECONDS
 from tests.webhook.hook import Hook, review
 
 ALLOWED = {"uid": "request-1", "allowed": True}
@@ -105,14 +106,14 @@ def test_a_renewed_certificate_is_served_once_both_of_its_files_are_there(plane,
         hook.pair.key.write_bytes(renewed.key.read_bytes())
         assert served_name(hook) == name
     assert hook.admit(source({}))["warnings"]
-    assert poll(lambda: "is not the key of the certificate" in hook.stderr(), 10)
+    assert poll(lambda: "is not the key of the certificate" in hook.stderr(), WAIT_SECONDS)
 
 
 def test_sigterm_ends_it_cleanly_and_all_that_it_said_is_json(start_hook):
     hook = start_hook()
     hook.admit(source({}))
     hook.process.terminate()
-    assert hook.process.wait(20) == 0
+    assert hook.process.wait(WAIT_SECONDS) == 0
     assert json.loads(hook.stderr().splitlines()[0])["msg"] == "Started"
     assert all(json.loads(line)["level"] != "error" for line in hook.stderr().splitlines())
 
