@@ -42,6 +42,7 @@ owners:
       ahead: runningBackup + startingBackup + runningRestore
       logKeys: "[owner.metadata.namespace + '/' + name, name]"
       logged: "veleroErrors(backup ? backupLog : restoreLog)"
+      tookNothing: step == 'Completed' && has(status.progress) && items == 0 && itemsDone == 0
       lostVolumes: veleroFailures(movers, step != 'PartiallyFailed')
       # Velero makes a new request for an expired Backup at each hour, and deletes the earlier ones.
       openDeletions: deletion.filter(d, phaseOf(d) != 'Processed')
@@ -50,7 +51,7 @@ owners:
       timeout: newest([later(began, '4h'), later(began, (spec.itemOperationTimeout or '0s'))])
     active: "!(step in ['Completed', 'Deleting'])"
     failed: step in ['FailedValidation', 'Failed']
-    partial: step == 'PartiallyFailed'
+    partial: step == 'PartiallyFailed' || (step == 'Completed' && errors > 0) || tookNothing
     canceled: step == 'Deleting'  # it no longer counts as its schedule's success
     imported: >-  # synced from the bucket, with the annotations of the server that ran it
       endTime != '' && later(endTime, '5s') < created
@@ -63,7 +64,7 @@ owners:
     data:
       namespaces: "backup ? veleroNamespaces(spec) : targets"
       exceptNamespaces: excluded
-      skips: "${backup ? veleroSkips(spec, item) : ''}"
+      skips: "${backup ? veleroSkips(spec, status, item) : ''}"
       reads: [pods, volume, namespace]
       backup: true
       backupKinds: [Backup]
@@ -77,7 +78,7 @@ owners:
       copied: veleroTakesCsiSnapshot(spec, item)
       copiedCount: "snapshotsDone < (status.csiVolumeSnapshotsAttempted or 0) ? 0 : snapshotsDone"
       unverified: ${veleroUnverified(spec, status, item)}
-      onlyCopiesFailed: veleroOnlyMoversFailed(status, movers)
+      onlyCopiesFailed: tookNothing || veleroOnlyMoversFailed(status, movers)
       expires: veleroExpiry(owner)
       apiGroups: [oadp.openshift.io]
     progress: {done: itemsDone, total: items, when: "items > 0 && !step.startsWith('WaitingForPluginOperations')"}
@@ -207,7 +208,7 @@ owners:
             + 'Create the ' + owner.kind + ' in namespace ' + serverElsewhere[0].metadata.namespace + '.'
           : 'No ' + owner.kind + ' is in progress, and the Velero server has not taken it up.'}
       - own: [FailedValidation]
-      - own: [PartiallyFailed, Failed]
+      - own: [PartiallyFailed, Failed, Completed]
         since: endTime
         waitsOn: &work [snapshot, upload, download, volumeBackup, volumeRestore, hookPod, restoredClaim,
                         labelledUpload, labelledDownload, labelledVolumeBackup, labelledVolumeRestore]
@@ -229,9 +230,9 @@ owners:
         about: {like: brokenRepository, name: "${each.metadata.name}", shared: true}
         message: "No volume of namespace ${each.spec.volumeNamespace or ''} can be copied to or from it: ${each.status.message}"
       - reason: PartiallyFailed  # the status has only counts. Once it has ended, a mover's cause is added to this
-        when: step.endsWith('PartiallyFailed')
+        when: step.endsWith('PartiallyFailed') || (step == 'Completed' && errors > 0)
         summary: logged == '' || lostVolumes != ''
-        bypassed: step != 'PartiallyFailed'
+        bypassed: "!(step in ['PartiallyFailed', 'Completed'])"
         message: >-
           Velero counts ${errors} ${errors == 1 ? 'error' : 'errors'}${hooksFailed == 0 ? ''
           : ' and ' + string(hooksFailed) + (hooksFailed == 1 ? ' failed hook' : ' failed hooks')}, which `velero
@@ -242,6 +243,9 @@ owners:
         patience: default
         bypassed: true
         message: "It goes on, and will end as PartiallyFailed.\n${logged}"
+      - reason: NothingCopied
+        when: tookNothing
+        message: It is Completed with 0 items. Check its includedNamespaces, label selector and resource filters.
       - reason: NamespaceTerminating
         forEach: terminatingNamespace
         about: {like: terminatingNamespace, name: "${each.metadata.name}"}
@@ -508,7 +512,7 @@ owners:
     data:
       namespaces: veleroNamespaces(template)
       exceptNamespaces: template.excludedNamespaces or []
-      skips: ${veleroSkips(template, item)}
+      skips: ${veleroSkips(template, status, item)}
       reads: [pods, volume, namespace]
       backup: true
     operator: [server, helmServer, deployment]
@@ -523,11 +527,19 @@ owners:
         kind: BackupStorageLocation
         when: "!(spec.paused or false)"
         where: "has(template.storageLocation) ? item.metadata.name == template.storageLocation : (item.spec.default or false)"
+      anyLocation: {kind: BackupStorageLocation}
     phases:
       - {name: "${(spec.paused or false) ? 'Paused' : step}", idle: true}
     findings:
       - {<<: *invalid, when: step == 'FailedValidation', idle: true, message: "It makes no backups: ${each}"}
       - {<<: *unavailable, idle: true}  # its next run would fail validation
+      - reason: BackupStorageLocationNotFound
+        idle: true
+        when: "has(template.storageLocation) && !(spec.paused or false) && location.size() == 0 && anyLocation.size() > 0"
+        patience: default
+        message: >-
+          Its next backup will fail: BackupStorageLocation ${template.storageLocation or ''} does not exist.
+          Set spec.template.storageLocation to one of ${names(anyLocation)}.
 
   - apiVersion: velero.io/v1
     kind: BackupRepository  # its operation is its maintenance, which is tried again until it succeeds

@@ -19,6 +19,13 @@ _FILTERS = {
     scope: (f"included{scope}Resources", f"excluded{scope}Resources")
     for scope in ("", "NamespaceScoped", "ClusterScoped")
 }
+_SNAPSHOT_KEYS = ("snapshotVolumes", "snapshotMoveData")
+_SNAPSHOT_COUNTS = (
+    "volumeSnapshotsAttempted",
+    "volumeSnapshotsCompleted",
+    "csiVolumeSnapshotsAttempted",
+    "csiVolumeSnapshotsCompleted",
+)
 _RESULTS = {"Completed": "copied", "Failed": "failed", "Canceled": "failed"}
 
 
@@ -34,8 +41,8 @@ def velero_restored_namespaces(spec: Json, backups: list[Json]) -> list[str]:
     return [mapping.get(name, name) for name in names]
 
 
-def velero_skips(spec: Json, claim: Json) -> str:
-    """Why the claim's data is left out, or ''."""
+def velero_skips(spec: Json, status: Json, claim: Json) -> str:
+    """Why the claim's data is left out, or ''. A Schedule gives no `status`."""
     if _is_excluded(claim):
         return f"The claim has the label {_EXCLUDE}=true."
     if _is_excluded(claim.get("namespace", {})):
@@ -56,6 +63,10 @@ def velero_skips(spec: Json, claim: Json) -> str:
         return ""
     if spec.get("snapshotVolumes") is False:
         return "It takes only the manifests: snapshotVolumes is false, and no pod has the volume in file system backup."
+    # Velero would fall back on a snapshot, but one who asks for file system backup alone seldom has those set up.
+    has_snapshots = any(spec.get(key) for key in _SNAPSHOT_KEYS) or any(status.get(key) for key in _SNAPSHOT_COUNTS)
+    if _is_opt_out(spec) and claim.get("pods") == [] and not has_snapshots:
+        return "It makes file system backups and no snapshots, and no pod mounts the claim."
     volume = claim.get("volume", {})
     if _is_excluded(volume):
         return f"Its PersistentVolume has the label {_EXCLUDE}=true."
@@ -72,6 +83,8 @@ def velero_takes_csi_snapshot(spec: Json, claim: Json) -> bool:
 
 
 def velero_unverified(spec: Json, status: Json, claim: Json) -> str:
+    if "progress" in status and not status["progress"].get("totalItems"):
+        return "It has no items."
     if status.get("volumeSnapshotsCompleted") and not _file_system_pods(spec, claim):
         return "It took snapshots at the provider, and the cluster does not show of which volumes."
     if policy := dig(spec, "resourcePolicy", "name"):
@@ -167,9 +180,13 @@ def _included_pods(spec: Json, claim: Json) -> list[Json]:
     return [pod for pod in pods if _selects(spec, pod) and not _is_excluded(pod)]
 
 
+def _is_opt_out(spec: Json) -> bool:
+    return bool(spec.get("defaultVolumesToFsBackup", spec.get("defaultVolumesToRestic")))
+
+
 def _file_system_pods(spec: Json, claim: Json) -> list[Json]:
     """The pods that have the volume in file system backup. If there is any, Velero takes no snapshot."""
-    opt_out = bool(spec.get("defaultVolumesToFsBackup", spec.get("defaultVolumesToRestic")))
+    opt_out = _is_opt_out(spec)
     key = "backup.velero.io/backup-volumes-excludes" if opt_out else "backup.velero.io/backup-volumes"
     return [
         pod
