@@ -34,7 +34,7 @@ def shared_run(days=0, **options):
 def test_last_nights_failure_is_listed_with_the_namespaces_own_cause(namespace, own, other):
     code, said = listed(namespace, schedule(), *shared_run())
     assert code == 1
-    assert "backup/nightly-0 -n velero" in said and f"claim {namespace}/" in said
+    assert "backup/nightly-0 -n velero" in said and f"for volume {namespace}/" in said
     assert own in said and other not in said
 
 
