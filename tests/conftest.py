@@ -11,6 +11,7 @@ new_relay     new_relay(plane) is a relay to it
 """
 
 import contextlib
+import os
 import signal
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -29,6 +30,8 @@ pytest_plugins = ["tests.support.scheduling"]
 
 # A shell starts a background job with Ctrl-C ignored, and the programs under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# readline exports it to pytest's workers, and output would be wrapped there only.
+os.environ.pop("COLUMNS", None)
 
 
 @pytest.fixture(scope="session")

@@ -70,7 +70,8 @@ def test_a_cluster_that_is_not_configured_is_one_line_and_is_not_looked_for_on_t
     daemon.expect_silence(2)
     assert story(daemon) == {"ClusterNotConfigured": ["open"]}
     assert metric(daemon, "watch_up", cluster="east") == 0
-    assert not audit.requests(namespace="target") + audit.requests(resource="pods") + audit.requests(resource="secrets")
+    assert not audit.requests(namespace="target") + audit.requests(resource="secrets")
+    assert {request.namespace for request in audit.requests(resource="pods")} <= {HOME}  # The operator's own.
 
     stage.act(delete=[f"DirectVolumeMigration/{HOME}/{name}" for name in ("move", "another")])
     daemon.wait_for(**BLIND, resolution="movedOn")

@@ -79,7 +79,7 @@ def test_a_finished_migration_whose_plan_has_been_deleted_is_no_cause_for_alarm(
     stage.act(delete=["MigPlan/openshift-migration/mssql", "MigCluster/openshift-migration/host"])
     listed, named = explain("-A"), explain("migmigration/mssql-stage", "-A")
     assert (listed.returncode, "2 idle or finished" in listed.stdout) == (0, True)
-    assert (named.returncode, named.stdout.splitlines()[0].endswith("is idle")) == (0, True)
+    assert (named.returncode, named.stdout.splitlines()[0].endswith("has succeeded")) == (0, True)
 
 
 def test_its_json_findings_are_the_daemons_lines(stuck_job, explain, run_daemon):

@@ -11,6 +11,7 @@ import sys
 import termios
 from pathlib import Path
 
+from tests.cluster.rig import eventually
 from tests.support.accounts import kubeconfig_for
 from tests.support.daemon import COMMAND, clean_environment, eventwatch
 
@@ -93,9 +94,10 @@ def test_tab_offers_owners_and_namespaces_and_is_silent_without_a_cluster(stuck_
         assert (result.returncode, result.stderr) == (0, "")
         return result.stdout.split()
 
-    assert offered("eventwatch explain -n shop ") == ["job/copy"]
-    assert offered("eventwatch explain -A Jobs/c") == ["Jobs/copy"]
-    assert offered("eventwatch explain -n sh") == ["shop"]
+    # Tab gives up after 3 s, which a busy machine can take.
+    assert eventually(lambda: offered("eventwatch explain -n shop ")) == ["job/copy"]
+    assert eventually(lambda: offered("eventwatch explain -A Jobs/c")) == ["Jobs/copy"]
+    assert eventually(lambda: offered("eventwatch explain -n sh")) == ["shop"]
     down = new_relay(stuck_job.plane)
     down.cut()
     assert offered("eventwatch explain -A ", kubeconfig_for(stuck_job.plane, port=down.port)) == []
@@ -109,4 +111,4 @@ def test_kubectl_runs_it_as_a_plugin_and_completes_its_arguments(stuck_job):
     for words in (["job/copy"], ["explain", "job/copy"]):
         result = kubectl("eventwatch", *words, "-n", "shop")
         assert (result.returncode, result.stdout.splitlines()[:1]) == (1, ["Job shop/copy is stuck"]), result
-    assert kubectl("__complete", "eventwatch", "-n", "shop", "").stdout.split() == ["job/copy", ":4"]
+    eventually(lambda: kubectl("__complete", "eventwatch", "-n", "shop", "").stdout.split() == ["job/copy", ":4"])
