@@ -3,7 +3,7 @@ OWNERS ?= 400
 # More than there are cores, because most tests wait. Each worker has a control plane of its own, of about 300 MB.
 WORKERS ?= 6
 
-.PHONY: bytecode fault-test demo-test soak scene-test
+.PHONY: bytecode fault-test demo-test soak scene-test score recording-test
 
 # Hundreds of processes are started, and none should compile the project again, even under PYTHONDONTWRITEBYTECODE.
 bytecode: $(READY)
@@ -23,3 +23,11 @@ soak: $(READY)
 # Every scene through the daemon and through explain.
 scene-test: bytecode
 	$(BIN)/pytest -q -n 3 -m heavy tests/test_scenes.py tests/explain tests/dump
+
+# How many of the real runs in tests/recordings are judged rightly.
+score: $(READY)
+	@$(BIN)/python -m tests.recordings.score
+
+# The recordings that `make test` replays only as they are: with other timings, and cut to what `record` keeps.
+recording-test: bytecode
+	$(BIN)/pytest -q -n 2 -m heavy tests/recordings tests/recording/test_kept.py

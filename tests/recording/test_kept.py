@@ -172,7 +172,7 @@ def test_the_time_of_the_last_write_stays_without_managed_fields():
     assert (kept["metadata"], from_plain(kept).spec_written) == ({}, time)
 
 
-@pytest.mark.parametrize("name", labels.NAMES)
+@pytest.mark.parametrize("name", labels.sampled(labels.NAMES))
 def test_a_real_run_gives_the_same_lines_from_what_is_kept_of_it(name, tmp_path):
     scrubbers = defaultdict(LogScrubber)
 

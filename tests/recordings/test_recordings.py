@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.recordings import labels
+from tests.recordings import labels, score
 from tests.recordings.replaying import replay
 
 
@@ -30,3 +30,26 @@ def test_root_causes_are_counted_by_finding():
     labels.check(label, [line("1", True), line("1", True), line("2", False)])
     with pytest.raises(AssertionError, match="Job/a has 2 root causes"):
         labels.check(label, [line("1", True), line("2", True)])
+
+
+def test_a_late_first_finding_breaks_the_label():
+    lines = [{"findingState": "open", "time": "2026-03-04T12:05:00.000Z"}]
+    labels.check({"title": "In time", "by": "2026-03-04T12:06:00Z"}, lines)
+    with pytest.raises(AssertionError, match="came after"):
+        labels.check({"title": "Late", "by": "2026-03-04T12:04:00Z"}, lines)
+
+
+@pytest.mark.parametrize(
+    ("label", "reasons", "right"),
+    [
+        ({"first": {"eventReason": "OOMKilled"}}, ["OOMKilled", "BackOff"], True),
+        ({"first": {"eventReason": "OOMKilled"}}, ["BackOff", "OOMKilled"], False),
+        ({"first": {"eventReason": "OOMKilled"}}, [], False),
+        ({"silent": True}, [], True),
+        ({"silent": True}, ["BackOff"], False),
+    ],
+)
+def test_the_score_counts_a_symptom_first_a_miss_and_a_false_alarm_against_it(label, reasons, right):
+    lines = [{"phase": "Running"}, *({"findingState": "open", "eventReason": reason} for reason in reasons)]
+    assert score.is_right(label, lines) == right
+    assert not score.is_right(label, [])

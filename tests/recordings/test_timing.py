@@ -45,12 +45,12 @@ def check(name, recorded, folder):
     labels.check(label, replay(path, labels.flags(label)))
 
 
-@pytest.mark.parametrize("name", labels.NAMES)
+@pytest.mark.parametrize("name", labels.sampled(labels.NAMES))
 def test_a_label_holds_when_the_watches_are_out_of_step(name, tmp_path):
     check(name, out_of_step(entries(labels.recording(name)), random.Random(name)), tmp_path)
 
 
-@pytest.mark.parametrize("name", HEALTHY)
+@pytest.mark.parametrize("name", labels.sampled(HEALTHY))
 def test_a_healthy_run_is_silent_to_a_daemon_that_starts_in_the_middle_of_it(name, tmp_path):
     phases = replay(labels.recording(name), labels.flags(labels.load(name)))
     time = random.Random(name).uniform(phases[0]["ts"], phases[-1]["ts"]) / 1000
