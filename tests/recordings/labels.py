@@ -43,7 +43,7 @@ def check(label: Json, lines: list[Json]) -> None:
     problems = [*matching.judge(label, findings), *_surplus_causes(label, findings)]
     if findings and findings[0]["time"] > label.get("by", findings[0]["time"]):
         problems.append(f"the first finding came after {label['by']}")
-    if not lines:
+    if not lines and not label.get("idle"):
         problems.append("printed nothing, not even a change of phase")
     if problems:
         printed = (" | ".join(str(line.get(key, "")) for key in _SHOWN) for line in findings)

@@ -21,10 +21,12 @@ def question(label: Json) -> str:
 
 
 def is_right(label: Json, lines: list[Json]) -> bool:
-    """A run in which eventwatch saw no operation at all is never right."""
+    """A run in which eventwatch saw no operation at all is wrong, unless its label says that none runs."""
     key = question(label)
     findings = [line for line in lines if "findingState" in line]
-    return bool(lines) and not matching.judge(label if key == "other" else {key: label[key]}, findings)
+    return bool(lines or label.get("idle")) and not matching.judge(
+        label if key == "other" else {key: label[key]}, findings
+    )
 
 
 def judge(name: str) -> tuple[str, bool]:

@@ -9,7 +9,7 @@ from tests.recording.rig import encode, entries
 from tests.recordings import labels
 from tests.recordings.replaying import replay
 
-HEALTHY = [name for name in labels.NAMES if labels.load(name).get("silent")]
+HEALTHY = [name for name in labels.NAMES if (label := labels.load(name)).get("silent") and not label.get("idle")]
 LONGEST_LAG = 2
 
 
