@@ -166,7 +166,7 @@ spec:
             - --listen=:8080
           ports:
             - {name: http, containerPort: 8080}
-          image: eventwatch:0.1.0
+          image: eventwatch:0.2.0
           imagePullPolicy: IfNotPresent
           terminationMessagePolicy: FallbackToLogsOnError
           securityContext:

@@ -10,7 +10,7 @@ spec:
       containers:
         # No probes: a failing one would take the operator's pod out of its Services, too.
         - name: eventwatch
-          image: eventwatch:0.1.0
+          image: eventwatch:0.2.0
           args: [run, --only=volsync]
           resources:
             requests: {cpu: 20m, memory: 128Mi}
