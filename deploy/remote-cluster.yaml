@@ -1,5 +1,5 @@
 # For a source or destination cluster of MTC: a read-only account that eventwatch on the host cluster logs in with.
-# docs/install.md turns its token into a kubeconfig.
+# docs/guides/install.md turns its token into a kubeconfig.
 apiVersion: v1
 kind: Namespace
 metadata:

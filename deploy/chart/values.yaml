@@ -1,4 +1,4 @@
-# docs/install.md has the flag and the rights that each value adds.
+# docs/guides/install.md has the flag and the rights that each value adds.
 
 # Build the image from the Dockerfile, and put it where the cluster can pull it.
 image:
@@ -35,12 +35,12 @@ maxAge: ""
 # A run with no progress to show and no earlier run to be measured by overruns after this long. Empty: 24h.
 maxDuration: ""
 
-# Count the claims by whether they are backed up, as a metric: see docs/coverage.md.
+# Count the claims by whether they are backed up, as a metric: see docs/reference/coverage.md.
 coverage: false
 # Labels to copy to lines and alerts, from the owner or else from its data's namespace, such as [team].
 copyLabels: []
 
-# Send an alert for each stuck or failed operation: see docs/alerts.md.
+# Send an alert for each stuck or failed operation: see docs/guides/alerts.md.
 alertmanager:
   urls: []  # every member, such as http://alertmanager-main-0.alertmanager-operated.monitoring:9093
   labels: {}  # for every alert, such as cluster: prod

@@ -1,4 +1,4 @@
-"""The profile format, version 1. docs/profiles.md describes every field; stored files must stay readable."""
+"""The profile format, version 1. docs/reference/profiles.md describes every field; stored files must stay readable."""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal

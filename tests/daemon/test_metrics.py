@@ -88,5 +88,5 @@ def test_a_phase_is_timed_by_the_clusters_own_timestamp(stage, launch):
 
 def test_the_manual_lists_every_metric(launch):
     served = re.findall(r"# TYPE (eventwatch_\w+)", launch("--coverage").get("/metrics")[1])
-    manual = (Path(__file__).parents[2] / "docs" / "metrics.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/metrics.md").read_text()
     assert set(served) == set(re.findall(r"^\| `(eventwatch_\w+)`", manual, re.MULTILINE))

@@ -1,4 +1,4 @@
-"""A real Alertmanager on loopback, with the route and the template of docs/alerts.md and a receiver of its messages."""
+"""A real Alertmanager on loopback, with the route and template of docs/guides/alerts.md, and a receiver."""
 
 import contextlib
 import json

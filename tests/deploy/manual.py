@@ -1,4 +1,4 @@
-"""The examples in docs/, so that the tests run what a reader would paste."""
+"""The examples in docs/guides, so that the tests run what a reader would paste."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from tests.deploy import tools
 
 def examples(page: str, language: str) -> dict[str, str]:
     """A page's code blocks in that language, by the paragraph before each."""
-    text = (tools.ROOT / "docs" / page).read_text()
+    text = (tools.ROOT / "docs/guides" / page).read_text()
     return dict(re.findall(rf"((?:^.+\n)+)\n```{language}\n((?:.*\n)*?)```", text, re.MULTILINE))
 
 

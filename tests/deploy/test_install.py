@@ -1,4 +1,4 @@
-"""The manifests and the steps of docs/install.md, on a real API server."""
+"""The manifests and the steps of docs/guides/install.md, on a real API server."""
 
 import copy
 from collections.abc import Callable

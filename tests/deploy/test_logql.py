@@ -1,4 +1,4 @@
-"""The LogQL of docs/shipping.md, against Grafana's grammar and the line's schema."""
+"""The LogQL of docs/guides/shipping.md, against Grafana's grammar and the line's schema."""
 
 import json
 import re

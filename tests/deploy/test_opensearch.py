@@ -1,4 +1,4 @@
-"""Every line of every scene, loaded into a real OpenSearch and searched as docs/shipping.md says."""
+"""Every line of every scene, loaded into a real OpenSearch and searched as docs/guides/shipping.md says."""
 
 import json
 from collections import defaultdict

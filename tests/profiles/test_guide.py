@@ -1,4 +1,4 @@
-"""The example of docs/your-operator.md, as it stands there: its profile, its commands and their output."""
+"""The example of docs/guides/your-operator.md, as it stands there: its profile, its commands and their output."""
 
 import json
 import re
@@ -15,7 +15,7 @@ from tests.support.lines import said
 from tests.support.world import World
 
 ROOT = Path(__file__).parents[2]
-GUIDE = (ROOT / "docs" / "your-operator.md").read_text()
+GUIDE = (ROOT / "docs/guides/your-operator.md").read_text()
 EXPORT, PROFILE = re.findall(r"```yaml\n(.*?)```", GUIDE, re.DOTALL)
 TRACE, REPLAY, TRACE_OF_RECORDING = re.findall(r"```console\n\$ eventwatch (.*?)```", GUIDE, re.DOTALL)
 [RECORD] = re.findall(r"^eventwatch record (.*)", GUIDE, re.MULTILINE)

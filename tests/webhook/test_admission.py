@@ -122,7 +122,7 @@ def test_what_it_may_not_read_is_allowed_in_silence_and_the_missing_right_is_log
 
 
 def test_the_rights_in_the_manual_are_enough_to_check_a_source_in_the_middle_of_a_sync(shop, start_hook, audit):
-    manual = (Path(__file__).parents[2] / "docs" / "webhook.md").read_text().partition("## Rights")[2]
+    manual = (Path(__file__).parents[2] / "docs/reference/webhook.md").read_text().partition("## Rights")[2]
     rows = re.findall(r"^\| (?:core|`(\S+)`) \| `(.*)` \|$", manual, re.MULTILINE)
     account = Account(shop, [rule("list watch", resources.replace("`, `", " "), group) for group, resources in rows])
     for act in scenes.load("volsync-two-default-snapshot-classes")["acts"]:

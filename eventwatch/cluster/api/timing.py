@@ -1,4 +1,4 @@
-"""Every delay and bound of the cluster layer, times in seconds. docs/guarantees.md states what follows from them."""
+"""Every delay and bound of the cluster layer, in seconds. docs/reference/guarantees.md states their effects."""
 
 from dataclasses import dataclass
 

@@ -42,6 +42,7 @@ def cnpg_source_snapshots(cluster: Json) -> list[str]:
 
 
 def cnpg_archiving_fails(cluster: Json) -> bool:
+    """Whether the Cluster says that it cannot archive WAL."""
     return bool(condition(cluster, "ContinuousArchiving")["status"] == "False")
 
 

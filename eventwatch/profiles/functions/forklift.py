@@ -157,6 +157,7 @@ def forklift_in_flight(migration: Json) -> bool:
 
 
 def forklift_any_migrated(migration: Json) -> bool:
+    """Whether any of its VMs has been migrated."""
     ended = (vm for vm in _vms(migration) if vm.get("phase") == "Completed" and "error" not in vm)
     return any(not holds({"status": vm}, "Canceled") and not holds({"status": vm}, "Failed") for vm in ended)
 

@@ -21,6 +21,7 @@ def velero_source_snapshots(movers: list[Json]) -> list[str]:
 
 
 def velero_last_end(movers: list[Json]) -> str:
+    """When the last of these movers ended, or ''."""
     return newest([dig(mover, "status", "completionTimestamp") for mover in movers])
 
 
@@ -112,6 +113,7 @@ def velero_has_hook(spec: Json, pod: Json) -> bool:
 
 
 def velero_includes(included: list[str], excluded: list[str], namespace: str) -> bool:
+    """Whether these lists of globs select the namespace."""
     is_in, is_out = (any(fnmatchcase(namespace, each) for each in globs) for globs in (included, excluded))
     return is_in and not is_out
 

@@ -30,6 +30,7 @@ _RESULTS = {"Completed": "copied", "Failed": "failed", "Canceled": "failed"}
 
 
 def velero_namespaces(spec: Json) -> list[str]:
+    """The namespaces or globs that a Backup includes."""
     return list(spec.get("includedNamespaces") or ["*"])
 
 
@@ -83,6 +84,7 @@ def velero_takes_csi_snapshot(spec: Json, claim: Json) -> bool:
 
 
 def velero_unverified(spec: Json, status: Json, claim: Json) -> str:
+    """Why a successful Backup does not show that it copied this claim."""
     if "progress" in status and not status["progress"].get("totalItems"):
         return "It has no items."
     if status.get("volumeSnapshotsCompleted") and not _file_system_pods(spec, claim):
@@ -112,11 +114,13 @@ def velero_copies(objects: list[Json]) -> list[Json]:
 
 
 def velero_only_movers_failed(status: Json, movers: list[Json]) -> bool:
+    """Whether the failed movers account for all the errors that a Backup counts."""
     failed = {mover["metadata"]["name"] for mover in movers if _RESULTS.get(dig(mover, "status", "phase")) == "failed"}
     return 0 < len(failed) >= status.get("errors", 0)
 
 
 def velero_expiry(backup: Json) -> str:
+    """When the Backup expires, or ''."""
     ttl, start = dig(backup, "spec", "ttl"), dig(backup, "status", "startTimestamp")
     return dig(backup, "status", "expiration") or (later(start, ttl) if ttl not in ("", "0s") else "")
 

@@ -9,6 +9,7 @@ from eventwatch.profiles.expressions import ExpressionError, Variables
 from eventwatch.profiles.functions import FUNCTIONS
 from eventwatch.profiles.language import Language
 
+OPERATORS = Path(__file__).parents[3] / "docs/operators"
 POD = {
     "apiVersion": "v1",
     "kind": "Pod",
@@ -78,6 +79,8 @@ def test_a_bad_argument_is_an_error_of_the_expression(source):
         call(source)
 
 
-def test_every_function_is_in_the_manual():
-    manual = (Path(__file__).parents[3] / "docs" / "profiles.md").read_text()
-    assert [name for name in FUNCTIONS if f"`{name}(" not in manual] == []
+def test_every_general_function_is_in_the_manual():
+    manual = (Path(__file__).parents[3] / "docs/reference/profiles.md").read_text()
+    general = [name for name in FUNCTIONS if not name.startswith(tuple(page.stem for page in OPERATORS.iterdir()))]
+    assert general
+    assert [name for name in general if f"`{name}(" not in manual] == []

@@ -1,7 +1,5 @@
 """Every misconfiguration, with the nearest configuration that works."""
 
-from pathlib import Path
-
 import pytest
 
 from eventwatch.diagnosis.monitor import Monitor
@@ -11,7 +9,6 @@ from tests.support import acts
 from tests.support.builders import kubernetes as k
 from tests.support.builders import volsync as v
 from tests.support.lines import finding, reasons
-from tests.support.world import catalog
 
 RS, RD = v.source, v.destination
 CONFINED = {"runAsNonRoot": True, "runAsUser": 1000, "seccompProfile": {"type": "RuntimeDefault"}}
@@ -263,12 +260,3 @@ def test_a_mover_that_is_paused_is_not_told_that_it_would_fail():
         RS("rsyncTLS", address=None, meta=DEBUG, spec={"paused": True}, status=v.syncing(900)), RESTRICTED
     )
     assert world.lines + world.wait(k.HOURS) == []
-
-
-def test_the_manual_names_every_phase_and_reason():
-    manual = (Path(__file__).parents[3] / "docs" / "volsync.md").read_text()
-    specs = [owner.spec for owners in catalog().by_kind.values() for owner in owners if owner.name == "volsync"]
-    names = {rule.reason for spec in specs for rule in spec.findings}
-    names |= {phase.name for spec in specs for phase in spec.phases if "$" not in phase.name}
-    assert len(names) > 30
-    assert [name for name in names if f"`{name}`" not in manual] == []
