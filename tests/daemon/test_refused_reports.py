@@ -17,8 +17,8 @@ from tests.support.limits import WAIT_SECONDS
 
 def account_for_shop(stage):
     """Its writes elsewhere are refused and tried again, which shows when a retry in shop would have come."""
-    account = Account(stage, [rule("list watch", "*", "*")])
-    account.grant([rule("get create patch", "*", "*")], namespace="shop")
+    account = Account(stage, [rule("get list watch", "*", "*")])
+    account.grant([rule("create patch", "*", "*")], namespace="shop")
     return account.kubeconfig
 
 

@@ -64,7 +64,7 @@ def test_a_note_is_shown_masked_and_is_no_finding():
     warning = k.event("Pod/shop/a-worker", "Grumbling", "password=hunter2 is weak")
     text, whole = answer(c.world(c.copy(done=1, total=4), c.worker(k.running(9)), events=[warning]), "Copy", "a")
     (operation,) = whole["operations"]
-    assert "note Grumbling: password=*** is weak (the object is doing its job)" in text
+    assert "note Grumbling: password=*** is weak (nothing shows that it holds the work up)" in text
     assert (operation["state"], operation["findings"], operation["progressPercent"]) == ("running", [], 25)
     assert [(note["eventReason"], note["objectName"]) for note in operation["notes"]] == [("Grumbling", "a-worker")]
 
@@ -96,10 +96,10 @@ def test_the_trace_gives_the_phase_the_look_ups_the_values_and_what_was_dismisse
         "volume: asked for PersistentVolumeClaim (v1) named data in shop; found nothing",
         "found shop/a-worker",
         "owned by the owner in shop",
-        "operator: not needed until the operation stalls",
+        "operator: asked for Pod (v1) labelled app=copier; found nothing",
         "It shows no progress",
         'step = "Preparing"',
-        "Grumbling on Pod shop/a-worker, as the object is doing its job",
+        "Grumbling on Pod shop/a-worker, as nothing shows that it holds the work up",
     ):
         assert words in text
     assert whole["operations"][0]["trace"]["values"]["step"] == '"Preparing"'

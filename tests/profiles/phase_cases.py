@@ -45,6 +45,9 @@ def volsync_cases():
         yield case("WaitingForJob", *at_work(side(status=syncing)))
         yield case("WaitingForPVC", side(status=syncing))
     yield case("WaitingForJob", *at_work(v.source(status=v.syncing())), variant="first sync")
+    empty = {"latestMoverStatus": {"result": "Successful", "logs": "== Directory is empty skipping backup ==="}}
+    saved_nothing = v.source(status=v.idle() | empty, spec=daily)
+    yield case("WaitingForSchedule", saved_nothing, variant="having saved nothing")._replace(failed=True)
     yield case("WaitingForCleanup", v.source(status=v.not_syncing("CleaningUp", **earlier)))
     just_synced = v.not_syncing("Error", k.CONFLICT, lastSyncTime=k.ago(0))
     yield case("WaitingForCleanup", v.source(status=just_synced), variant="with an error")
@@ -174,6 +177,8 @@ def velero_cases():
             yield Case(kind, phase, [velero.velero(key, phase)])
         for phase in ("FailedValidation", "PartiallyFailed", "Failed"):
             yield Case(kind, phase, [velero.velero(key, phase, completionTimestamp=k.ago(0))], failed=True)
+        with_errors = velero.velero(key, "Completed", completionTimestamp=k.ago(0), errors=1)
+        yield Case(kind, "Completed", [with_errors], "with errors", failed=True)
         yield Case(kind, "InProgress", [velero.velero(key, "InProgress", progress={done: 5, "totalItems": 9})])
         yield Case(kind, "InProgress", [velero.velero(key, "InProgress")], "no items counted")
         for phase in ("WaitingForPluginOperations", "Finalizing"):
