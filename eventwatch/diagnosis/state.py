@@ -65,6 +65,14 @@ class OwnersFinding(NamedTuple):
         return f"{evidence.reason} on {self.finding.place.ref}: {cut(evidence.message, 1000)}"
 
 
+class FailedRun(NamedTuple):
+    """The last run of a recurring owner that is its own run. The owner no longer shows it once it runs again."""
+
+    time: float
+    outcome: Outcome
+    cause: OwnersFinding | None
+
+
 class History(msgspec.Struct, frozen=True):
     """What only `track` reads. An empty one is a fresh start."""
 
@@ -85,6 +93,7 @@ class History(msgspec.Struct, frozen=True):
     """The findings whose objects were deleted, and when. The operation may yet fail of them."""
     failure_evidence: Mapping[str, Finding] = {}
     """What has shown since the operation failed, and may be cleaned up before the failure is reported."""
+    failed_run: FailedRun | None = None
 
 
 class Diagnosis(msgspec.Struct, frozen=True, kw_only=True):

@@ -1,7 +1,7 @@
 """`track` says what an observation means over time. It reads no cluster, and holds every timer."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -11,6 +11,7 @@ from eventwatch.diagnosis.settings import Settings
 from eventwatch.diagnosis.state import Diagnosis, History, OperationState, Peers, Phase
 from eventwatch.diagnosis.tracking import failure, running
 from eventwatch.diagnosis.tracking.context import Step, TrackContext
+from eventwatch.diagnosis.tracking.last_run import standing_failure
 from eventwatch.diagnosis.tracking.lifecycle import Over, Stage, TrackedFinding, advance
 from eventwatch.diagnosis.tracking.operation import concluded_as, described, history_of_this_operation
 from eventwatch.diagnosis.tracking.phase import dated_phase, may_come_back
@@ -77,6 +78,7 @@ def track(previous: Diagnosis | None, observation: Observation, owner: OwnerCont
         phase,
         phase_changed=bool(last_phase and phase and last_phase.name != phase.name),
         moved_at=moved_at(before, history, observation, owner.peers),
+        failed_run=standing_failure(before, observation),
     )
     weighed = weigh(context)
     failed = observation.state == "failed"
@@ -126,12 +128,16 @@ def _timing(observation: Observation, phase: Phase | None, settings: Settings) -
     return Timing(now, settings.patience, settings.stall_after, since, lag, failed_at)
 
 
-def _as_last_linked(step: Step, before: Diagnosis) -> list[Finding]:
-    """A symptom that ends a moment after its cause does not become a cause itself for that moment."""
-    ending = {id_ for id_, each in step.tracked.items() if each.is_open and each.ends_at < math.inf}
-    if not ending:
+def _as_last_linked(step: Step, before: Diagnosis, unreadable: set[Hashable]) -> list[Finding]:
+    """A finding keeps its cause while it cannot be seen, and in the moment by which it outlasts that cause."""
+    unseen = {
+        id_
+        for id_, each in step.tracked.items()
+        if each.is_open and (each.ends_at < math.inf or not unreadable.isdisjoint(each.finding.place.sources))
+    }
+    if not unseen:
         return step.findings
-    last = {finding.id: finding for finding in before.findings if finding.id in ending}
+    last = {finding.id: finding for finding in before.findings if finding.id in unseen}
     return sorted((last.get(finding.id, finding) for finding in step.findings), key=lambda each: not each.root_cause)
 
 
@@ -157,7 +163,7 @@ def _diagnosis(
     loading = bool(observation.loading) or context.awaits_peers or needs_more
     times = () if is_final else (time for time in _deadlines(context, weighed, step) if now < time < math.inf)
     return Diagnosis(
-        operation=described(observation, context.phase, before.operation),
+        operation=described(observation, context.phase, before.operation, context.failed_run),
         state=step.state,
         history=History(
             caches_synced=history.caches_synced or not loading,
@@ -170,8 +176,9 @@ def _diagnosis(
             dismissed=frozenset(context.identify(note.evidence, note.place) for note in weighed.notes),
             deleted={} if is_final else failure.recently_deleted(context, step.tracked),
             failure_evidence=step.failure_evidence,
+            failed_run=context.failed_run,
         ),
-        findings=_as_last_linked(step, before),
+        findings=_as_last_linked(step, before, observation.unreadable_sources),
         pending=[each.finding for id_, each in live.items() if not each.is_open and id_ in weighed.holding],
         notes=weighed.notes,
         ended=_resolutions(ended) | _resolutions(step.tracked),

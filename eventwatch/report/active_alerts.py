@@ -30,6 +30,8 @@ _MOST_KEPT = 20_000
 """Of each kind of record that outlives its owner: ended alerts, deleted owners' failures, and inherited alerts."""
 _RUNNING = (OperationState.ACTIVE, OperationState.FAILING, OperationState.UNKNOWN)
 
+_Name = tuple[str, str, str]
+
 
 @dataclass
 class _Failure:
@@ -108,13 +110,13 @@ class ActiveAlerts:
         owner, findings = diagnosis.operation.owner, diagnosis.findings
         began = [finding.evidence.since or 0 for finding in findings if finding.evidence.reason == LAST_RUN_FAILED]
         past = diagnosis.recurrence
-        # An owner that is its own run has no such finding, but its outcome stays until a run succeeds.
-        has_failed = past and not (past.runs or past.paused) and diagnosis.operation.outcome in ("failed", "partial")
+        # An owner that is its own run gets that finding only when it no longer shows the failure.
+        has_failed = past and not past.paused and diagnosis.state is OperationState.FAILED
         if began or has_failed:
             self._failing_since[owner] = min(began, default=0)
         elif _is_blind(diagnosis):
             self._failing_since.setdefault(owner, 0)
-        else:
+        elif diagnosis.state is not OperationState.FAILING:
             self._failing_since.pop(owner, None)
 
     def _diagnosed(self, owner: _OwnerAlerts, update: Update, diagnosis: Diagnosis, now: float) -> None:
@@ -173,6 +175,8 @@ class ActiveAlerts:
     def current(self, now: float) -> dict[Fingerprint, Alert]:
         """What is to be sent: the alerts that are firing, and those that ended in the last few minutes."""
         renewed: dict[Fingerprint, Alert] = {}
+        failing = (owner for owner in self._owners.values() if owner.last_run) if self._inherited else ()
+        schedules = {_name(owner.operation.owner): owner for owner in failing}
         for uid, (alerts, until) in list(self._inherited.items()):
             if (diagnosis := self._diagnosis_of(uid)) and not diagnosis.loading:
                 self._take_over([alert for key, alert in alerts.items() if key not in self._ended], diagnosis, now)
@@ -181,11 +185,11 @@ class ActiveAlerts:
                 renewed |= alerts
                 self._inherited[uid] = alerts, now + LIFETIME
                 continue
-            elif now < until:
+            elif not self._pass_to_schedule(list(alerts.values()), schedules, now) and now < until:
                 continue
             del self._inherited[uid]
-        self._expire(now)
-        firing = {alert.fingerprint: alert for alert in self._standing()}
+        alerted = self._expire(now)
+        firing = {alert.fingerprint: alert for alert in self._standing(alerted)}
         for key in self._firing.keys() - firing.keys():
             self._ended[key] = replace(self._firing[key], ends_at=max(now, self._firing[key].starts_at))
         self._firing = firing
@@ -200,10 +204,7 @@ class ActiveAlerts:
         # Those that are not kept below are then ended, like any other that stops firing.
         self._firing |= {alert.fingerprint: alert for alert in alerts}
         failed = [alert for alert in alerts if alert.labels.get("alertname") == FAILED]
-        if owner.last_run:
-            same = (alert for alert in failed if owner.last_run and alert.labels == owner.last_run.labels)
-            owner.last_run = _continued(owner.last_run, next(same, None))
-        elif failed:
+        if failed:
             raised = max(alert.starts_at for alert in failed)
             if not owner.failure:
                 owner.failure = _Failure(
@@ -220,13 +221,31 @@ class ActiveAlerts:
             elif _may_still_hold(alert, diagnosis):
                 owner.unconfirmed[cause] = alert, now + self._time_to_confirm(alert)
 
+    def _pass_to_schedule(self, alerts: list[Alert], schedules: dict[_Name, _OwnerAlerts], now: float) -> bool:
+        """A failed run that has been deleted keeps its alerts for as long as its schedule has LastRunFailed."""
+        failed = [alert for alert in alerts if alert.labels.get("alertname") == FAILED]
+        if not failed or "parent_name" not in (about := failed[0].annotations):
+            return False
+        parent = about.get("parent_kind", ""), failed[0].labels.get("namespace", ""), about["parent_name"]
+        raised = max(alert.starts_at for alert in failed)
+        if not (owner := schedules.get(parent)) or not self._stands(owner.operation.owner, raised):
+            return False
+        owner.failure = _Failure([*(owner.failure.alerts if owner.failure else ()), *failed], raised, now)
+        return True
+
+    def _stands(self, owner: Ref, failed_at: float) -> bool:
+        """The failure at that time is of this recurring owner's last run."""
+        return self._failing_since.get(owner, math.inf) <= failed_at
+
     def _time_to_confirm(self, alert: Alert) -> float:
         """Timers that the cluster has no timestamp for start again after a restart."""
         settings = self._settings
         limits = {"ProgressFrozen": settings.limits.long, "Stalled": settings.limits.short}
         return limits.get(alert.labels["reason"], 0) + settings.patience + _MARGIN
 
-    def _expire(self, now: float) -> None:
+    def _expire(self, now: float) -> set[Ref]:
+        """Gives the recurring owners whose last run has alerts of its own."""
+        alerted: set[Ref] = set()
         parents = {owner.operation.owner: owner.operation.parent for owner in self._owners.values() if owner.failure}
         for uid, owner in list(self._owners.items()):
             if owner.unconfirmed:
@@ -243,22 +262,25 @@ class ActiveAlerts:
                     failure.until = min(failure.until, failure.time + LEAST_FAILURE)
                 if owner.deleted:
                     failure.until = min(failure.until, failure.alerts[0].starts_at + LEAST_FAILURE)
-                stands = any(self._failing_since.get(ref, math.inf) <= failure.time for ref in lineage)
-                if now >= failure.until and not stands:
+                alerted.update(failing := [ref for ref in lineage if self._stands(ref, failure.time)])
+                if now >= failure.until and not failing:
                     owner.failure = None
             if not (owner.stuck or owner.unconfirmed or owner.failure or owner.last_run):
                 del self._owners[uid]
+        return alerted
 
-    def _standing(self) -> Iterator[Alert]:
+    def _standing(self, alerted: set[Ref]) -> Iterator[Alert]:
         yield from (alert for alert, _ in self._inherited_blind.values())
         yield from self._blind.values()
-        failures = [owner.failure for owner in self._owners.values() if owner.failure]
-        alerted = {alert.labels["cause_id"] for failure in failures for alert in failure.alerts}
         for owner in self._owners.values():
-            yield from [owner.last_run] if owner.last_run and owner.last_run.labels["cause_id"] not in alerted else ()
+            yield from [owner.last_run] if owner.last_run and owner.operation.owner not in alerted else ()
             yield from owner.stuck.values()
             yield from (alert for alert, _ in owner.unconfirmed.values())
             yield from owner.failure.alerts if owner.failure else ()
+
+
+def _name(ref: Ref) -> _Name:
+    return ref.kind.name, ref.namespace, ref.name
 
 
 def _is_blind(diagnosis: Diagnosis | None) -> bool:
@@ -266,7 +288,9 @@ def _is_blind(diagnosis: Diagnosis | None) -> bool:
 
 
 def _may_still_hold(alert: Alert, diagnosis: Diagnosis) -> bool:
-    """The operation is still running in the phase that the alert names, or there is no telling."""
+    """The operation is still in the phase or the trouble that the alert names, or there is no telling."""
     if _is_blind(diagnosis) and diagnosis.state not in (OperationState.FAILED, OperationState.DELETED):
         return True
-    return diagnosis.state in _RUNNING and alert.annotations.get("summary") == summary(STUCK, diagnosis.operation)
+    trouble = diagnosis.trouble_between_runs
+    is_same = alert.annotations.get("summary") == summary(STUCK, diagnosis.operation, trouble)
+    return is_same and bool(trouble or diagnosis.state in _RUNNING)

@@ -122,7 +122,7 @@ class AlertBuilder:
         command = ["eventwatch", "explain", *scope, f"{self.spell(owner.kind)}/{owner.name}", *self.flags.always]
         annotations = {"summary": summary(name, operation, trouble), "owner_uid": operation.uid}
         if operation.parent:
-            annotations["parent_kind"] = operation.parent.kind.name
+            annotations |= {"parent_kind": operation.parent.kind.name, "parent_name": operation.parent.name}
         if operation.profile in self.own_profiles:
             command += [word for path in self.flags.profiles for word in ("--profile", path)]
             annotations["command_note"] = (

@@ -36,6 +36,7 @@ def names(folder: str = "") -> list[str]:
 
 
 NAMES = names()
+ALL = [name for folder in ("", "quiet", "causes", "stuck", "field") for name in names(folder)]
 
 
 def load(name: str) -> Json:
@@ -54,9 +55,9 @@ def options(scene: Json) -> dict[str, Any]:
     return found
 
 
-def simulate(scene: Json, **more: Any) -> World:
+def simulate(scene: Json, world_type: type[World] = World, **more: Any) -> World:
     """Plays it against the core alone, where time costs nothing. `more` adds to the World's options."""
-    world = World(**options(scene) | more)
+    world = world_type(**options(scene) | more)
     heard = []
     for act in scene["acts"]:
         served.stage(world, act)
@@ -68,6 +69,7 @@ def simulate(scene: Json, **more: Any) -> World:
                 break
             lines += world.wait(1 / _LOOKS_PER_SECOND)
         heard.append(lines + world.wait(act.get("hold", HOLD_SECONDS)))
+    world.check_owners()
     _assert_holds(scene, heard)
     return world
 

@@ -8,6 +8,9 @@
 
 As in the daemon, an owner is diagnosed only when something that it read has changed or one of its timers has run out.
 It is no API server: nothing is validated or defaulted. Clusters other than the local one are unreadable.
+
+A World in which no owner has been diagnosed refuses to show its lines: that there are none would prove nothing.
+A test that there is no owner says `World(has_owners=False)`.
 """
 
 import functools
@@ -33,19 +36,43 @@ def catalog(*paths):
     return Catalog(paths)
 
 
+class Lines(list):
+    """Printed lines, which can be looked at only once their World has diagnosed an owner."""
+
+    def __init__(self, world, lines=()):
+        super().__init__(lines)
+        self._world = world
+
+    def __add__(self, other):
+        return Lines(self._world, super().__add__(other))
+
+    def __iter__(self):
+        self._world.check_owners()
+        return super().__iter__()
+
+    def __bool__(self):
+        return bool(list(self))
+
+    def __eq__(self, other):
+        return list(self) == other
+
+
 class World(TrackingView):
     """It is also a View, for tests that call the core's functions directly."""
 
-    def __init__(self, *, profiles=(), progress=False, strict=True, **options):
+    tolerates_bugs = False
+
+    def __init__(self, *, profiles=(), progress=False, strict=True, has_owners=False, **options):
         self.settings = Settings(catalog(*profiles), **options)
         self.now = START
         self.unknown = {}
-        self.lines = []
-        self.staged = {}
+        self.lines = Lines(self)
+        self.staged, self.events, self.logs = {}, {}, {}
         self.source = MemorySource(lambda: self.now, self.settings.catalog.ignored_annotations)
         self.monitor = None
         self._progress, self._strict = progress, strict
-        self._logs, self._were_unknown = {}, {}
+        self._has_owners, self._has_diagnosed = has_owners, False
+        self._were_unknown = {}
         self._deliveries, self._due = [], {}
         self._serial = itertools.count(1)
         super().__init__(self.source, lambda: None)
@@ -72,7 +99,7 @@ class World(TrackingView):
         self._lags = lags or {}
         moment, lookup = datetime.fromtimestamp(self.now, UTC), self.staged.__getitem__
         for path, text in acts.expand(act.get("logs", {}), moment, lookup).items():
-            self._logs[path] = text
+            self.logs[path] = text
             self._serve_log(*path.split("/"))
         for entry in act.get("objects", ()):
             manifest = acts.build_object(entry, moment, lookup)
@@ -83,7 +110,8 @@ class World(TrackingView):
         for entry in act.get("events", ()):
             event = acts.build_event(entry, moment, lookup, next(self._serial))
             event["metadata"]["creationTimestamp"] = acts.ago(moment, 0)
-            self._deliver(event | {"apiVersion": "v1", "kind": "Event"})
+            self.events[acts.key_of(event)] = event
+            self._deliver(event)
         for key in acts.expand(act.get("terminate", []), moment, lookup):
             self._put(acts.merge_patch(self.staged[key], {"metadata": {"deletionTimestamp": acts.ago(moment, 0)}}))
         for key in acts.expand(act.get("delete", []), moment, lookup):
@@ -103,7 +131,10 @@ class World(TrackingView):
             assert upcoming > self.now, "a diagnosis asks to be woken in the past"
             self.now = min(upcoming, end)
             if upcoming > end:
-                return self.lines[first:]
+                return Lines(self, self.lines[first:])
+
+    def check_owners(self):
+        assert self._has_diagnosed or not self._has_owners, "no owner has been diagnosed, so silence proves nothing"
 
     def diagnosis(self, name):
         """The latest one of the owner of that name."""
@@ -130,19 +161,26 @@ class World(TrackingView):
     def _serve_log(self, namespace, pod):
         """An act gives the whole log of whichever pod has that name."""
         self.source.local.logs.by_pod.pop((namespace, pod), None)
-        self.source.local.add_log(namespace, pod, self._logs.get(f"{namespace}/{pod}", ""))
+        self.source.local.add_log(namespace, pod, self.logs.get(f"{namespace}/{pod}", ""))
 
     def _step(self):
         if not self.monitor:
-            self.monitor = Monitor(self.source, self.settings)
-            self.source.feed(self.monitor)
+            self._start()
         for update in self.monitor.step(self.now):
-            if update.bug:
-                raise update.bug
-            assert not (self._strict and update.errors), update.errors
-            self.diagnoses[update.owner.metadata.uid] = update.diagnosis
-            changes = [change for change in update.changes if change.finding or self._progress]
-            self.lines += [json.loads(encode(line_of(change, self.now))) for change in changes]
+            self._report(update)
+
+    def _start(self):
+        self.monitor = Monitor(self.source, self.settings)
+        self.source.feed(self.monitor)
+
+    def _report(self, update):
+        if update.bug and not self.tolerates_bugs:
+            raise update.bug
+        assert not (self._strict and update.errors), update.errors
+        if update.diagnosis:
+            self.diagnoses[update.owner.metadata.uid], self._has_diagnosed = update.diagnosis, True
+        changes = [change for change in update.changes if change.finding or self._progress]
+        self.lines += [json.loads(encode(line_of(change, self.now))) for change in changes]
 
 
 def lines_of(*objects, seconds=0, **act):

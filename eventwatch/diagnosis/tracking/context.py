@@ -6,7 +6,7 @@ from typing import NamedTuple
 from eventwatch.diagnosis.identity import identify
 from eventwatch.diagnosis.observation import Observation
 from eventwatch.diagnosis.settings import Settings
-from eventwatch.diagnosis.state import Diagnosis, History, OperationState, OwnersFinding, Peers, Phase
+from eventwatch.diagnosis.state import Diagnosis, FailedRun, History, OperationState, OwnersFinding, Peers, Phase
 from eventwatch.diagnosis.tracking.lifecycle import TrackedFinding
 from eventwatch.diagnosis.tracking.timers import Timers
 from eventwatch.diagnosis.tracking.waits import Waits
@@ -26,6 +26,7 @@ class TrackContext(NamedTuple):
     phase_changed: bool
     moved_at: float | None
     """When its work, or any below it, was last seen to move."""
+    failed_run: FailedRun | None
 
     @property
     def now(self) -> float:

@@ -9,12 +9,13 @@ from eventwatch.diagnosis.identity import make_finding
 from eventwatch.diagnosis.state import Diagnosis, OperationState, OwnersFinding
 from eventwatch.diagnosis.tracking.causes import Causes, first_cause
 from eventwatch.diagnosis.tracking.context import Step, TrackContext
+from eventwatch.diagnosis.tracking.last_run import failed_again
 from eventwatch.diagnosis.tracking.lifecycle import Fatal, Over, TrackedFinding, advance
 from eventwatch.diagnosis.tracking.operators import causes_of_failure
 from eventwatch.diagnosis.tracking.reporting import failure_causes
 from eventwatch.diagnosis.tracking.timers import Timer, TimerKind
 from eventwatch.diagnosis.tracking.weighing import Weighed
-from eventwatch.model.evidence import Fault, Finding, Misconfiguration, Rank
+from eventwatch.model.evidence import LAST_RUN_FAILED, Fault, Finding, Misconfiguration, Rank
 from eventwatch.model.timeouts import BEFORE_FAILURE, LAG, WARNING_LIFE
 
 _MOST_DELETED = 20
@@ -51,6 +52,7 @@ def _conclude(context: TrackContext, found: dict[str, Finding]) -> Step:
         found |= causes_of_failure(context)
     causes = [_with_cause(finding, below) for finding in failure_causes(context, found, explained=explained)]
     findings = Causes(causes or [_no_cause(context, below)], context.waits, below).ordered(context.observation)
+    findings += failed_again(context, findings[0])
     before = context.history.findings
     tracked = {id_: advance(before[id_], Over("recovered"), context.now) for id_ in sorted(before)}
     tracked |= {finding.id: advance(before.get(finding.id), Fatal(finding), context.now) for finding in findings}
@@ -93,6 +95,7 @@ def _remembered(context: TrackContext) -> dict[str, Finding]:
     history, waits = context.history, context.waits
     remembered = {id_: finding for id_, (_, finding) in history.deleted.items()} | dict(history.failure_evidence)
     remembered |= {id_: tracked.finding for id_, tracked in history.findings.items()}
+    remembered = {id_: each for id_, each in remembered.items() if each.evidence.reason != LAST_RUN_FAILED}
 
     def may_be_cause(finding: Finding) -> bool:
         evidence, node = finding.evidence, waits.by_uid.get(finding.place.uid)

@@ -5,15 +5,44 @@ import math
 from msgspec.structs import replace
 
 from eventwatch.diagnosis.identity import identify, make_finding
-from eventwatch.diagnosis.observation import Recurrence
-from eventwatch.diagnosis.state import OperationState
+from eventwatch.diagnosis.observation import Observation, Recurrence
+from eventwatch.diagnosis.state import Diagnosis, FailedRun, OperationState
 from eventwatch.diagnosis.tracking.context import TrackContext
 from eventwatch.diagnosis.tracking.lifecycle import Holds, Origin
-from eventwatch.model.evidence import LAST_RUN_FAILED, Fault, Rank
+from eventwatch.model.evidence import LAST_RUN_FAILED, Fault, Finding, Rank
 from eventwatch.model.timeouts import SETTLE
 from eventwatch.model.times import format_duration, format_time
 
 _IDENTITY = Fault(LAST_RUN_FAILED, "", rank=Rank.SUMMARY, dedup_key="schedule")
+
+
+def is_its_own_run(observation: Observation) -> bool:
+    """It recurs, and its own status shows each run."""
+    spec = observation.profile.spec
+    return spec.recurring and not (spec.runs or (spec.schedule and spec.schedule.last_run != ""))
+
+
+def standing_failure(before: Diagnosis, observation: Observation) -> FailedRun | None:
+    """The last failure of an owner that is its own run, from when it stops showing that until it has succeeded."""
+    if not is_its_own_run(observation):
+        return None
+    failed, operation = before.history.failed_run, before.operation
+    if before.state is OperationState.FAILED:
+        time = before.end or before.history.run or (operation.phase.since if operation.phase else 0)
+        failed = FailedRun(time, operation.outcome or "failed", before.cause)
+    if not failed or observation.profile.spec.last_success != "":
+        success = observation.recurrence and observation.recurrence.last_success
+        return None if failed and success and success > failed.time else failed
+    return None if observation.outcome == "succeeded" and (observation.end or math.inf) > failed.time else failed
+
+
+def failed_again(context: TrackContext, cause: Finding) -> list[Finding]:
+    """Another failure ends an open LastRunFailed as it does any finding: with a `failed` line, not a `resolved` one."""
+    owner = context.observation.owner
+    if not context.is_open(id_ := identify(owner.uid, None, _IDENTITY, owner)):
+        return []
+    evidence = replace(_IDENTITY, message="The run before this one had failed too.")
+    return [replace(make_finding(id_, evidence, owner), root_cause=False, cause_id=cause.cause_id)]
 
 
 def last_run_failed(context: TrackContext) -> dict[str, Holds]:
@@ -24,7 +53,12 @@ def last_run_failed(context: TrackContext) -> dict[str, Holds]:
     before = context.history.findings.get(id_)
     failure = _newest_failure(context, recurrence)
     # A run that has been deleted since takes its cause with it, and makes nothing good.
-    if before and before.is_open and not _is_made_good(recurrence, before.since):
+    if (
+        before
+        and before.is_open
+        and not is_its_own_run(context.observation)
+        and not _is_made_good(recurrence, before.since)
+    ):
         began, _, has_cause = failure or (0, "", "")
         if began < before.since or (began <= before.since + SETTLE and not has_cause):
             return {id_: Holds(before.finding, before.since, 0, Origin.SCHEDULE)}
@@ -44,10 +78,14 @@ def _is_made_good(recurrence: Recurrence, began: float) -> bool:
 
 def _newest_failure(context: TrackContext, recurrence: Recurrence) -> tuple[float, str, str] | None:
     """When the run began, the message, and the id of its cause. None too while that cause is being looked for."""
-    if recurrence.last_outcome in (None, "succeeded"):
-        return None
     success = recurrence.last_success
     last = f"It last succeeded at {format_time(success)}." if success else "No success of it is on record."
+    if failed := context.failed_run:
+        what = f"Its last run {'partly ' if failed.outcome == 'partial' else ''}failed at {format_time(failed.time)}."
+        cause = failed.cause
+        return failed.time, f"{what} {last} {cause.quoted if cause else ''}", cause.finding.cause_id if cause else ""
+    if recurrence.last_outcome in (None, "succeeded"):
+        return None
     if began := recurrence.unkept_run:
         message = (
             f"Its last run, of {format_time(began)}, did not succeed, and has been deleted with its cause. {last} "

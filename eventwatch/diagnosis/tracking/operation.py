@@ -2,8 +2,9 @@
 
 from eventwatch.diagnosis.observation import Observation
 from eventwatch.diagnosis.settings import Settings
-from eventwatch.diagnosis.state import Diagnosis, History, Operation, OperationState, Phase
+from eventwatch.diagnosis.state import Diagnosis, FailedRun, History, Operation, OperationState, Phase
 from eventwatch.diagnosis.tracking.endings import at_the_end
+from eventwatch.diagnosis.tracking.last_run import is_its_own_run
 from eventwatch.diagnosis.tracking.lifecycle import Origin, TrackedFinding, advance
 from eventwatch.diagnosis.tracking.timers import TimerKind
 from eventwatch.model.evidence import Outcome
@@ -34,10 +35,17 @@ def history_of_this_operation(
     return History(history.caches_synced, run, timers=timers, findings=lasting), ended
 
 
-def described(observation: Observation, phase: Phase | None, before: Operation | None) -> Operation:
+def described(
+    observation: Observation, phase: Phase | None, before: Operation | None, failed_run: FailedRun | None = None
+) -> Operation:
     owner, profile, recurrence = observation.owner, observation.profile, observation.recurrence
     outcome = observation.outcome
-    if profile.spec.recurring and outcome in (None, "succeeded"):
+    had_failed = before and before.outcome in ("failed", "partial") and is_its_own_run(observation)
+    if failed_run and outcome in (None, "succeeded"):
+        outcome = failed_run.outcome
+    elif had_failed and observation.state != "failed":
+        outcome = "succeeded"
+    elif profile.spec.recurring and outcome in (None, "succeeded"):
         # A recurring owner is idle before its first run too.
         is_known = recurrence and (recurrence.last_outcome or recurrence.unkept_run)
         outcome = recurrence.last_outcome if recurrence and is_known else before.outcome if before else None

@@ -7,6 +7,7 @@ from eventwatch.diagnosis.tracking.endings import endings
 from eventwatch.diagnosis.tracking.lifecycle import Origin, advance
 from eventwatch.diagnosis.tracking.reporting import decide
 from eventwatch.diagnosis.tracking.weighing import Weighed
+from eventwatch.model.evidence import LAST_RUN_FAILED
 
 
 def step(context: TrackContext, weighed: Weighed) -> Step:
@@ -23,5 +24,7 @@ def step(context: TrackContext, weighed: Weighed) -> Step:
     findings = Causes((each.finding for each in tracked.values() if each.is_open), context.waits, below).ordered(
         observation
     )
-    cause = first_cause(observation.owner.ref, findings, below) or context.stuck_child
+    # That the last run has failed does not hold up the one that is under way.
+    present = [f for f in findings if observation.state == "idle" or f.evidence.reason != LAST_RUN_FAILED]
+    cause = first_cause(observation.owner.ref, present, below) or context.stuck_child
     return Step(OperationState(observation.state or ""), tracked, findings, cause, decision.deadlines, decision.stalled)

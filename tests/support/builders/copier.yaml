@@ -43,7 +43,7 @@ owners:
     active: false
     recurring: true
     paused: owner.spec.paused
-    schedule: {cron: "${owner.spec.cron}", last: "owner.status.last or ''"}
+    schedule: {cron: "${owner.spec.cron}", last: "owner.status.last or ''", lastRun: "owner.status.lastRun or ''"}
     runs: run
     operator: [operator]
     objects:

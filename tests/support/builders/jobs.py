@@ -4,6 +4,7 @@ from tests.support.builders import kubernetes as k
 from tests.support.world import World
 
 JOB = "Job/shop/copy"
+CRONJOB = "CronJob/shop/dump"
 POD = "Pod/shop/copy-a"
 CLAIM = "PersistentVolumeClaim/shop/data"
 
@@ -56,3 +57,23 @@ def stuck(*events, **options):
     world = World(**options)
     events = [each | {"first": each.get("first") or 120} for each in events]
     return world, world.act({"objects": [started(), pod(pending())], "events": list(events)})
+
+
+def cronjob(last, success, active=None, **spec):
+    """It runs daily. Its last run began that long ago, and so did its last success end. `active` names a Job."""
+    status = {"lastScheduleTime": k.ago(last), "lastSuccessfulTime": k.ago(success)}
+    spec = {"schedule": "@every 24h", "jobTemplate": {"spec": {"template": {"spec": k.TEMPLATE}}}} | spec
+    status["active"] = active and [{"name": active}]
+    return k.obj("batch/v1", "CronJob", "dump", meta={"labels": k.LABELS}, spec=spec, status=status)
+
+
+def scheduled_run(name, outcome=None, age=0, error="no space left"):
+    """A Job of that CronJob and its pod. It has just begun, or it took a minute and ended that long ago."""
+    if not outcome:
+        run, state = k.job(name, owner=CRONJOB), k.running()
+    elif outcome == "Complete":
+        run, state = k.complete(k.job(name, owner=CRONJOB, age=age + 60), age), k.exited(0, age=age)
+    else:
+        end = k.job_end(outcome, "BackoffLimitExceeded", age=age)
+        run, state = k.job(name, owner=CRONJOB, age=age + 60, **end), k.exited(1, age=age, message=error)
+    return [run, k.pod(run, state, f"{name}-x7k2p")]
