@@ -72,7 +72,9 @@ def survey_files(question: Question, files: Files, settings: Settings) -> Survey
     # A dump is made for one operator, so the lack of the others' kinds counts only where it has no owner at all.
     with_owners = {"", *(owner.obj.metadata.namespace for owner in found)} if found else set()
     with_owners |= set(namespaces) if with_owners - {"", *namespaces} else set()
-    blind = [] if question.name and found else [each for each in unknown if each.namespace not in with_owners]
+    akin = _kinds_that_bear_on(monitor, recorded=files.recorded and not files.serves_no_other)
+    lacking = [each for each in unknown if each.namespace not in with_owners or each.kind in akin]
+    blind = [] if question.name and found else lacking
     profiles = [each for each in monitor.owners.values() if each.diagnosis and _is_unfinished(each.diagnosis)]
     unfinished = [(each.profile, each.obj.metadata.namespace) for each in profiles]
     unseen = errors_in_stray_logs(files.source, dict.fromkeys(profile for profile, _ in unfinished))
@@ -90,6 +92,23 @@ def survey_files(question: Question, files: Files, settings: Settings) -> Survey
         if names := list(dict.fromkeys(map(plural, silent))):
             note(f"The files say nothing of {listing(names, 30)}.")
     return result
+
+
+def _kinds_that_bear_on(monitor: Monitor, *, recorded: bool) -> set[Kind]:
+    """The kinds of owner whose lack counts beside the owners that were found.
+
+    A failed run stands while it is its schedule's last. A recorder asks for all of a profile's kinds, so one that
+    it lacks was refused.
+    """
+    owners = monitor.owners.values()
+    failed = {each.obj.kind for each in owners if each.diagnosis and each.diagnosis.state is OperationState.FAILED}
+    in_use = {each.profile.name for each in owners}
+
+    def bears(profile: OwnerProfile) -> bool:
+        runs = profile.spec.objects.get(profile.spec.runs)
+        return profile.name in in_use and (recorded or bool(runs and runs.kind in failed))
+
+    return {kind for profile in monitor.settings.catalog.owners if bears(profile) for kind in profile.kinds}
 
 
 def _held(cluster: MemoryCluster, kind: Kind, namespace: str) -> list[Obj]:
