@@ -271,7 +271,9 @@ def bearing(pod: Pod, event: Occurrence, _: Reader) -> Bearing:
         return Bearing.PASSED
     found = crashes(pod)
     if event.reason == "BackOff" and event.warning:
-        recovered = not found and (health(pod).ok or any(c.state.running and c.ready for c in pod.containers))
+        running = [c for c in pod.containers if c.state.running]
+        never_crashed = 0 < len(running) == len(pod.containers) and not any(c.restart_count for c in running)
+        recovered = not found and (health(pod).ok or never_crashed or any(c.ready for c in running))
         return Bearing.PASSED if recovered else Bearing.RETRY
     if event.reason == "NodeNotReady":
         return Bearing.POINTER

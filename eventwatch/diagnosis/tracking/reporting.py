@@ -37,7 +37,7 @@ def decide(context: TrackContext, weighed: Weighed, standing: Sequence[Finding])
         # A stall has come due, so what would explain it need not wait any longer.
         times, explained = _opening_times(context, weighed, standing, pending), True
     # A stall opens only if no finding explains the wait. One that is open stays so beside a later cause.
-    stalls_open_at = math.inf if explained or not missed else _sure_at(context)
+    stalls_open_at = math.inf if explained or not missed else max(_sure_at(context), _causes_at(weighed, times, now))
     missed = [(holds, cause) for holds, cause in missed if stalls_open_at <= now or context.is_open(holds.finding.id)]
     holding = {id_: holds._replace(due_at=times.get(id_, math.inf)) for id_, holds in weighed.holding.items()}
     waiting = [each for each in holding.values() if isinstance(each.finding.evidence, Stall)]
@@ -70,6 +70,12 @@ def _explains_a_wait(finding: Finding) -> bool:
 def _pending_causes(weighed: Weighed, times: Mapping[str, float], now: float) -> set[str]:
     pending = (each.finding for id_, each in weighed.holding.items() if min(times.get(id_, 0), each.due_at) > now)
     return {each.id for each in pending if each.evidence.wait is Wait.PATIENCE and each.evidence.rank < Rank.WAITING}
+
+
+def _causes_at(weighed: Weighed, times: Mapping[str, float], now: float) -> float:
+    """When the causes open that have lasted long enough, and only wait a moment for what is printed with them."""
+    lasted = (id_ for id_, each in weighed.holding.items() if each.due_at <= now and _explains_a_wait(each.finding))
+    return max((time for id_ in lasted if (time := times.get(id_, 0)) < math.inf), default=0)
 
 
 def _sure_at(context: TrackContext) -> float:

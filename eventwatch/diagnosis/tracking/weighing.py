@@ -32,7 +32,7 @@ def weigh(context: TrackContext) -> Weighed:
         if (
             why := item.evidence.dismissal(context.timing)
             or _being_worked_on(context, item)
-            or _follows_a_crash(item, crashed)
+            or _follows_a_crash(context, item, crashed)
         ):
             result.notes.append(Note(item.evidence, item.place, why))
         else:
@@ -47,10 +47,12 @@ def weigh(context: TrackContext) -> Weighed:
     return result
 
 
-def _follows_a_crash(item: PlacedEvidence, crashed: set[str]) -> str:
-    """In a crash loop each new pod fails its probes, which says nothing more."""
-    is_probe = item.evidence.reason == "Unhealthy" and item.evidence.wait
-    return "its pod has crashed, and is not ready again" if is_probe and item.place.dedup_key in crashed else ""
+def _follows_a_crash(context: TrackContext, item: PlacedEvidence, crashed: set[str]) -> str:
+    """In a crash loop each new pod fails its probes, which says nothing more. But an open one has not recovered."""
+    follows = item.evidence.reason == "Unhealthy" and item.evidence.wait and item.place.dedup_key in crashed
+    if follows and not context.is_open(context.identify(item.evidence, item.place)):
+        return "its pod has crashed, and is not ready again"
+    return ""
 
 
 def _being_worked_on(context: TrackContext, item: PlacedEvidence) -> str:
