@@ -60,6 +60,7 @@ POWERS = {
     "coverage": ({"coverage": True}, ["--coverage"], set()),
     "copy-label": ({"copyLabels": ["example.com/team"]}, ["--copy-label=example.com/team"], set()),
     "max-age": ({"maxAge": "26h"}, ["--max-age=26h"], set()),
+    "max-duration": ({"maxDuration": "72h"}, ["--max-duration=72h"], set()),
     "alertmanager": (
         {
             "alertmanager": {
@@ -205,7 +206,7 @@ def test_what_a_platform_asks_of_every_pod(name: str) -> None:
 
 def test_an_upgrade_that_reuses_the_values_of_an_older_chart_renders_the_same() -> None:
     on = {"webhook": {"enabled": True, "certManager": True}, "monitoring": {"alerts": True}}
-    lacking = dict.fromkeys(["alertmanager", "maxAge", "extraEnv", "podSecurityContext", "podLabels"])
+    lacking = dict.fromkeys(["alertmanager", "maxAge", "maxDuration", "extraEnv", "podSecurityContext", "podLabels"])
     assert chart.render(on | lacking | {"monitoring": {"alerts": True, "staleAfter": None}}) == chart.render(on)
 
 
@@ -281,6 +282,7 @@ def test_a_changed_profile_restarts_the_pod() -> None:
         ({"namespaces": "shop"}, "namespaces"),
         ({"profiles": {"../own": "a: 1"}}, r"\.\./own"),
         ({"maxAge": "a day"}, "maxAge"),
+        ({"maxDuration": "a day"}, "maxDuration"),
         ({"alertmanager": {"urls": ["alertmanager:9093"]}}, "urls"),
         ({"alertmanager": {"tokenSecret": "t", "serviceAccountToken": True}}, "only one of"),
         ({"readClusterScoped": False}, "set namespaces too"),

@@ -2,6 +2,7 @@
 
 from tests.support.builders.jobs import POD, event, pending, pod, started, stuck, unscheduled
 from tests.support.builders.kubernetes import exited
+from tests.support.builders.velero import BACKUP, velero
 from tests.support.lines import only, told
 from tests.support.world import World
 
@@ -110,3 +111,15 @@ def test_more_about_an_object_also_gives_its_equivalent_event_a_moment_to_arrive
     world, _ = stuck(event())
     assert world.act({"objects": [pod(pending("ImagePullBackOff", "x: denied"))]}) + world.wait(2) == []
     assert told(world.act({"events": [event("Failed", "Failed to pull image x: denied")]})) == ["open Failed"]
+
+
+def test_an_error_in_a_status_is_replaced_by_the_next_however_terse():
+    def location(message):
+        return velero("BackupStorageLocation/velero/s3", "Unavailable", message=message)
+
+    lookup = "RequestError: send request failed: dial tcp: lookup s3.example.com on 10.96.0.10:53: no such host"
+    world = World(remind_every=10**9)
+    world.act({"objects": [location(lookup), velero(BACKUP, "InProgress", {"storageLocation": "s3"})]})
+    assert "no such host" in only(world.wait(70))["eventMessage"]
+    line = only(world.act({"objects": [location("AccessDenied")]}), findingState="ongoing")
+    assert ("AccessDenied" in line["eventMessage"], "no such host" in line["eventMessage"]) == (True, False)

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support.builders import copier as c
+from tests.support.builders import kubernetes as k
 from tests.support.builders.jobs import JOB, POD, ended, event, pod, started, stuck
 from tests.support.builders.kubernetes import exited, running
 from tests.support.lines import only, told
@@ -42,3 +44,19 @@ def test_an_owner_that_is_deleted_as_it_fails_still_reports_the_failure():
 @pytest.mark.parametrize(("age", "expected"), [(3500, ["failed DeadlineExceeded"]), (3700, [])])
 def test_at_start_up_only_failures_within_the_lookback_are_printed(age, expected):
     assert told(World().act({"objects": [started(9000), ended("Failed", "DeadlineExceeded", age)]})) == expected
+
+
+@pytest.mark.parametrize(("lost", "cause"), [(10, "ContainerFailed"), (1810, "NodeNotReady")])
+def test_a_node_that_was_lost_after_a_failure_did_not_cause_it(lost, cause):
+    node = k.manifest("Node/node-1", status={"conditions": [k.condition("Ready", "Unknown", lost)]})
+    pods = [pod(exited(1, age=1805, message="access denied")), pod(running(2000, ready=False), "Pod/shop/copy-b")]
+    lines = World().act({"objects": [node, started(2000), *pods, ended("Failed", "BackoffLimitExceeded", 1800)]})
+    assert lines[0]["eventReason"] == cause
+    assert ("failed NodeNotReady" in told(lines)) is (lost > 1800)
+
+
+@pytest.mark.parametrize("own_error", [True, False])
+def test_an_operator_that_is_down_now_did_not_cause_an_earlier_failure(own_error):
+    worker = [c.worker(exited(1, age=1805, message="access denied"))] * own_error
+    world = c.world(c.ended("a", "Failed", 1800), *worker, c.operator(k.waiting("ImagePullBackOff", age=300)))
+    assert told(world.lines) == ["failed ContainerFailed" if own_error else "failed OperationFailed"]

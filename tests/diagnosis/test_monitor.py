@@ -1,11 +1,14 @@
 """When the Monitor diagnoses an owner, and what it watches meanwhile."""
 
+from itertools import pairwise
+
 import pytest
 
+from eventwatch.diagnosis.observe import observe
 from tests.support import served
 from tests.support.builders import copier as c
 from tests.support.builders import kubernetes as k
-from tests.support.builders.jobs import JOB, POD, job, pod, started
+from tests.support.builders.jobs import JOB, POD, event, failed_job, job, pod, started, stuck
 from tests.support.builders.kubernetes import manifest, running
 from tests.support.lines import told
 from tests.support.world import World
@@ -50,3 +53,20 @@ def test_an_operation_that_ends_with_an_open_finding_releases_its_watches(end):
     served.stage(world, {"objects": [job | {"status": k.job_end(*end)}]})
     assert world.wait(40)
     assert world.source.local.in_demand() == []
+
+
+def test_a_diagnosis_that_crashes_is_retried_with_back_off_and_holds_up_no_other(monkeypatch):
+    def crashing(owner, *rest):
+        if owner.metadata.name != "copy":
+            return observe(owner, *rest)
+        tries.append(world.now)
+        raise RuntimeError("a bug")
+
+    (world, _), tries = stuck(event(), remind_every=10**9), []
+    world.tolerates_bugs = True
+    with monkeypatch.context() as patch:
+        patch.setattr("eventwatch.diagnosis.monitor.observe", crashing)
+        lines = world.act({"objects": [pod(running()), failed_job("other", 0)]}) + world.wait(1200)
+    assert [later - earlier for earlier, later in pairwise(tries)] == [1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300]
+    assert told(lines) == ["failed DeadlineExceeded"]
+    assert told(world.wait(300)) == ["recovered FailedMount"]

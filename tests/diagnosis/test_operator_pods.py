@@ -6,6 +6,7 @@ from eventwatch.model.view import Unknown
 from tests.support.builders import copier as c
 from tests.support.builders import kubernetes as k
 from tests.support.lines import only, told
+from tests.support.world import World
 
 
 def test_an_operator_that_is_down_needs_only_patience_and_is_the_cause_of_the_stall():
@@ -58,3 +59,14 @@ def test_an_operator_that_is_still_down_is_not_said_to_have_recovered():
     lines = world.act({"objects": [k.obj(c.API, "Copy", "a", status={"phase": "Listening"})]}) + world.wait(9)
     assert sorted(told(lines)) == ["movedOn Stalled"]
     assert told(world.act({"objects": [c.ended("a", "Done", 0)]}) + world.wait(9)) == ["movedOn OperatorDown"]
+
+
+@pytest.mark.parametrize(("evicted", "reason"), [(50, "OperatorEvicted"), (9000, "OperationFailed")])
+def test_an_operator_that_was_evicted_and_replaced_is_the_cause_by_its_event(evicted, reason):
+    old = c.operator(k.running(20_000), "copier-5d9c-old12")
+    new = c.operator(k.running(evicted - 5) | {"startTime": k.ago(evicted - 5)}, "copier-5d9c-new34")
+    eviction = k.event(old, "Evicted", "The node was low on resource: memory.", first=evicted, last=evicted)
+    world = World(profiles=[c.PROFILE])
+    act = {"objects": [c.ended("a", "Failed", 20), old, new], "events": [eviction]}
+    line = only(world.act(act | {"delete": ["Pod/copier/copier-5d9c-old12"]}))
+    assert (line["eventReason"], "low on resource" in line["eventMessage"]) == (reason, evicted == 50)

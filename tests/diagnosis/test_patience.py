@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.builders import copier as c
 from tests.support.builders import kubernetes as k
 from tests.support.builders.jobs import CLAIM, claim, event, pending, pod, started, stuck, unscheduled
 from tests.support.lines import only, told
@@ -62,3 +63,20 @@ def test_a_later_absence_is_dated_by_when_it_was_first_seen():
     world.act({"objects": [started()]})
     assert world.act({"objects": [pod(pending(), claim="data")]}) + world.wait(59) == []
     assert told(world.wait(2)) == ["open PersistentVolumeClaimNotFound"]
+
+
+def test_an_awaited_object_that_is_gone_needs_only_patience():
+    world = c.world(c.copy(phase="Preparing", spec={"volumes": ["data"]}), k.claim("data", "Bound"))
+    world.wait(30)
+    assert world.act({"delete": [CLAIM]}) + world.wait(55) == []
+    assert "PersistentVolumeClaim shop/data" in only(world.wait(15))["eventMessage"]
+
+
+def test_a_namespace_that_is_being_deleted_needs_only_patience_and_is_the_one_cause():
+    jobs = [k.job(name, age=300) for name in "ab"]
+    pods = [k.pod(each, k.running(300), each["metadata"]["name"]) for each in jobs]
+    world = World()
+    world.act({"objects": jobs + pods})
+    assert world.act({"terminate": ["Namespace/shop"], "delete": ["Pod/shop/a", "Pod/shop/b"]}) + world.wait(55) == []
+    lines = world.wait(15)
+    assert (told(lines), len({line["causeId"] for line in lines})) == (["open NamespaceTerminating"] * 2, 1)

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.builders import kubernetes as k
-from tests.support.builders.jobs import CLAIM, event, pod, started, stuck, unscheduled
+from tests.support.builders.jobs import CLAIM, event, pending, pod, started, stuck, unscheduled
 from tests.support.lines import told
 from tests.support.world import World
 
@@ -87,3 +87,15 @@ def test_a_request_that_nobody_answers_is_named_with_the_pod_that_waits_for_it()
     waiting = event("ExternalProvisioning", "Waiting for the external provisioner", about=CLAIM, type="Normal")
     world.act({"objects": objects, "events": [waiting]})
     assert told(world.wait(61)) == ["open ExternalProvisioning", "open Unschedulable"]
+
+
+@pytest.mark.parametrize(
+    ("mode", "selected", "bypassed"),
+    [("WaitForFirstConsumer", False, True), ("WaitForFirstConsumer", True, False), ("Immediate", False, False)],
+)
+def test_nobody_provisions_a_late_binding_claim_whose_pod_bypasses_the_scheduler(mode, selected, bypassed):
+    meta = {"annotations": {"volume.kubernetes.io/selected-node": "node-1"} if selected else {}}
+    objects = [k.storage_class(volumeBindingMode=mode), k.claim(meta=meta), pod(pending(age=0), claim="data")]
+    world = World()
+    assert world.act({"objects": [started(0), *objects]}) + world.wait(55) == []
+    assert told(world.wait(10)) == ["open SchedulerBypassed"] * bypassed

@@ -1,5 +1,7 @@
 """Which Warnings are findings, and for how long."""
 
+import pytest
+
 from tests.support.builders import copier as c
 from tests.support.builders import kubernetes as k
 from tests.support.builders.jobs import CLAIM, claim, event, pending, pod, started, stuck
@@ -100,3 +102,11 @@ def test_an_event_from_the_future_neither_outranks_real_ones_nor_outlives_recove
 def test_an_event_from_the_future_waits_out_patience_from_its_creation():
     world, lines = stuck(event("Unhealthy", "Readiness probe failed", first=-30_000_000, last=-30_000_000))
     assert told(lines + world.wait(61)) == ["open Unhealthy"]
+
+
+@pytest.mark.parametrize(("age", "count", "reason"), [(100, 1, "Odd"), (900, 1, "Stalled"), (900, 5, "Odd")])
+def test_an_unknown_warning_that_came_once_and_long_ago_is_no_cause(age, count, reason):
+    world = World()
+    warning = event("Odd", "the sandbox was changed", first=age + count - 1, last=age, count=count)
+    line = only(world.act({"objects": [started(1000), pod(pending(age=1000))], "events": [warning]}), rootCause=True)
+    assert (line["eventReason"], "the sandbox was changed" in line["eventMessage"]) == (reason, True)

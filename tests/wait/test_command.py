@@ -138,3 +138,11 @@ def test_it_gives_the_tally_as_it_changes_and_json_at_the_end(stage, waiting):
     whole = json.loads(stdout)
     (operation,) = whole["operations"]
     assert (code, whole["exitCode"], operation["outcome"], operation["parts"]["done"]) == (0, 0, "succeeded", 4)
+
+
+def test_failing_fast_answers_only_when_the_first_look_has_reached_the_cause(stage):
+    job = k.job(age=300)
+    stage.act(objects=[job, k.claim(storageClassName="gone"), k.pod(job, k.unscheduled(age=200), claims=["data"])])
+    result = wait(stage.plane.kubeconfig, "job/copy", "--fail-fast", "--patience=0")
+    assert (result.returncode, "StorageClassNotFound" in result.stdout) == (1, True)
+    assert "No answer has come yet" not in result.stdout + result.stderr

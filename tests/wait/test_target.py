@@ -1,9 +1,12 @@
 """Which run `wait` means, on a virtual clock."""
 
+from eventwatch.model.view import Unknown
 from eventwatch.wait.target import Exit, Target, worst
 from tests.support.builders import copier as c
+from tests.support.builders import jobs
 from tests.support.builders import kubernetes as k
 from tests.support.builders import volsync as v
+from tests.support.world import World
 
 
 def verdicts(first, *changes, fail_fast=False):
@@ -57,6 +60,18 @@ def test_a_finding_ends_the_wait_only_under_fail_fast():
     crash = c.worker(k.exited(1))
     assert verdicts(c.copy(), crash) == [None, None]
     assert verdicts(c.copy(), crash, fail_fast=True) == [None, Exit.FAILED]
+
+
+def test_failing_fast_waits_for_what_is_still_loading():
+    world, target = World(), Target(recurring=False, fail_fast=True)
+    world.act({"objects": [jobs.started(), jobs.pod(k.exited(1))]})
+    world.unknown["Event"] = Unknown.LOADING
+    world.wait(0)
+    assert world.diagnosis("copy").cause
+    assert target.verdict(world.diagnosis("copy")) is None
+    world.unknown.clear()
+    world.wait(0)
+    assert target.verdict(world.diagnosis("copy")) is Exit.FAILED
 
 
 def test_a_canceled_run_is_no_success():
