@@ -87,6 +87,8 @@ class History(msgspec.Struct, frozen=True):
     """The highest that each amount has been, and the last pulse."""
     timers: Mapping[Timer, Started] = {}
     findings: Mapping[str, TrackedFinding] = {}
+    cause_ids: Mapping[str, str] = {}
+    """Of the open root causes, by finding id."""
     dismissed: frozenset[str] = frozenset()
     """The ids that notes would have as findings."""
     deleted: Mapping[str, tuple[float, Finding]] = {}

@@ -68,3 +68,15 @@ def test_volumes_that_fail_alike_have_one_cause_within_their_backup_only():
     lines = World().act({"objects": [*backups, *uploads, upload("u4", other, full)]})
     ids = [only(lines, ownerName=name)["causeId"] for name in ("u1", "u2", "u3", "u4")]
     assert [ids.index(each) for each in ids] == [0, 0, 2, 3]
+
+
+def test_an_open_cause_keeps_its_id_when_its_message_changes():
+    def crash(error, age):
+        meta = labelled(1, **{"forklift.app": "virt-v2v"})
+        return k.pod(None, k.exited(1, age=age, message=error), "v2v-1", namespace="guests", meta=meta)
+
+    world = World()
+    world.act({"objects": [f.plan(), f.migration(vm(1, "ConvertGuest"), started=k.ago(300)), crash(NO_OS, 100)]})
+    world.act({"objects": [crash("virt-v2v: error: not enough free space for the conversion", 0)]})
+    first, second = world.lines
+    assert (second["findingState"], second["causeId"]) == ("ongoing", first["causeId"])

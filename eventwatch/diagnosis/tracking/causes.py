@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from eventwatch.diagnosis.identity import cause_id, finding_id
 from eventwatch.diagnosis.observation import AwaitedObject, Observation
 from eventwatch.diagnosis.state import OwnersFinding
+from eventwatch.diagnosis.tracking.context import TrackContext
 from eventwatch.diagnosis.tracking.waits import Waits
 from eventwatch.kinds.rules import NODE
 from eventwatch.model.evidence import LAST_RUN_FAILED, FailedAttempt, Finding, Rank, Stall
@@ -61,10 +62,10 @@ class Causes:
             chain.append(cause)
         return chain[1:]
 
-    def ordered(self, observation: Observation) -> list[Finding]:
+    def ordered(self, context: TrackContext) -> list[Finding]:
         """All of them, causes first, each with its `root_cause` and `cause_id`."""
         roots = {finding.id: [finding, *self.chain(finding)][-1] for finding in self._ranked}
-        ids = _cause_ids([finding for finding in self._ranked if roots[finding.id] is finding], observation)
+        ids = _cause_ids([finding for finding in self._ranked if roots[finding.id] is finding], context)
         linked = []
         for finding, root in zip(self._ranked, roots.values(), strict=True):
             # One that comes with a cause's id follows from a finding of another owner's.
@@ -189,14 +190,18 @@ def _logged_at(finding: Finding) -> tuple[float, str]:
     return finding.evidence.since or finding.evidence.observed or 0, finding.id
 
 
-def _cause_ids(roots: list[Finding], observation: Observation) -> dict[str, str]:
+def _cause_ids(roots: list[Finding], context: TrackContext) -> dict[str, str]:
     """Within one operation, the parts or objects that fail with the same error have one cause."""
+    observation, before = context.observation, context.history.cause_ids
     whole = observation.part_of or observation.owner.ref
     errors = {each.id: error for each in roots if (error := _error(each, observation))}
     counts = Counter(errors.values())
     # A part's id must not change when a second part fails alike, and it cannot know of parts that are other owners.
     alike = (f for f in roots if f.id in errors and (observation.part_of or f.place.part or counts[errors[f.id]] > 1))
-    return {each.id: finding_id("cause", whole, *errors[each.id]) for each in alike}
+    # An open cause keeps its id whatever its message becomes, since another id would end its alert.
+    kept = {each.id: before[each.id] for each in roots if each.id in before and not each.evidence.shared}
+    by_error = {errors[id_]: kept[id_] for id_ in kept if id_ in errors}
+    return {f.id: by_error.get(errors[f.id]) or finding_id("cause", whole, *errors[f.id]) for f in alike} | kept
 
 
 def _error(finding: Finding, observation: Observation) -> tuple[str, str] | None:

@@ -51,7 +51,7 @@ def _conclude(context: TrackContext, found: dict[str, Finding]) -> Step:
     if not explained:
         found |= causes_of_failure(context)
     causes = [_with_cause(finding, below) for finding in failure_causes(context, found, explained=explained)]
-    findings = Causes(causes or [_no_cause(context, below)], context.waits, below).ordered(context.observation)
+    findings = Causes(causes or [_no_cause(context, below)], context.waits, below).ordered(context)
     findings += failed_again(context, findings[0])
     before = context.history.findings
     tracked = {id_: advance(before[id_], Over("recovered"), context.now) for id_ in sorted(before)}

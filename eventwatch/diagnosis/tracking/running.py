@@ -22,7 +22,7 @@ def step(context: TrackContext, weighed: Weighed) -> Step:
 
     below = [*context.waits.causes_below(), *decision.elsewhere]
     findings = Causes((each.finding for each in tracked.values() if each.is_open), context.waits, below).ordered(
-        observation
+        context
     )
     # That the last run has failed does not hold up the one that is under way.
     present = [f for f in findings if observation.state == "idle" or f.evidence.reason != LAST_RUN_FAILED]
