@@ -30,7 +30,7 @@ rules:
     resources: [events, nodes, persistentvolumeclaims, persistentvolumes, pods, serviceaccounts, services]
     verbs: [list, watch]
   - apiGroups: [apps]
-    resources: [daemonsets, deployments, replicasets]
+    resources: [daemonsets, deployments, replicasets, statefulsets]
     verbs: [list, watch]
   - apiGroups: [batch]
     resources: [jobs]
