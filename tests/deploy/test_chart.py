@@ -118,7 +118,7 @@ def test_every_file_names_the_version_of_the_package() -> None:
     (sidecar,) = chart.read("sidecar/patch.yaml")
     assert template(chart.render())["spec"]["containers"][0]["image"] == f"eventwatch:{version}"
     assert sidecar["spec"]["template"]["spec"]["containers"][0]["image"] == f"eventwatch:{version}"
-    assert f"$REPOSITORY:{version} " in (tools.ROOT / "docs" / "install.md").read_text()
+    assert f"$REPOSITORY:{version} " in (tools.ROOT / "docs/guides/install.md").read_text()
 
 
 @pytest.mark.parametrize(("values", "flags", "rights"), POWERS.values(), ids=POWERS)
