@@ -280,7 +280,7 @@ owners:
         when: fellShort && shortfall == 'empty'
         message: >-
           The sync has saved nothing, and the mover says: Directory is empty skipping backup. Check that
-          ${owner.metadata.namespace}/${sourceName} is the claim that has the data. If it is meant to be empty, set spec.paused.
+          ${owner.metadata.namespace}/${sourceName} is the claim that has the data.
       - reason: NothingCopied
         when: fellShort && shortfall == 'noSnapshot'
         message: >-
