@@ -5,10 +5,11 @@ from itertools import pairwise
 import pytest
 
 from eventwatch.diagnosis.observe import observe
+from eventwatch.model.view import Unknown
 from tests.support import served
 from tests.support.builders import copier as c
 from tests.support.builders import kubernetes as k
-from tests.support.builders.jobs import JOB, POD, event, failed_job, job, pod, started, stuck
+from tests.support.builders.jobs import JOB, POD, cronjob, event, failed_job, job, pod, started, stuck
 from tests.support.builders.kubernetes import manifest, running
 from tests.support.lines import told
 from tests.support.world import World
@@ -70,3 +71,12 @@ def test_a_diagnosis_that_crashes_is_retried_with_back_off_and_holds_up_no_other
     assert [later - earlier for earlier, later in pairwise(tries)] == [1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300]
     assert told(lines) == ["failed DeadlineExceeded"]
     assert told(world.wait(300)) == ["recovered FailedMount"]
+
+
+def test_a_stall_waits_for_the_watches_that_looking_into_it_has_opened():
+    world = World()
+    world.unknown["Event"] = Unknown.LOADING
+    assert world.act({"objects": [cronjob(9 * 86400, 9 * 86400 - 60)]}) + world.wait(5) == []
+    assert "Event" in world.asked
+    world.unknown.clear()
+    assert told(world.wait(0)) == ["open Overdue"]

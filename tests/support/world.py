@@ -166,7 +166,8 @@ class World(TrackingView):
     def _step(self):
         if not self.monitor:
             self._start()
-        for update in self.monitor.step(self.now):
+        for count, update in enumerate(self.monitor.step(self.now)):
+            assert count < 100 * (len(self.staged) + 1), "diagnoses wake each other without end"
             self._report(update)
 
     def _start(self):

@@ -56,7 +56,9 @@ def decide(context: TrackContext, weighed: Weighed, standing: Sequence[Finding])
     elif unexplained:
         holding |= operators.causes_of_stall(context, [each.finding for each in unexplained])
         deadlines += [(item.evidence.observed or 0) + WARNING_LIFE for item in observation.operator.stops]
-    stalled = bool(unexplained or down) or (needs_operator and observation.state == "idle")
+    # To give up a look that is still loading would make the stall due again, and so on without end.
+    is_looking = observation.request.stalled and bool(observation.loading)
+    stalled = bool(unexplained or down) or is_looking or (needs_operator and observation.state == "idle")
     elsewhere = [cause for _, cause in missed if cause]
     return Decision(holding | last_run_failed(context), elsewhere, [*deadlines, stalls_open_at, needed_at], stalled)
 
