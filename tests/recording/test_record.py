@@ -103,6 +103,8 @@ def test_a_namespace_is_recorded_with_what_its_operations_wait_on_in_any_cluster
     recording = Recording(cleanup, tmp_path / "found.jsonl", plane.kubeconfig, "-n", HOME, "--discover-clusters")
     migrate(stage, **described(east))
     recording.wait_for("on the destination")
+    # Each kind is listed on its own, so the event may be written before its pod.
+    recording.wait_for('"purpose":"rsync"')
     recording.interrupt()
     assert "bystander" not in recording.path.read_text()
     assert east.token not in recording.path.read_text()
