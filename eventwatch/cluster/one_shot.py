@@ -93,7 +93,11 @@ class OneShotSource:
 
     async def changes_within(self, seconds: float) -> bool:
         """Whether something that the last question read has changed since, or does in that time."""
-        return seconds > 0 and await self._changed.gathered(seconds, _GATHER)
+        if seconds <= 0 or not await self._changed.gathered(seconds, 0):
+            return False
+        if self.clusters.local.loading:
+            await asyncio.sleep(_GATHER)
+        return True
 
 
 class _TimedView(TrackingView):

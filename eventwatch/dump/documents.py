@@ -69,8 +69,9 @@ def _parsed(data: bytes) -> list[Document]:
     try:
         if data[:100].lstrip()[:1] in (b"{", b"["):
             # Only for speed, and for several JSON values in one file: the YAML parser reads any other JSON.
+            parts = _BETWEEN_JSON.split(data) if b"\n{" in data else [data]
             try:
-                return [document for part in _BETWEEN_JSON.split(data) for document in _from_json(part)]
+                return [document for part in parts for document in _from_json(part)]
             except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
                 pass
         # Troubleshoot redacts the text of a file, and a YAML value that opens with a star is an alias.

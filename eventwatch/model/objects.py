@@ -112,7 +112,10 @@ class Condition(Slim):
 
 def condition(conditions: Iterable[Condition], type_: str) -> Condition:
     """The condition of that type, or an empty one."""
-    return next((c for c in conditions if c.type == type_), _NO_CONDITION)
+    for each in conditions:
+        if each.type == type_:
+            return each
+    return _NO_CONDITION
 
 
 _NO_CONDITION = Condition()

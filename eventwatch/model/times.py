@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime
+from functools import lru_cache
 
 _UNITS = {"ns": 1e-9, "us": 1e-6, "\u00b5s": 1e-6, "ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _PART = r"(\d{1,9}(?:\.\d{1,9})?)(ns|us|\u00b5s|ms|s|m|h|d)"
@@ -10,8 +11,11 @@ _LAST = 253402300799  # the end of year 9999
 
 def parse_time(text: str | None) -> float | None:
     """None for no time, for Go's zero time, and for text that is no time."""
-    if not text:
-        return None
+    return _seconds(text) if text else None
+
+
+@lru_cache(256)
+def _seconds(text: str) -> float | None:
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:

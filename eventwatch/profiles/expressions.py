@@ -137,7 +137,10 @@ class Variables:
         if given and program.is_local:
             get = lambda name: given[name] if name in given else self.get(name)  # noqa: E731
         if program.is_one_read:
-            result = _read(program, program.reads[0], get)
+            try:
+                result = program.reads[0].value(get)
+            except BadArgument as error:
+                raise ExpressionError(f"{program.place}: {error}") from None
         elif not (program.path and isinstance(result := program.path(get), str | bool)):
             result = self._evaluate(program, get)
         if not program.is_local:
@@ -170,10 +173,12 @@ class Variables:
 
     def _answer(self, program: Program, read: Read, get: Get) -> _Answer:
         try:
-            answer = _answer_of(_read(program, read, get))
+            answer = _answer_of(read.value(get))
+        except BadArgument as error:
+            return _Answer(None, None, error=ExpressionError(f"{program.place}: {error}"))
         except Exception as error:  # CEL would turn any exception into text, so `_run` raises it afterwards.
             return _Answer(None, None, error=error)
-        if read.names.isdisjoint(LOCALS):
+        if not program.is_local or read.names.isdisjoint(LOCALS):
             self._answers[read.text] = answer
         return answer
 
@@ -206,13 +211,6 @@ class Variables:
         pieces = self._language.templates[template].copy()
         pieces[1::2] = [_spell(self.value(source, given)) for source in pieces[1::2]]
         return "".join(pieces)
-
-
-def _read(program: Program, read: Read, get: Get) -> Any:
-    try:
-        return read.value(get)
-    except BadArgument as error:
-        raise ExpressionError(f"{program.place}: {error}") from None
 
 
 def _spell(value: Any) -> str:

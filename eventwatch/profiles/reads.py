@@ -32,7 +32,8 @@ class Selection(msgspec.Struct, frozen=True):
     only_size: bool
 
     def value(self, get: Get) -> Any:
-        return self._cut(get(self.root), 0)
+        value = get(self.root)
+        return self._cut(value, 0) if self.steps or self.only_size else value
 
     def _cut(self, value: Any, depth: int) -> Any:
         if depth == len(self.steps):

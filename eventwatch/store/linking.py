@@ -33,8 +33,9 @@ class Linker:
         self._renamed: dict[str, set[Name]] = defaultdict(set)
         """By kind in lower case, the objects that were given a uid."""
         self._unlinked: set[str] = set()
-        for name, uid in sorted(pairs):
-            self._note(name, uid)
+        if any(uid in self._placeholders for _, uid in pairs):
+            for name, uid in sorted(pairs):
+                self._note(name, uid)
 
     @property
     def needed(self) -> bool:

@@ -1,6 +1,7 @@
 """The objects of one kind, indexed so that a look-up costs what it finds and not what the namespace holds."""
 
 from collections.abc import Callable, Iterable
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -11,6 +12,7 @@ from eventwatch.store.shapes import Key, Shape, keys_of
 
 Listener = Callable[[Obj | None, Obj, bool], None]
 """Is told the state before, if any, the state now, and whether the object was deleted."""
+_NAMESPACE_AND_NAME = attrgetter("metadata.namespace", "metadata.name")
 
 
 class Index:
@@ -40,6 +42,8 @@ class Index:
         return [obj for shelf in self.by_namespace.values() for obj in shelf.values()]
 
     def find(self, query: Query) -> list[Obj]:
+        if not self.by_namespace:
+            return []
         shelves = self.shelves(query.namespace)
         if query.name or query.link or query.labels or query.fields:
             if (shape := Shape.of(query)) not in self._by_shape:
@@ -48,7 +52,7 @@ class Index:
                     self._file(shape, obj)
             shelves = [self._by_shape[shape].get(key, {}) for key in keys_of(query)]
         found = [obj for shelf in shelves for obj in shelf.values()]
-        found.sort(key=lambda obj: (obj.metadata.namespace, obj.metadata.name))
+        found.sort(key=_NAMESPACE_AND_NAME)
         return found
 
     def _slot(self, obj: Obj) -> str:
@@ -88,8 +92,8 @@ class Cache(Index):
     def find(self, query: Query) -> list[Obj]:
         if not query.name or (not query.namespace and len(self.by_namespace) > 1):
             return super().find(query)
-        named = (shelf.get(query.name) for shelf in self.shelves(query.namespace))
-        return [obj for obj in named if obj and query.matches(obj)]
+        obj = self.get(query.namespace or next(iter(self.by_namespace), ""), query.name)
+        return [obj] if obj and query.matches(obj) else []
 
     def begin(self) -> None:
         self._listing = []

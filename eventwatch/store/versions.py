@@ -52,8 +52,7 @@ class KindMatcher:
 
     def align_owners(self, value: Obj | Event) -> None:
         """An ownerReference names its owner in the version that the cluster served."""
-        if isinstance(value, Obj):
-            owners = value.metadata.owner_references
+        if isinstance(value, Obj) and (owners := value.metadata.owner_references):
             aligned = [replace(o, api_version=self.read_as(Kind(o.api_version, o.kind)).api_version) for o in owners]
             value.metadata.owner_references = owners if aligned == owners else aligned
 

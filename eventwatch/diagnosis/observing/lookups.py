@@ -63,36 +63,34 @@ class Lookups:
         if name == "owner":
             return Found(LOCAL, [], [self.owner], [])
         if name not in self.found:
-            lookup = self.profile.spec.objects[name]
-            queries = self._distinct_queries(lookup)
-            if (
-                lookup.optional
-                or self.only_for_show
-                or name in self.profile.spec.operator
-                or name == self.profile.spec.parent
-            ):
-                queries = [query._replace(optional=True) for query in queries]
-            self.asked[name] = queries
-            # Everything is asked before anything is missed, so that all the answers load at once.
-            answers = [self._answer(query) for query in queries]
-            answers = [() if lookup.optional and answer is Unknown.UNREADABLE else answer for answer in answers]
-            objects: dict[str, Obj] = {}
-            unanswered = []
-            for query, answer in zip(queries, answers, strict=True):
-                if isinstance(answer, Unknown):
-                    raise NotKnown(answer, query.cluster)
-                if not (kept := self._kept(lookup, answer)):
-                    unanswered.append(query)
-                objects |= {obj.metadata.uid: obj for obj in kept}
-            if objects and lookup.for_each == "":
-                unanswered = []
-            cluster = queries[0].cluster if queries else LOCAL
-            self.found[name] = Found(cluster, queries, list(objects.values()), unanswered)
+            spec = self.profile.spec
+            lookup = spec.objects[name]
+            optional = lookup.optional or self.only_for_show or name in spec.operator or name == spec.parent
+            queries = self.asked[name] = self._distinct_queries(lookup, optional)
+            self.found[name] = self._found(lookup, queries) if queries else Found(LOCAL, [], [], [])
         return self.found[name]
 
-    def _distinct_queries(self, lookup: Lookup) -> list[Query]:
+    def _found(self, lookup: Lookup, queries: list[Query]) -> Found:
+        # Everything is asked before anything is missed, so that all the answers load at once.
+        answers = [(query, self._answer(query)) for query in queries]
+        objects: dict[str, Obj] = {}
+        unanswered = []
+        for query, answer in answers:
+            if isinstance(answer, Unknown):
+                if not (lookup.optional and answer is Unknown.UNREADABLE):
+                    raise NotKnown(answer, query.cluster)
+                answer = ()
+            if not (kept := self._kept(lookup, answer)):
+                unanswered.append(query)
+            for obj in kept:
+                objects[obj.metadata.uid] = obj
+        if objects and lookup.for_each == "":
+            unanswered = []
+        return Found(queries[0].cluster, queries, list(objects.values()), unanswered)
+
+    def _distinct_queries(self, lookup: Lookup, optional: bool) -> list[Query]:
         try:
-            return list(dict.fromkeys(self._queries(lookup))) if self.variables.test(lookup.when) else []
+            return list(dict.fromkeys(self._queries(lookup, optional))) if self.variables.test(lookup.when) else []
         except NotKnown as unknown:
             if lookup.optional and unknown.why is Unknown.UNREADABLE:
                 return []
@@ -100,8 +98,9 @@ class Lookups:
 
     def _answer(self, query: Query) -> Sequence[Obj] | Unknown:
         answer = self.view.find(query)
-        everywhere = not query.namespace and query.cluster.local and rules_of(query.kind).namespaced
-        if answer is not Unknown.UNREADABLE or not (everywhere and self.settings.namespaces):
+        if answer is not Unknown.UNREADABLE or not self.settings.namespaces:
+            return answer
+        if query.namespace or not query.cluster.local or not rules_of(query.kind).namespaced:
             return answer
         # An install that is confined to some namespaces can still see what lies in those, and is blind to the rest.
         parts = [self.view.find(query._replace(namespace=namespace)) for namespace in self.settings.namespaces]
@@ -121,30 +120,35 @@ class Lookups:
         ]
 
     def _kept(self, lookup: Lookup, objects: Sequence[Obj]) -> Sequence[Obj]:
-        if lookup.where is True:
+        if lookup.where is True or not objects:
             return objects
         return [obj for obj in objects if self.variables.test(lookup.where, {"item": obj.plain()})]
 
-    def _queries(self, lookup: Lookup) -> Iterator[Query]:
+    def _queries(self, lookup: Lookup, optional: bool) -> Iterator[Query]:
         variables = self.variables
         kind = self.profile.kind_of(lookup.kind, lookup.api_version)
         for each in variables.items(lookup.for_each) if lookup.for_each != "" else [None]:
             given = {"each": each}
-            name, claim = (
-                None if text is None else variables.text(text, given) for text in (lookup.name, lookup.mounts)
-            )
+            name = None if lookup.name is None else variables.text(lookup.name, given)
+            claim = None if lookup.mounts is None else variables.text(lookup.mounts, given)
             namespace = self.namespace(lookup.namespace, given) if rules_of(kind).namespaced else "*"
             if "" in (name, claim, namespace):
                 continue
-            labels = [(key, variables.text(value, given)) for key, value in sorted(lookup.labels.items())]
-            selector = tuple((key, None if value == "*" else value) for key, value in labels)
-            fields = tuple(
-                (path, tuple(variables.text(value, given) for value in values))
-                for path, values in sorted(lookup.field_selector.items())
-            )
+            labels = self._labels(lookup, given) if lookup.labels else ()
+            fields = self._fields(lookup, given) if lookup.field_selector else ()
             for link in self._uids(lookup.owned_by) if lookup.owned_by else [claim and mounting(namespace, claim)]:
                 cluster = self.cluster(lookup.cluster)
-                yield Query(cluster, kind, namespace.strip("*"), name or "", link or "", selector, fields=fields)
+                yield Query(cluster, kind, namespace.strip("*"), name or "", link or "", labels, optional, fields)
+
+    def _labels(self, lookup: Lookup, given: Json) -> tuple[tuple[str, str | None], ...]:
+        labels = ((key, self.variables.text(value, given)) for key, value in sorted(lookup.labels.items()))
+        return tuple((key, None if value == "*" else value) for key, value in labels)
+
+    def _fields(self, lookup: Lookup, given: Json) -> tuple[tuple[str, tuple[str, ...]], ...]:
+        return tuple(
+            (path, tuple(self.variables.text(value, given) for value in values))
+            for path, values in sorted(lookup.field_selector.items())
+        )
 
     def namespace(self, template: str | None, given: Json) -> str:
         return (self.owner.metadata.namespace or "*") if template is None else self.variables.text(template, given)

@@ -72,8 +72,9 @@ def _of_node(reading: Reading, node: AwaitedObject) -> Iterator[PlacedEvidence]:
     sources = (*(() if leaving else rules_of(obj.type).sources), *(() if node.gone else (held_by_finalizer,)))
     for source in sources:
         with reading.source(key := (source.__name__, place.uid)):
-            told = (events.by_profile(reading, node.lookup.evidence, each, place) for each in source(obj, reader))
-            found += placed(place, key, filter(None, told))
+            told = [events.by_profile(reading, node.lookup.evidence, each, place) for each in source(obj, reader)]
+            if told:
+                found += placed(place, key, filter(None, told))
     for child in node.children:
         if not child.obj:
             message = f"{place.ref} needs {child.place.ref}, which does not exist. {child.remedy}"

@@ -68,9 +68,12 @@ class Reading:
 
 
 def placed(place: Place, source: Hashable, found: Iterable[Evidence], *, quiet: bool = False) -> list[PlacedEvidence]:
-    # What takes as long as a stall to count says no more than a stall does.
-    ranked = (replace(each, rank=Rank.WAITING) if each.wait is Wait.STALL else each for each in found)
-    return [PlacedEvidence(each, replace(place, sources=(*place.sources, source)), quiet) for each in ranked]
+    result = []
+    for each in found:
+        # What takes as long as a stall to count says no more than a stall does.
+        ranked = replace(each, rank=Rank.WAITING) if each.wait is Wait.STALL else each
+        result.append(PlacedEvidence(ranked, replace(place, sources=(*place.sources, source)), quiet))
+    return result
 
 
 class _Attempt:
@@ -85,6 +88,8 @@ class _Attempt:
         pass
 
     def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> bool:
+        if error is None:
+            return False
         if isinstance(error, ExpressionError):
             self._result.errors.append(str(error))
         elif not isinstance(error, NotKnown):

@@ -211,7 +211,8 @@ def _error(finding: Finding, observation: Observation) -> tuple[str, str] | None
     if evidence.shared or evidence.vague or not has_error:
         return None
     message = evidence.message
-    for name in sorted(filter(None, {place.ref.name, place.part, observation.owner.ref.name}), key=len, reverse=True):
+    names = {name for name in (place.ref.name, place.part, observation.owner.ref.name) if name and name in message}
+    for name in sorted(names, key=len, reverse=True):
         message = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", "", message)
     # The start of a wrapped error names the pod and the volume of an owner that is one part of its parent.
     return evidence.canonical_reason, substance(_tail(message, _SHORTEST_ERROR) if observation.part_of else message)
