@@ -2,7 +2,6 @@
 
 import gc
 import json
-import sys
 from typing import Annotated, Literal
 
 from eventwatch.cli import asking, options
@@ -40,6 +39,7 @@ def coverage(
     now, namespaces = asking.time_of(at, paths), asking.namespaces(namespace, all_namespaces)
 
     gc.disable()
+    asking.import_aiohttp()
     from eventwatch.coverage.ask import ask_cluster, ask_files
     from eventwatch.coverage.document import document
     from eventwatch.coverage.table import for_stdout
@@ -65,5 +65,4 @@ def coverage(
         raise UserError("\n".join(report.unseen))
     # json escapes all but ASCII, so that no character of a message can act on a terminal.
     print_answer(json.dumps(document(report), indent=2) + "\n" if output == "json" else for_stdout(report))
-    gc.freeze()
-    sys.exit(report.exit_code(strict=strict))
+    asking.exit_at_once(report.exit_code(strict=strict))

@@ -2,6 +2,8 @@
 
 import contextlib
 import gc
+import importlib
+import threading
 from typing import Annotated, Literal
 
 import click
@@ -119,6 +121,9 @@ def explain(
         else:
             # Nearly all that one look makes is needed until its end, so a search for garbage would find little.
             gc.disable()
+            if output == "tree":
+                # The wait for the cluster's answers is time enough for this.
+                threading.Thread(target=importlib.import_module, args=["eventwatch.explain.screen"]).start()
             found = run_loop(survey(question, reach, settings))
     if found.unseen and not found.explanations:
         raise UserError("\n".join(found.unseen))

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Generic, NamedTuple
+
+import msgspec
 
 from eventwatch.model.events import BREAK, EventSummary, Occurrence
 from eventwatch.model.evidence import Activity, Evidence, Health, Level, Misconfiguration, Wait, key_of
@@ -99,8 +100,7 @@ class WorkLimits(NamedTuple):
 EXISTS = Health(Level.HEALTHY, "exists")
 
 
-@dataclass(frozen=True)
-class Rules(Generic[ObjT]):
+class Rules(msgspec.Struct, Generic[ObjT], frozen=True):
     kind: Kind
     struct: type[ObjT]
     namespaced: bool = True

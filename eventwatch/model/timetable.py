@@ -4,11 +4,11 @@ import itertools
 import math
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import cache, lru_cache
 from zoneinfo import ZoneInfo
 
+import msgspec
 from cronsim import CronSim, CronSimError
 
 from eventwatch.model.timeouts import RUN_START
@@ -64,8 +64,7 @@ def _fitting(cron: str, zones: tuple[tzinfo, ...], run: float) -> tuple[tzinfo, 
     return tuple(zone for zone in zones if is_near(zone) and (_next_in(cron, zone, earliest) or math.inf) <= run)
 
 
-@dataclass(frozen=True)
-class Timetable:
+class Timetable(msgspec.Struct, frozen=True):
     cron: str = ""
     """Empty if it has `every`, or never comes, as on 30 February."""
     zones: tuple[tzinfo, ...] = ()

@@ -2,8 +2,9 @@
 
 import json
 import re
-from dataclasses import dataclass
 from typing import Any
+
+import msgspec
 
 from eventwatch.model.objects import Json
 from eventwatch.model.text import CUT, clean, substance
@@ -15,8 +16,7 @@ _FULL_EXCERPT = 1000  # VolSync keeps 1,024 bytes, and white space may have been
 _LINE_START = re.compile(r"(?:ERROR|Error|FATAL|Fatal|fatal|panic|rsync)\b[: ]|[EF]\d{4} |\d{4}[-/]\d\d[-/]\d\d")
 
 
-@dataclass(frozen=True)
-class TextReader:
+class TextReader(msgspec.Struct, frozen=True):
     """The errors that the tool did not get past, the first one first; failing those, the last lines.
 
     `errors` is a profile's own pattern for them, and `after` the number of lines that belong to each of its matches.
@@ -65,8 +65,7 @@ def quote_status_log(text: str) -> str:
     return quote(lines, picked[1:] + ([0] if is_news else []))
 
 
-@dataclass(frozen=True)
-class ZapReader:
+class ZapReader(msgspec.Struct, frozen=True):
     """The errors that match, from zap's console or JSON encoder. Only the fields that are asked for are kept."""
 
     match: tuple[tuple[str, str], ...]

@@ -4,9 +4,10 @@ Lines may be given twice, as when a stream is opened again, and that changes not
 """
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
+
+import msgspec
 
 from eventwatch.model.logs import LogEntry, LogRule, LogSource, LogSummary
 from eventwatch.model.text import clean, cut, substance
@@ -26,8 +27,7 @@ _HARMLESS = re.compile("the object has been modified; please apply|context cance
 _FRAME = re.compile(r"\s|goroutine \d|\S+\(.*\)$|\S+\.\S+$|$")
 
 
-@dataclass(slots=True)
-class _Error:
+class _Error(msgspec.Struct):
     entry: LogEntry
     last: float
     attempt: str

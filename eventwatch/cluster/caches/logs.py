@@ -3,7 +3,8 @@
 import asyncio
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+
+import msgspec
 
 from eventwatch.cluster.api.client import Failure, Refused, Unreachable
 from eventwatch.cluster.api.link import Link, Trouble
@@ -15,10 +16,9 @@ from eventwatch.model.view import LogQuery, Unknown, Waker
 _TRIES = 3
 
 
-@dataclass
-class _Reading:
+class _Reading(msgspec.Struct):
     answer: Sequence[Json] | Unknown = Unknown.LOADING
-    askers: set[Waker] = field(default_factory=set)
+    askers: set[Waker] = set()
     expires: float = 0
     trouble: Trouble | None = None
     task: asyncio.Task[None] | None = None
