@@ -80,7 +80,7 @@ owners:
       keptBy: "${trigger.overridden ? 'The manual trigger overrides the schedule: remove spec.trigger.manual.' : ''}"
     operator: [operatorPod, olderPod, operatorDeployment, olderDeployment]
     data:
-      claims: "[source ? sourceName : volumes.data]"
+      claims: volumes.held or []
       backup: true
       backupKinds: [ReplicationSource]
       skips: "${syncthing ? 'Syncthing mirrors each change, deletions too, and makes no backup.' : ''}"

@@ -47,7 +47,7 @@ def volsync_volumes(owner: Json) -> Json:
     """The names of a source's `copy`, of the `data` claim that the mover mounts, and of the mover's `own` claim.
 
     `ownPurpose` is empty for a mover that has no claim of its own, and `ownNeeded` says that VolSync has to make one.
-    `makesData` says that it has to make a destination's data claim.
+    `makesData` says that it has to make a destination's data claim. `held` lists the claim with the user's data.
     """
     mover, name = volsync_mover(owner), dig(owner, "metadata", "name")
     config, source = mover["spec"], owner["kind"] == "ReplicationSource"
@@ -63,6 +63,7 @@ def volsync_volumes(owner: Json) -> Json:
     return {
         "copy": copy,
         "data": data,
+        "held": [dig(owner, "spec", "sourcePVC") if source else data],
         "makesData": not source and mover["known"] and "destinationPVC" not in config,
         "own": f"volsync-{side}{name}-{purpose}" if purpose else "",
         "ownPurpose": purpose,
