@@ -30,4 +30,4 @@ score: $(READY)
 
 # The recordings that `make test` replays only as they are: with other timings, and cut to what `record` keeps.
 recording-test: bytecode
-	$(BIN)/pytest -q -n 2 -m heavy tests/recordings tests/recording/test_kept.py
+	$(BIN)/pytest -q -n 2 -m heavy tests/recordings tests/recording/test_kept.py tests/diagnosis/properties/test_wake_ups.py tests/profiles/test_released.py

@@ -13,7 +13,7 @@ from eventwatch.profiles.catalog import BUILTIN, Catalog
 
 HERE = Path(__file__).parent
 SCHEMA = json.loads((HERE.parents[1] / "deploy" / "profile.schema.json").read_text())
-SHIPPED = [*sorted(BUILTIN.glob("*.yaml")), *sorted((HERE / "released").glob("*.yaml"))]
+SHIPPED = [*sorted(BUILTIN.glob("*.yaml")), *sorted((HERE / "released").glob("*/*.yaml"))]
 
 
 def profile(name="mine", **owner):

@@ -1,32 +1,53 @@
-"""The profiles of the first release, kept in `released/` as a user may have stored them. Never edit those files."""
+"""The profiles of each release, kept in `released/` as a user may have stored them. Never edit those files."""
 
 from pathlib import Path
 
 import pytest
+import yaml
 
+from tests.recordings import labels
+from tests.recordings.replaying import replay
 from tests.support import scenes
 from tests.support.world import catalog
 
 RELEASED = Path(__file__).parent / "released"
-ADDED = {"DirectVolumeMigrationFailed"}
-"""The reasons that the released profiles do not report."""
-RENAMED = {"ApplicationNotQuiesced": "Stalled"}
-"""The reasons that they report under another name, with the same id."""
+FIRST, SECOND = RELEASED / "first", RELEASED / "second"
+IDS = yaml.safe_load((RELEASED / "finding-ids.yaml").read_text())
+NOT_IN_FIRST = {"mtc-pvc-quota": {"8214fe5ed174cb83"}}
+"""DirectVolumeMigrationFailed, which the first release's profile does not report."""
+NOW_EXPLAINED = {"stuck/volsync-manual-trigger-overrides-schedule": {"e0d06c08588280fd"}}
+"""An Overdue that does not open beside its cause, ScheduleOverridden, which the built-in profile now finds."""
+stored_or_built_in = pytest.mark.parametrize("profiles", [[SECOND], []], ids=["stored", "built in"])
 
 
-def finding_ids(world):
-    found = ((line["findingId"], line["eventReason"]) for line in world.lines if "findingId" in line)
-    return {(id_, RENAMED.get(reason, reason)) for id_, reason in found}
+def lost(ids, lines):
+    """A later release may find more."""
+    return set(ids) - {line.get("findingId") for line in lines}
 
 
-def test_each_loads_as_a_users_file_in_place_of_the_built_in_one():
-    stored = {profile.name for profile in catalog(RELEASED).profiles if profile.path.parent == RELEASED}
+@pytest.mark.parametrize("release", [FIRST, SECOND], ids=lambda path: path.name)
+def test_each_loads_as_a_users_file_in_place_of_the_built_in_one(release):
+    stored = {profile.name for profile in catalog(release).profiles if profile.path.parent == release}
     assert stored == {"cassandra", "cdi", "forklift", "job", "kubevirt", "mtc", "velero", "volsync"}
 
 
-@pytest.mark.parametrize("name", scenes.NAMES)
-def test_they_solve_each_scene_with_the_finding_ids_of_the_built_in_ones(name):
-    scene = scenes.load(name)
-    released = finding_ids(scenes.simulate(scene, profiles=[RELEASED]))
-    assert released == {found for found in finding_ids(scenes.simulate(scene)) if found[1] not in ADDED}
-    assert released or not any("eventReason" in line for act in scene["acts"] for line in act.get("expect", ()))
+@pytest.mark.parametrize("name", [name for name in IDS["scenes"] if "/" not in name])
+def test_those_of_the_first_release_solve_its_scenes_with_the_same_finding_ids(name):
+    lines = scenes.simulate(scenes.load(name), profiles=[FIRST]).lines
+    assert lost(IDS["scenes"][name], lines) == NOT_IN_FIRST.get(name, set())
+
+
+@stored_or_built_in
+@pytest.mark.parametrize("name", IDS["scenes"])
+def test_a_scene_of_the_second_release_is_solved_with_the_same_finding_ids(name, profiles):
+    lines = scenes.simulate(scenes.load(name), profiles=profiles).lines
+    assert lost(IDS["scenes"][name], lines) == (set() if profiles else NOW_EXPLAINED.get(name, set()))
+
+
+@stored_or_built_in
+@pytest.mark.parametrize("name", labels.sampled(IDS["recordings"]))
+def test_a_recording_of_the_second_release_is_solved_with_the_same_finding_ids(name, profiles):
+    label = labels.load(name)
+    lines = replay(labels.recording(name), [*labels.flags(label), *(f"--profile={path}" for path in profiles)])
+    labels.check(label, lines)
+    assert not lost(IDS["recordings"][name], lines)
