@@ -14,6 +14,7 @@ from tests.cluster.rig import READER, crash, eventually, finish, heal, job, laun
 from tests.deploy import tools
 from tests.deploy.alertmanager import Alertmanager, http_server, write_documented_config
 from tests.support.accounts import Account, kubeconfig_for, rule
+from tests.support.builders.jobs import cronjob, scheduled_run
 from tests.support.daemon import eventwatch
 
 __all__ = ["launch"]
@@ -162,6 +163,24 @@ def test_a_restart_keeps_what_stands_and_ends_what_is_over(stage, start, alertma
     time.sleep(3)
     assert {alert["fingerprint"] for alert in alertmanager.alerts()} == before
     assert told(alertmanager) == sorted([*notified, ("resolved", "ends")])
+
+
+def test_a_failed_run_is_one_notification_until_a_later_one_succeeds(stage, start, alertmanager):
+    def renewed_by(daemon):
+        daemon.wait_for(eventReason="LastRunFailed")
+        ends = max((alert["endsAt"] for alert in alertmanager.alerts()), default="")
+        eventually(lambda: any(alert["endsAt"] > ends for alert in alertmanager.alerts()), 90)
+        assert alertmanager.owners() == [("dump-1", FAILED)]
+
+    stage.act(objects=[cronjob(60, 86400), *scheduled_run("dump-1", "Failed")])
+    renewed_by(first := start(alertmanager.url))
+    eventually(lambda: told(alertmanager))
+    assert first.stop() == 0
+    stage.act(delete=["Pod/shop/dump-1-x7k2p", "Job/shop/dump-1"])
+    renewed_by(start(alertmanager.url, alerts_kept=1))
+    stage.act(objects=[*scheduled_run("dump-2", "Complete"), cronjob(60, 0)])
+    eventually(lambda: len(told(alertmanager)) > 1)
+    assert told(alertmanager) == [("firing", "dump-1"), ("resolved", "dump-1")]
 
 
 def test_only_the_leader_sends_and_a_failover_neither_ends_nor_doubles(stage, start, alertmanager, elect, cleanup):

@@ -44,7 +44,7 @@ def test_its_jobs_are_watched_without_a_label(suspend):
 
 
 def test_without_the_label_neither_it_nor_its_jobs_are_watched():
-    assert Cluster().put(cronjob(meta={"labels": {}}), run("dump-1", k.exited(1)), wait=k.HOURS) == []
+    assert Cluster(has_owners=False).put(cronjob(meta={"labels": {}}), run("dump-1", k.exited(1)), wait=k.HOURS) == []
 
 
 @pytest.mark.parametrize(("zone", "hours"), [(None, 4), ("Europe/Berlin", 3)])

@@ -26,7 +26,7 @@ def test_a_healthy_job_shows_its_phases_in_order_and_nothing_else():
 
 
 def test_a_job_without_the_label_is_no_owner():
-    world = Cluster()
+    world = Cluster(has_owners=False)
     world.put(failed("BackoffLimitExceeded") | {"metadata": {"name": "copy", "namespace": "shop"}}, wait=60)
     assert (world.diagnoses, world.lines) == ({}, [])
 

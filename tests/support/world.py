@@ -62,7 +62,7 @@ class World(TrackingView):
 
     tolerates_bugs = False
 
-    def __init__(self, *, profiles=(), progress=False, strict=True, has_owners=False, **options):
+    def __init__(self, *, profiles=(), progress=False, strict=True, has_owners=True, **options):
         self.settings = Settings(catalog(*profiles), **options)
         self.now = START
         self.unknown = {}

@@ -1,6 +1,7 @@
 """An operation has failed or is stuck, and stays so. Whatever eventwatch is kept from seeing, it gives no all-clear."""
 
 import random
+from itertools import product
 
 import pytest
 
@@ -68,19 +69,19 @@ def test_no_finding_is_resolved_and_no_alert_ends(name):
     chance, undisturbed = random.Random(name), in_trouble(name)
     kinds, alerts = kinds_needed(undisturbed), set(undisturbed.stored)
     undisturbed.wait(3 * LONGEST_PAUSE)
-    disturbances = [(kind, restart) for kind in kinds for restart in (False, True)] + [(None, True)]
-    for kind, restart in chance.sample(disturbances, min(TRIES, len(disturbances))):
+    disturbances = [*product(kinds, Unknown, (False, True)), (None, None, True)]
+    for kind, why, restart in chance.sample(disturbances, min(TRIES, len(disturbances))):
         world = in_trouble(name)
         world.wait(chance.choice([0, 30, LONGEST_PAUSE]))
         if kind:
-            world.unknown[kind] = chance.choice(list(Unknown))
+            world.unknown[kind] = why
         if restart:
             world.restart()
         world.wait(LONGEST_PAUSE)
         world.unknown.clear()
         world.wait(LONGEST_PAUSE / 2)
         unearned = all_clears(world, alerts) - all_clears(undisturbed, alerts)
-        assert not unearned, f"without {kind}, restart: {restart}"
+        assert not unearned, f"{kind} {why}, restart: {restart}"
 
 
 def exit_code(world, question, path, **withheld):

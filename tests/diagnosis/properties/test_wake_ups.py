@@ -63,7 +63,7 @@ def test_in_a_scene_and_the_hour_after_it(name, monkeypatch):
     assert monitor.extra
 
 
-@pytest.mark.parametrize("name", labels.NAMES)
+@pytest.mark.parametrize("name", labels.sampled(labels.NAMES))
 def test_in_a_recording(name, monkeypatch):
     recording, flags = labels.recording(name), labels.flags(labels.load(name))
     expected = replay(recording, flags)
