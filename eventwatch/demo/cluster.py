@@ -12,7 +12,7 @@ from eventwatch.demo.processes import poll
 T = TypeVar("T")
 
 LABEL = "eventwatch/demo"
-WAIT_SECONDS = 30
+WAIT_SECONDS = 120
 
 
 class DemoCluster:

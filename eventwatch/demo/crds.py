@@ -142,7 +142,7 @@ def wait_until_served(api: Api, kinds: Iterable[str]) -> None:
 
 
 def _wait_for(api: Api, custom: CustomKind) -> None:
-    if not poll(lambda: api.serves(custom.api_version, custom.kind), 30):
+    if not poll(lambda: api.serves(custom.api_version, custom.kind), 120):
         raise ApiError(404, f"the cluster does not serve {custom.kind} in {custom.api_version}")
     # The first request starts the kind's storage, during which watches get 429.
     poll(lambda: api.answers(api.collection(custom.api_version, custom.kind)), 10)

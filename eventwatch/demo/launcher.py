@@ -14,7 +14,7 @@ from eventwatch.demo.api import Json
 from eventwatch.demo.errors import DemoError
 from eventwatch.demo.processes import ProcessGroup, poll
 
-ANSWER_SECONDS = 30
+ANSWER_SECONDS = 120
 
 
 class Launcher:
