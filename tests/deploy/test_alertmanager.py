@@ -75,6 +75,7 @@ def test_an_alert_says_why_and_ends_with_its_finding(stage, start, alertmanager)
         "owner_kind": "Job",
         "namespace": "shop",
         "owner_name": "copy",
+        "data_namespace": "shop",
         "cluster": "prod",
     }
     answer = eventwatch(*shlex.split(alert["annotations"]["command"])[1:], "--kubeconfig", stage.plane.kubeconfig)
