@@ -45,9 +45,9 @@ class Query(NamedTuple):
         return (
             self.namespace in ("", meta.namespace)
             and self.name in ("", meta.name)
-            and all(key in meta.labels and value in (None, meta.labels[key]) for key, value in self.labels)
+            and (not self.labels or all(k in meta.labels and v in (None, meta.labels[k]) for k, v in self.labels))
             and (not self.link or self.link in obj.links())
-            and all(obj.text_at(path) in values for path, values in self.fields)
+            and (not self.fields or all(obj.text_at(path) in values for path, values in self.fields))
         )
 
 

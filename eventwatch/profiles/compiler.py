@@ -65,10 +65,20 @@ def _marked(value: Any, type_: Any, where: Where) -> Iterator[tuple[Where, str, 
         yield where, value, arguments[-1]
 
 
+def _mentions(language: Language, text: str, syntax: Syntax) -> set[str]:
+    """The variables that a piece of text names."""
+    match syntax.kind:
+        case "expression":
+            return language.names(text)
+        case "template":
+            return language.names(*language.expressions_in(text))
+    return {text} if syntax.kind == "lookup" else set()
+
+
 class _Compiled(typing.NamedTuple):
     language: Language
-    uses: dict[Where, set[str]]
-    """The variables that each piece of text mentions."""
+    texts: list[tuple[Where, str, Syntax]]
+    """Those that have compiled."""
     mistakes: list[Mistake]
 
 
@@ -136,10 +146,10 @@ class OwnerProfile:
         later = ("slot", "part", "absent", "required", "healthy", "working", "evidence", "missing", "progress", "tags")
         return {
             name
-            for where, names in self._compiled.uses.items()
+            for where, text, syntax in self._compiled.texts
             if where[: len(prefix)] == prefix and not (where[0] == "objects" and where[2] in later)
             if not (where[0] == "logs" and where[2] in ("where", "about", "reason", "message", "bypassed", "tags"))
-            for name in names
+            for name in _mentions(self._compiled.language, text, syntax)
         }
 
     def _direct(self, name: str) -> set[str]:
@@ -185,26 +195,28 @@ class OwnerProfile:
 
     def _compile(self, *, check: bool) -> _Compiled:
         language = Language([*GLOBALS, *LOCALS, *self._valid], check=check)
-        _, uses, mistakes = compiled = _Compiled(language, {}, [])
+        _, texts, mistakes = compiled = _Compiled(language, [], [])
         for where, text, syntax in _marked(self.spec, OwnerSpec, ()):
             if not check and syntax.kind == "pattern":
                 continue
             try:
-                names = uses[where] = self._compile_one(language, text, syntax, spell(self.written_at(where)))
+                self._compile_one(language, text, syntax, spell(self.written_at(where)))
             except (ExpressionError, ValueError, re.error) as error:
                 unknown = re.search("undeclared reference to '(\\w+)", str(error))
                 mistakes.append(Mistake(where, f"{error}{suggest(unknown[1], language.variables) if unknown else ''}"))
                 continue
-            for name in sorted(names.intersection(LOCALS) - set(syntax.given)):
-                mistakes.append(Mistake(where, f"{name} has no value here"))
+            texts.append((where, text, syntax))
+            if check:
+                for name in sorted(_mentions(language, text, syntax).intersection(LOCALS) - set(syntax.given)):
+                    mistakes.append(Mistake(where, f"{name} has no value here"))
         return compiled
 
-    def _compile_one(self, language: Language, text: str, syntax: Syntax, place: str) -> set[str]:
+    def _compile_one(self, language: Language, text: str, syntax: Syntax, place: str) -> None:
         match syntax.kind:
             case "expression":
-                return set(language.compile(text, place).names)
+                language.compile(text, place)
             case "template":
-                return {name for program in language.compile_template(text, place) for name in program.names}
+                language.compile_template(text, place)
             case "duration":
                 parse_duration(text)
             case "patience":
@@ -214,8 +226,6 @@ class OwnerProfile:
             case "lookup":
                 if text != "owner" and text not in self.spec.objects:
                     raise ValueError(f"{text} is not among the objects{suggest(text, self.spec.objects)}")
-                return {text}
-        return set()
 
     def _meaning(self) -> Iterator[Mistake]:
         spec = self.spec

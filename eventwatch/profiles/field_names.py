@@ -78,7 +78,7 @@ def read_by_profile(owner: OwnerProfile) -> FieldNames:
     found, variables = FieldNames(), {name: str(source) for name, source in owner.spec.let.items()}
     holding_annotations = {"annotations"} | {name for name, source in variables.items() if "annotations" in source}
     printed = {source for pieces in owner.language.templates.values() for source in pieces[1::2]}
-    for source in owner.language.programs:
+    for source in owner.language.places:
         code = _LITERAL.sub("''", source)
         found.names.update(_MEMBER.findall(code))
         for literal in _LITERAL.finditer(source):

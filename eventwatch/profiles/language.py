@@ -85,31 +85,50 @@ class Outcome(msgspec.Struct, eq=False):
     result: Any = None
 
 
+class _Programs(dict[str, Program]):
+    """Parses an expression when it is first asked for. One diagnosis reaches less than half of them."""
+
+    def __init__(self, places: dict[str, str], variables: frozenset[str]) -> None:
+        self._places = places
+        self._variables = variables
+
+    def __missing__(self, source: str) -> Program:
+        program = self[source] = Program(source, self._places[source], self._variables, None)
+        return program
+
+
 class Language:
-    """The expressions of one owner entry. Without `check`, CEL sees each only when it is first evaluated."""
+    """The expressions of one owner entry. Without `check`, each is looked at only when it is first needed."""
 
     def __init__(self, variables: Iterable[str], *, check: bool = True) -> None:
         self.variables = frozenset(variables)
-        self.programs: dict[str, Program] = {}
+        self.places: dict[str, str] = {}
+        """Each expression, with where it is first written."""
+        self.programs = _Programs(self.places, self.variables)
         self.templates: dict[str, list[str]] = {}
         self.outcomes: dict[object, Outcome] = {}
         """By program for its first step, and for a later one by the step before and the value that was read there."""
         self._env = _environment(self.variables) if check else None
 
-    def compile(self, source: str, place: str) -> Program:
-        if source not in self.programs:
-            self.programs[source] = Program(source, place, self.variables, self._env)
-        return self.programs[source]
+    def compile(self, source: str, place: str) -> None:
+        if source not in self.places:
+            if self._env is not None:
+                self.programs[source] = Program(source, place, self.variables, self._env)
+            self.places[source] = place
 
-    def compile_template(self, template: str, place: str) -> list[Program]:
+    def compile_template(self, template: str, place: str) -> None:
         pieces = self.templates[template] = split_template(template)
-        return [self.compile(source, place) for source in pieces[1::2]]
+        for source in pieces[1::2]:
+            self.compile(source, place)
+
+    def expressions_in(self, template: str) -> list[str]:
+        return self.templates.get(template, [])[1::2]
 
     def names(self, *sources: str | bool | None) -> set[str]:
         """The variables that these expressions and templates mention."""
         found: set[str] = set()
         for source in sources:
             if isinstance(source, str):
-                for piece in [source] if source in self.programs else self.templates.get(source, [])[1::2]:
-                    found.update(self.programs[piece].names if piece in self.programs else ())
+                for piece in [source] if source in self.places else self.expressions_in(source):
+                    found.update(self.programs[piece].names if piece in self.places else ())
         return found
