@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from eventwatch.coverage.model import ClaimRun, Protector
 from eventwatch.diagnosis.monitor import Monitor
 from eventwatch.diagnosis.observation import walk
+from eventwatch.diagnosis.state import says_runs_are_overdue
 from eventwatch.explain.explanation import Explanation, explanation_of
 from eventwatch.explain.words import message_of
 from eventwatch.model.evidence import Finding
 
-_OVERDUE = "Overdue"
-_OF_THE_SCHEDULE = (_OVERDUE, "LastRunFailed")
+_OF_THE_SCHEDULE = ("Overdue", "LastRunFailed")
 
 
 class Causes:
@@ -34,7 +34,7 @@ class Causes:
         for finding in explanation.findings if explanation else ():
             reason, about_it = finding.evidence.reason, finding.place.ref == protector.ref
             keeps_it_idle = finding.evidence.type == "check" or not (runs_on_time or reason in _OF_THE_SCHEDULE)
-            if reason == _OVERDUE or (about_it and keeps_it_idle):
+            if says_runs_are_overdue(finding) or (about_it and keeps_it_idle):
                 return message_of(finding)
         return ""
 

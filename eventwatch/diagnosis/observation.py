@@ -163,6 +163,16 @@ class ScheduledRun(NamedTuple):
     outcome: Outcome | None
 
 
+class OtherSchedule(NamedTuple):
+    """A further cron of a recurring owner, for work other than its runs."""
+
+    name: str
+    cron: str
+    timetable: Timetable
+    since: float
+    """The later of when that work last began and when the cron was set."""
+
+
 class Recurrence(NamedTuple):
     """What is known of a recurring owner's past and next runs."""
 
@@ -188,6 +198,7 @@ class Recurrence(NamedTuple):
     """Why nobody can tell whether it is doing its job."""
     max_duration: float | None = None
     """The limit that its annotation sets for its runs."""
+    others: tuple[OtherSchedule, ...] = ()
 
     @property
     def last_ended(self) -> ScheduledRun | None:

@@ -85,6 +85,9 @@ def _read_operation(reading: Reading) -> None:
     elif result.state == "idle" and result.request.stalled:
         with reading.source(("events", reading.place.uid), optional=True):
             events.note_of_idle_owner(reading)
+    if result.state == "idle":
+        with reading.source(("events", reading.place.uid)):
+            result.evidence += events.of_idle_owner(reading)
     if reading.spec.logs:
         logs.add_to(reading)
     result.newest_change = _newest_change(reading)

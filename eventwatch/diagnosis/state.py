@@ -15,6 +15,8 @@ from eventwatch.model.text import cut
 from eventwatch.model.times import format_time
 from eventwatch.profiles.schema import ConditionRule
 
+OTHER_SCHEDULE = "otherSchedule/"
+
 
 class OperationState(StrEnum):
     UNKNOWN = "unknown"
@@ -89,6 +91,8 @@ class History(msgspec.Struct, frozen=True):
     findings: Mapping[str, TrackedFinding] = {}
     cause_ids: Mapping[str, str] = {}
     """Of the open root causes, by finding id."""
+    follows: Mapping[str, str] = {}
+    """The cause ids of the other open findings."""
     dismissed: frozenset[str] = frozenset()
     """The ids that notes would have as findings."""
     deleted: Mapping[str, tuple[float, Finding]] = {}
@@ -149,8 +153,10 @@ class Diagnosis(msgspec.Struct, frozen=True, kw_only=True):
         if not (self.recurrence and self.findings and self.state is OperationState.IDLE):
             return ""
         reasons, success = {finding.evidence.reason for finding in self.findings}, self.operation.last_success
+        if success and any(map(says_runs_are_overdue, self.findings)):
+            return f"has not succeeded since {format_time(success)}"
         if "Overdue" in reasons:
-            return f"has not succeeded since {format_time(success)}" if success else "is overdue"
+            return "is overdue"
         return "has failed in its last run" if LAST_RUN_FAILED in reasons else "cannot run as it is"
 
     @property
@@ -180,3 +186,8 @@ def _sharing_empties(struct: _StructT) -> _StructT:
 
 Peers = Mapping[str, Diagnosis | None]
 """By uid, the diagnoses of the related owners. None for one that is still to come."""
+
+
+def says_runs_are_overdue(finding: Finding) -> bool:
+    """Overdue may also be about a schedule's other work, such as pruning, which says nothing of its runs."""
+    return finding.evidence.reason == "Overdue" and not finding.evidence.dedup_key.startswith(OTHER_SCHEDULE)

@@ -174,6 +174,7 @@ def _diagnosis(
             timers={} if is_final else context.timers.kept(observation.unreadable_sources),
             findings=live,
             cause_ids={} if is_final else {each.id: each.cause_id for each in step.findings if each.root_cause},
+            follows={} if is_final else {each.id: each.cause_id for each in step.findings if not each.root_cause},
             dismissed=frozenset(context.identify(note.evidence, note.place) for note in weighed.notes),
             deleted={} if is_final else failure.recently_deleted(context, step.tracked),
             failure_evidence=step.failure_evidence,

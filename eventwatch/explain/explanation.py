@@ -111,6 +111,7 @@ def explanation_of(
     explanation = Explanation(owner.obj, diagnosis, list(findings.values()), waiting, _notes(diagnosis))
     if parts := owner.profile.spec.parts:
         explanation.noun = parts.noun
+    explanation.is_run = not owner.profile.spec.service
     if isinstance(owner.profile, ConventionalProfile):
         explanation.is_run = verdict.state != "ready" if verdict else owner.obj.type == POD
     for child, role in owner.related.items():

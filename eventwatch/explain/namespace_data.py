@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from eventwatch.diagnosis.monitor import MonitoredOwner
 from eventwatch.diagnosis.observation import Recurrence
-from eventwatch.diagnosis.state import OperationState
+from eventwatch.diagnosis.state import OperationState, says_runs_are_overdue
 from eventwatch.explain.explanation import Explanation
 from eventwatch.model.evidence import DATA_NAMESPACE, Finding
 
@@ -49,7 +49,7 @@ def narrowed(explanation: Explanation, namespaces: Sequence[str], now: float) ->
 
 def _repeats_last_run(finding: Finding, past: Recurrence, now: float) -> bool:
     """That run is listed itself if it has failed for this namespace, and with this namespace's cause."""
-    if finding.evidence.reason == "Overdue":
+    if says_runs_are_overdue(finding):
         due = past.timetable and past.timetable.after(past.runs[0].start)
         return bool(due and due > now and past.last_outcome == "partial")
     return finding.evidence.reason == "LastRunFailed"

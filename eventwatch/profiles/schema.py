@@ -56,6 +56,9 @@ class ReasonRule(Part):
     normal: bool = False
     patience: Patience = ""
     while_: Annotated[str | bool, Syntax("expression", ("reason",))] = msgspec.field(default="", name="while")
+    idle: bool = False
+    since: Expr = ""
+    hint: Text = ""
 
 
 class ContainerLog(Part):
@@ -255,6 +258,7 @@ class Schedule(Part):
     last_run: Expr = ""
     gone: Text = ""
     kept_by: Text = ""
+    others: Expr = ""
 
 
 class RunOf(Part):
@@ -308,6 +312,7 @@ class OwnerSpec(Part):
     start: Expr = ""
     end: Expr = ""
     recurring: bool = False
+    service: bool = False
     paused: Expr = False
     requested: Expr = False
     last_success: Expr = ""

@@ -2,7 +2,7 @@
 
 from enum import IntEnum
 
-from eventwatch.diagnosis.state import Diagnosis, OperationState
+from eventwatch.diagnosis.state import Diagnosis, OperationState, says_runs_are_overdue
 from eventwatch.model.evidence import Outcome
 
 
@@ -36,7 +36,7 @@ def why_outdated(run: Diagnosis, schedule: Diagnosis, oldest: float) -> str:
     past, ended = schedule.recurrence, run.end or 0
     if past and past.unkept_run and past.unkept_run > ended:
         return "has had a later run, which is gone"
-    if any(finding.evidence.reason == "Overdue" for finding in schedule.findings):
+    if any(map(says_runs_are_overdue, schedule.findings)):
         return "is overdue"
     return "is paused" if past and past.paused and ended < oldest else ""
 

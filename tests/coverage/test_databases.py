@@ -46,7 +46,18 @@ def snapshot(age):
 
 DONE, OTHER = k8up.work("Backup", k.exited(0)), k8up.work("Backup", k.exited(0), ["other"], number=1)
 ONE_OF_TWO = backup(k8up.ended(1, 1))
+DUMP_FAILED = k8up.work("Backup", k.exited(1), [], number="prebackup")
+
+
+def application(**annotations):
+    volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+    return k.pod(None, k.running(DAY), "app", volumes=volumes, meta={"annotations": annotations})
+
+
+DUMPED = application(**{"k8up.io/backupcommand": "pg_dumpall"})
 K8UP = {
+    "its pod's backup command failed": ("failing", "", claim(), ONE_OF_TWO, DONE, DUMP_FAILED, DUMPED),
+    "another pod's backup command failed": ("ok", "", claim(), ONE_OF_TWO, DONE, DUMP_FAILED, application()),
     "a backup": ("ok", "", claim(), backup(), DONE),
     "its Job failed": ("failing", "", claim(), ONE_OF_TWO, k8up.work("Backup", k.exited(1)), OTHER),
     "another Job failed": ("ok", "", claim(), ONE_OF_TWO, DONE, k8up.work("Backup", k.exited(1), ["other"], number=1)),

@@ -37,12 +37,11 @@ _NO_RULE = ReasonRule()
 
 
 def _rule_for(rules: Sequence[ReasonRule], reason: str, message: str) -> ReasonRule:
-    matching = (
-        rule
-        for rule in rules
-        if (not rule.reasons or reason in rule.reasons) and (not rule.message or re.search(rule.message, message))
-    )
-    return next(matching, _NO_RULE)
+    return next((rule for rule in rules if not rule.idle and _matches(rule, reason, message)), _NO_RULE)
+
+
+def _matches(rule: ReasonRule, reason: str, message: str) -> bool:
+    return (not rule.reasons or reason in rule.reasons) and (not rule.message or bool(re.search(rule.message, message)))
 
 
 def by_profile(reading: Reading, rules: Sequence[ReasonRule], evidence: Evidence, place: Place) -> Evidence | None:
@@ -51,6 +50,8 @@ def by_profile(reading: Reading, rules: Sequence[ReasonRule], evidence: Evidence
     if rule.ignore or (rule.while_ != "" and not reading.variables.test(rule.while_, {"reason": evidence.reason})):
         reading.note(evidence, place, f"it is harmless{'' if rule.ignore else ' at this step'}")
         return None
+    if rule.hint:
+        evidence = replace(evidence, hint=reading.variables.text(rule.hint))
     return replace(evidence, wait=patience(rule.patience)) if rule.patience else evidence
 
 
@@ -230,6 +231,23 @@ def of_owner(reading: Reading) -> list[PlacedEvidence]:
                 )
         found.append(evidence)
     return placed(place, ("events", place.uid), found)
+
+
+def of_idle_owner(reading: Reading) -> Iterator[PlacedEvidence]:
+    """The Warnings that its profile counts between operations. Events are watched only while such a rule applies."""
+    variables, place = reading.variables, reading.place
+    for rule in (rule for rule in reading.spec.evidence if rule.idle):
+        if rule.while_ != "" and not variables.test(rule.while_, {"reason": ""}):
+            continue
+        for event in (summary.newest for summary in summaries_of(reading, place)):
+            if not (event.warning and _matches(rule, event.reason, event.message)):
+                continue
+            if event.observed < (variables.time(rule.since) or 0):
+                reading.view.await_repeat(place.ref, place.uid, event.reason)
+                continue
+            wait, times = patience(rule.patience or "default"), (event.observed, event.observed)
+            fault = Fault(event.reason, event.message, wait, *times, "event", Rank.ADVICE, event=event)
+            yield from placed(place, ("events", place.uid), [replace(fault, hint=variables.text(rule.hint))])
 
 
 def note_of_idle_owner(reading: Reading) -> None:

@@ -5,18 +5,28 @@ import math
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
-from eventwatch.diagnosis.observation import Recurrence, Related, ScheduledRun
+import msgspec
+
+from eventwatch.diagnosis.observation import OtherSchedule, Recurrence, Related, ScheduledRun
 from eventwatch.diagnosis.observing.reading import Reading
 from eventwatch.model.evidence import Misconfiguration, Outcome
 from eventwatch.model.objects import LOCAL, Custom
 from eventwatch.model.timeouts import SETTLE
 from eventwatch.model.times import format_time, parse_duration, parse_time
 from eventwatch.model.timetable import timetable
+from eventwatch.profiles.expressions import ExpressionError
 from eventwatch.profiles.schema import Schedule
 
 MAX_AGE, MAX_DURATION = "eventwatch/max-age", "eventwatch/max-duration"
 _FEWEST_RUNS = 5
 """Runs are looked at in the order of their creation, which a restore from a backup upsets."""
+
+
+class _OtherCron(msgspec.Struct, forbid_unknown_fields=True):
+    name: str
+    cron: str
+    last: str = ""
+    since: str = ""
 
 
 def recurrence(reading: Reading) -> Recurrence:
@@ -56,6 +66,7 @@ def _with_schedule(reading: Reading, schedule: Schedule, result: Recurrence) -> 
     next_run, last = variables.time(schedule.next), variables.time(schedule.last)
     last_begun = max(last or 0, runs[0].start if runs else 0) or None
     result = result._replace(next_run=next_run, last_begun=last_begun, kept_by=variables.text(schedule.kept_by))
+    result = result._replace(others=tuple(_others(reading, schedule)))
     began = variables.time(schedule.last_run)
     if began and began > (result.last_success or 0) and not any(run.start >= began - SETTLE for run in runs):
         # An owner that records every success has none for this run. Of another's, nothing is known.
@@ -75,6 +86,26 @@ def _with_schedule(reading: Reading, schedule: Schedule, result: Recurrence) -> 
         return result if next_run else result._replace(doubt=f"{message} It cannot tell when a run is overdue.")
     known = [*filter(None, (next_run, last)), *(run.start for run in runs[:_FEWEST_RUNS])]
     return result._replace(schedule=text, timetable=times.fitted_to(known))
+
+
+def _others(reading: Reading, schedule: Schedule) -> Iterator[OtherSchedule]:
+    """Those whose next time can be worked out."""
+    variables = reading.variables
+    try:
+        crons = msgspec.convert(variables.items(schedule.others), list[_OtherCron]) if schedule.others != "" else []
+    except msgspec.ValidationError as error:
+        raise ExpressionError(f"schedule.others: {error}") from None
+    for each in crons:
+        last = parse_time(each.last) or 0
+        if not (each.cron and (since := max(last, parse_time(each.since) or 0))):
+            continue
+        try:
+            times = timetable(each.cron, variables.text(schedule.time_zone), seconds_first=schedule.seconds_first)
+        except ValueError as error:
+            message = f"eventwatch cannot read the {each.name} schedule {each.cron!r}: {error}."
+            _unreadable(reading, "ScheduleUnreadable", message)
+            continue
+        yield OtherSchedule(each.name, each.cron, times.fitted_to([last] if last else []), since)
 
 
 def _runs(reading: Reading) -> Iterator[ScheduledRun]:

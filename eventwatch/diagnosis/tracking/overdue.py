@@ -1,13 +1,14 @@
 """Overdue: a scheduled run that has not begun, or a recurring owner that has gone too long without a success."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from eventwatch.diagnosis.identity import identify, make_finding
 from eventwatch.diagnosis.observation import Recurrence
-from eventwatch.diagnosis.state import Diagnosis, OperationState, OwnersFinding
+from eventwatch.diagnosis.state import OTHER_SCHEDULE, Diagnosis, OperationState, OwnersFinding
 from eventwatch.diagnosis.tracking.context import TrackContext
 from eventwatch.diagnosis.tracking.timers import Timer, TimerKind
 from eventwatch.model.evidence import Finding, Stall
@@ -24,6 +25,8 @@ class ScheduleDeadline(NamedTuple):
     """What is wrong once it has passed."""
     is_a_start: bool = False
     """A run is to begin at `since`."""
+    other: str = ""
+    """The name of the other work that it is about, if it is not about the owner's runs."""
 
 
 def schedule_deadlines(context: TrackContext, recurrence: Recurrence) -> list[ScheduleDeadline]:
@@ -38,22 +41,56 @@ def schedule_deadlines(context: TrackContext, recurrence: Recurrence) -> list[Sc
     if not_before < math.inf:
         missed = [_not_begun(context, recurrence, in_force), _no_success(context, recurrence, in_force, oldest_run)]
     deadlines = [each._replace(due_at=max(each.due_at, not_before)) for each in missed if each]
-    return [*deadlines, *filter(None, [_too_old(context, recurrence)])]
+    return [
+        *deadlines,
+        *filter(None, [_too_old(context, recurrence)]),
+        *_others_not_begun(context, recurrence, resumed),
+    ]
+
+
+def _others_not_begun(context: TrackContext, recurrence: Recurrence, resumed: float) -> Iterator[ScheduleDeadline]:
+    for other in () if recurrence.paused else recurrence.others:
+        # It starts anew when the cron is edited, and when the object of the last such work is deleted.
+        timer = Timer(TimerKind.SCHEDULED, (other.name, other.cron, other.since))
+        changed = context.timers.since(timer, _SOURCES, start=None if context.history.caches_synced else 0)
+        if time := other.timetable.after(max(other.since, resumed, changed)):
+            late = format_duration(max(0, context.now - time))
+            words = (
+                f"The {other.name} that its schedule {other.cron!r} called for by {format_time(time)}, {late} ago, "
+                "has not begun."
+            )
+            yield ScheduleDeadline(time, time + context.settings.stall_after, words, is_a_start=True, other=other.name)
 
 
 def overdue(
     context: TrackContext, recurrence: Recurrence, missed: ScheduleDeadline
 ) -> tuple[Finding, OwnersFinding | None]:
     """The finding, and the cause of the newest run that is stuck, or else of the one that failed last."""
+    if missed.other:
+        message = f"{missed.words} {context.observation.advice}".strip()
+        return _finding(context, message, missed, OTHER_SCHEDULE + missed.other), None
     last = "No success of it is on record."
     if success := recurrence.last_success:
         last = f"It last succeeded {format_duration(context.now - success)} ago, at {format_time(success)}."
     running, last = _running(context), recurrence.doubt or last
     message = " ".join(filter(None, [missed.words, last, _kept_by(context, recurrence, running, missed)]))
-    stall, owner = Stall("Overdue", message, since=missed.since, dedup_key="schedule"), context.observation.owner
+    finding = _finding(context, message, missed, "schedule")
+    cause = next((run.cause for run in (*running, *context.related("run")) if run.cause), None)
+    if not cause and _is_catching_up(context, running):
+        finding = replace(finding, cause_id=context.history.follows.get(finding.id, ""))
+    return finding, cause
+
+
+def _finding(context: TrackContext, message: str, missed: ScheduleDeadline, key: str) -> Finding:
+    stall, owner = Stall("Overdue", message, since=missed.since, dedup_key=key), context.observation.owner
     # Its id has no run in it: it lasts through runs that do not succeed.
-    finding = make_finding(identify(owner.uid, None, stall, owner), stall, replace(owner, sources=_SOURCES))
-    return finding, next((run.cause for run in (*running, *context.related("run")) if run.cause), None)
+    return make_finding(identify(owner.uid, None, stall, owner), stall, replace(owner, sources=_SOURCES))
+
+
+def _is_catching_up(context: TrackContext, running: list[Diagnosis]) -> bool:
+    """A run has lately moved on, so what held it up is still why the schedule is late."""
+    phases = (run.operation.phase for run in running if run.is_progressing)
+    return any(phase and context.now < phase.since + context.settings.limits.long for phase in phases)
 
 
 def _running(context: TrackContext) -> list[Diagnosis]:

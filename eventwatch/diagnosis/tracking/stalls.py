@@ -20,7 +20,7 @@ from eventwatch.diagnosis.tracking.deadlines import (
     usual_duration,
 )
 from eventwatch.diagnosis.tracking.lifecycle import Holds, Origin
-from eventwatch.diagnosis.tracking.overdue import overdue, schedule_deadlines
+from eventwatch.diagnosis.tracking.overdue import ScheduleDeadline, overdue, schedule_deadlines
 from eventwatch.kinds.rules import POD
 from eventwatch.model.evidence import Finding, Level, Note, Stall
 from eventwatch.model.text import cut, listing
@@ -43,11 +43,15 @@ def find(context: TrackContext, notes: Sequence[Note], *, explained: bool) -> St
         missed.append((_holds(context, finding, Origin.STALL, cause, notes), cause))
     recurrence = observation.recurrence
     scheduled = schedule_deadlines(context, recurrence) if recurrence else []
-    if recurrence and (passed := next((each for each in scheduled if each.due_at <= context.now), None)):
+    first_passed: dict[str, ScheduleDeadline] = {}
+    for each in (each for each in scheduled if each.due_at <= context.now):
+        first_passed.setdefault(each.other, each)
+    for passed in first_passed.values():
+        assert recurrence
         finding, cause = overdue(context, recurrence, passed)
         if not missed or context.is_open(finding.id):
             missed.append((_holds(context, finding, Origin.SCHEDULE, cause, observation.notes), cause))
-    run_due_at = next((each.since for each in scheduled if each.is_a_start), math.inf)
+    run_due_at = min((each.since for each in scheduled if each.is_a_start), default=math.inf)
     return Stalls(missed, [*deadlines, *(each.due_at for each in scheduled)], run_due_at)
 
 
@@ -73,7 +77,8 @@ def _holds(
     since = finding.evidence.since or 0
     # What it quotes may change from one diagnosis to the next, which prints no line.
     hint = cause.quoted if cause else f"{_meanwhile(notes, since)} {context.observation.log_hint}".strip()
-    return Holds(make_finding(finding.id, replace(finding.evidence, hint=hint), finding.place), since, 0, origin)
+    hinted = make_finding(finding.id, replace(finding.evidence, hint=hint), finding.place)
+    return Holds(replace(hinted, cause_id=finding.cause_id), since, 0, origin)
 
 
 def _meanwhile(notes: Sequence[Note], since: float) -> str:

@@ -208,6 +208,8 @@ owners:
       needsOperator: unready
       unrecoverable: step.startsWith('Cluster is unrecoverable')
       blocked: step.matches('^(Cluster cannot |Cluster has incomplete|Unable to |Invalid |Not enough disk)')
+      retains: barmanPlugin.used || (spec.backup.retentionPolicy or '') != ''
+    service: true
     active: unready || unarchived
     failed: unrecoverable && bootstrapping
     start: "unarchived ? unarchivedSince : bootstrapping ? '' : unreadySince"
@@ -232,6 +234,7 @@ owners:
         ownedBy: owner
         evidence: [{reasons: [Unhealthy], patience: 5m}]  # PostgreSQL replays WAL before it accepts connections
       primary: {kind: Pod, what: primary instance, name: "${primaryName}"}
+      endedBackups: {kind: Backup, fieldSelector: {spec.cluster.name: ["${name}"], status.phase: [completed, failed]}}
       sourceBackup:
         kind: Backup
         when: bootstrapping && job.size() == 0
@@ -293,6 +296,14 @@ owners:
       - {name: Starting, description: "${step}", waitsOn: [instance]}
     evidence:
       - {reasons: [ErrorNoBackup], ignore: true}  # sourceBackup says it
+      - reasons: [RetentionPolicyFailed]
+        idle: true
+        while: retains && !hibernated
+        since: cnpgRetentionSince(owner, endedBackups)
+        hint: >-
+          Old backups and WAL files are not being deleted from the store. For barman's error: kubectl logs -n
+          ${owner.metadata.namespace} -l cnpg.io/cluster=${name},cnpg.io/podRole=instance -c
+          ${barmanPlugin.used ? 'plugin-barman-cloud' : 'postgres'} --tail=-1 | grep barman-cloud-backup-delete
     findings:
       - reason: ContinuousArchivingFailing
         when: unarchived

@@ -37,7 +37,7 @@ owners:
       skips: "${owner.kind == 'Backup' ? k8upSkips(spec, item, [owner], job) : ''}"
       backup: true
       backupKinds: [Backup]
-      copies: ["k8upCopies(job, succeeded ? lostFiles : [])"]
+      copies: ["k8upCopies(job, succeeded ? lostFiles : [])", k8upFailedDumps(dumpedPod)]
       copied: k8upHasSnapshot(owner, item, snapshot)
       unverified: Neither a Job of it nor a Snapshot names the claim.
     objects:
@@ -53,6 +53,12 @@ owners:
       pod: {kind: Pod, ownedBy: job}
       preBackupPod: {kind: Deployment, what: PreBackupPod, ownedBy: owner}
       snapshot: {kind: Snapshot, optional: true}
+      dumpedPod:
+        kind: Pod
+        when: >-
+          jobFailed && owner.kind == 'Backup' && job.exists(j, j.metadata.name.endsWith('-prebackup') && holds(j, 'Failed'))
+        where: (item.metadata.annotations['k8up.io/backupcommand'] or '') != ''
+        optional: true
       # Runs wait for each other by repository, in any namespace.
       runningBackup:
         kind: Backup
@@ -68,10 +74,10 @@ owners:
       retries:  # restic's errors have the level INFO
         pods: pod
         when: started && !jobFailed && !succeeded
-        errors: 'returned error, retrying|\.restic\.stderr\t.*(Fatal|unable to|failed)'
+        errors: 'returned error, retrying|\.restic\.stderr\t.*(Fatal|unable to|failed|request timeout)'
         supersededBy: 'operation successful after|\t(starting backup|backup finished|restore initialised|checking repository|pruning repository)'
         where: >-  # the log of a container that has failed is quoted with its Job
-          item.message.matches('returned error, retrying|Fatal|unable to open')
+          item.message.matches('returned error, retrying|Fatal|unable to open|request timeout')
             && item.object.size() > 0 && healthy(item.object)
       restic:
         pods: pod
@@ -146,9 +152,10 @@ owners:
     runs: backups
     operator: *operator
     schedule:
-      cron: "${ready.status == 'False' ? '' : k8upCron(owner)}"
+      cron: "${ready.status == 'False' ? '' : k8upCron(owner, 'backup')}"
       # A namespace's Schedules share one history limit, so the Backups of one may have displaced all of another's.
       last: "backups.size() > 0 ? '' : newest(otherBackups.map(b, b.metadata.creationTimestamp))"
+      others: "ready.status == 'False' ? [] : k8upOtherCrons(owner, checkRuns + pruneRuns + archiveRuns + restoreRuns)"
     data:
       claims: "[has(spec.backup) ? '*' : owner.metadata.namespace + '/']"
       skips: ${k8upSkips(template, item, backups, job)}
@@ -156,6 +163,10 @@ owners:
     objects:
       backups: {kind: Backup, ownedBy: owner}
       otherBackups: {kind: Backup, where: "ownerNamed(item, ['Schedule']) != ''"}
+      checkRuns: {like: otherBackups, kind: Check, when: has(spec.check)}
+      pruneRuns: {like: otherBackups, kind: Prune, when: has(spec.prune)}
+      archiveRuns: {like: otherBackups, kind: Archive, when: has(spec.archive)}
+      restoreRuns: {like: otherBackups, kind: Restore, when: has(spec.restore)}
       job: {kind: Job, ownedBy: backups, optional: true}
     phases:
       - {name: Scheduled, description: Waiting for the next scheduled time, idle: true}

@@ -3,11 +3,13 @@
 import re
 
 from eventwatch.model.objects import Json
-from eventwatch.profiles.functions.conditions import condition
+from eventwatch.model.times import format_time, parse_time
+from eventwatch.profiles.functions.conditions import changed_at, condition
 from eventwatch.profiles.functions.plain import Functions, dig
 
 _BARMAN_CLOUD = "barman-cloud.cloudnative-pg.io"
 _AT_WORK = ("started", "running", "finalizing")
+_RETENTION_TAKES = 300
 _LOG_PREFIX = re.compile(r"^(?:[\d:, -]+\[\d+\] [A-Z]+|barman-cloud-[a-z-]+: error): ")
 
 
@@ -71,6 +73,19 @@ def cnpg_last_backup(method: str, clusters: list[Json], stores: list[Json]) -> s
     return str(max(times, default=""))
 
 
+def cnpg_retention_since(cluster: Json, ended_backups: list[Json]) -> str:
+    """From when a failure of the retention policy counts.
+
+    The policy is applied again after each backup. Right after a failed backup, or while archiving failed, its failure
+    only repeats theirs.
+    """
+    times = [parse_time(changed_at(cluster, "ContinuousArchiving")) or 0]
+    for status in (backup["status"] for backup in ended_backups):
+        if end := parse_time(status.get("stoppedAt") or status.get("reconciliationTerminatedAt")):
+            times.append(end + (_RETENTION_TAKES if status["phase"] == "failed" else 0))
+    return format_time(max(times))
+
+
 def cnpg_barman_error(line: str) -> str:
     """A line of barman's log without its time, process id and level."""
     return _LOG_PREFIX.sub("", line)
@@ -84,5 +99,6 @@ FUNCTIONS: Functions = [
     cnpg_is_ahead,
     cnpg_snapshots_kept,
     cnpg_last_backup,
+    cnpg_retention_since,
     cnpg_barman_error,
 ]

@@ -16,6 +16,7 @@ _EXCLUSIVE = ("Check", "Prune", "Restore")
 _NEEDS_IT_ALONE = ("Check", "Prune")
 _UNREAD_FILE = re.compile(r"(.+) during (?:scan|archival)\b")
 _MOST_QUOTED = 3
+_HISTORY_LIMITS = ("keepJobs", "successfulJobsHistoryLimit", "failedJobsHistoryLimit")
 
 
 def _repository(run: Json) -> list[str]:
@@ -33,13 +34,32 @@ def k8up_holds_up(running: Json, waiting: Json) -> bool:
     return excludes and _repository(running) == _repository(waiting)
 
 
-def k8up_cron(schedule: Json) -> str:
-    """The cron of its backups. That of `@daily-random` and the like is in the status."""
-    cron = str(dig(schedule, "spec", "backup", "schedule"))
+def k8up_cron(schedule: Json, job_type: str) -> str:
+    """The cron for that type of run, such as `backup`. That of `@daily-random` and the like is in the status."""
+    cron = str(dig(schedule, "spec", job_type, "schedule"))
     if not cron.endswith("-random"):
         return cron
     generated = dig(schedule, "status", "effectiveSchedules", default=[])
-    return next((dig(each, "generatedSchedule") for each in generated if each.get("jobType") == "backup"), "")
+    return next((dig(each, "generatedSchedule") for each in generated if each.get("jobType") == job_type), "")
+
+
+def k8up_other_crons(schedule: Json, runs: list[Json]) -> list[Json]:
+    """Its crons besides that of its backups, for `schedule.others`. `runs` are those of all the namespace's Schedules.
+
+    Those Schedules share one history limit, so the runs of one may have displaced all of another's.
+    """
+    meta, crons = schedule["metadata"], []
+    since = schedule.get("specWritten") or (_created(schedule) if meta.get("generation", 1) == 1 else "")
+    for job_type in ("check", "prune", "archive", "restore"):
+        spec = dig(schedule, "spec", job_type, default={})
+        if not spec or any(0 in (spec.get(key), schedule["spec"].get(key)) for key in _HISTORY_LIMITS):
+            continue
+        of_type = [run for run in runs if run["kind"].lower() == job_type]
+        own = [run for run in of_type if owner_named(run, ["Schedule"]) == meta["name"]]
+        last = max(map(_created, own), default="")
+        earliest = max([since, *map(_created, of_type)]) if since and not own else since
+        crons.append({"name": job_type, "cron": k8up_cron(schedule, job_type), "last": last, "since": earliest})
+    return crons
 
 
 def _mounted(job: Json) -> list[str]:
@@ -95,6 +115,16 @@ def k8up_copies(jobs: list[Json], errors: list[Json]) -> list[Json]:
     return copies
 
 
+def k8up_failed_dumps(pods: list[Json]) -> list[Json]:
+    """A failed copy of each claim of these pods, whose backup commands share one Job that has failed."""
+    words = "The Job that runs the backup command of Pod {} has failed, so its dump may be missing."
+    return [
+        {"claim": claim, "result": "failed", "message": words.format(pod["metadata"]["name"])}
+        for pod in pods
+        for claim in claim_names([pod])
+    ]
+
+
 def k8up_has_snapshot(backup: Json, claim: Json, snapshots: list[Json]) -> bool:
     """Whether the repository has a snapshot of the claim from the time of that Backup."""
     path, end = f"/data/{claim['metadata']['name']}", changed_at(backup, "Completed")
@@ -113,4 +143,13 @@ def k8up_lost_files(errors: list[Json]) -> str:
     return "\n".join(["restic logged:", *quoted])
 
 
-FUNCTIONS: Functions = [k8up_holds_up, k8up_cron, k8up_skips, k8up_copies, k8up_has_snapshot, k8up_lost_files]
+FUNCTIONS: Functions = [
+    k8up_holds_up,
+    k8up_cron,
+    k8up_other_crons,
+    k8up_skips,
+    k8up_copies,
+    k8up_failed_dumps,
+    k8up_has_snapshot,
+    k8up_lost_files,
+]

@@ -1,5 +1,9 @@
 """CloudNativePG's faults that no recording has."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
 from tests.support.builders import cnpg
@@ -112,3 +116,45 @@ def test_the_next_time_of_a_cron_that_was_edited_since_is_not_used():
 def test_a_schedule_whose_backups_were_deleted_goes_by_the_store():
     objects = *cnpg.database(spec={"plugins": [cnpg.PLUGIN]}), cnpg.schedule(method="plugin")
     assert lines_of(*objects, cnpg.object_store(LAST_NIGHT - 60), seconds=3600) == []
+
+
+RETAINS = {"backup": {"retentionPolicy": "30d"}}
+NOT_DELETED = k.event(cnpg.CLUSTER, "RetentionPolicyFailed", "Retention policy failed")
+
+
+def test_a_failed_retention_policy_stands_until_the_next_backup():
+    world = World()
+    world.act({"objects": [*cnpg.database(spec=RETAINS), cnpg.backup("completed", age=70, of="")]})
+    world.act({"events": [NOT_DELETED]})
+    line, *_ = world.wait(7200)
+    assert reasons([line]) == [("db", "RetentionPolicyFailed")]
+    assert "-c postgres --tail=-1 | grep barman-cloud-backup-delete" in line["eventMessage"]
+    assert world.diagnosis("db").findings
+    world.act({"objects": [cnpg.backup("completed", "next", age=60, of="")]})
+    world.wait(30)
+    assert [each["findingState"] for each in world.lines if each["findingState"] != "ongoing"] == ["open", "resolved"]
+
+
+def test_a_retention_policy_that_fails_with_its_backup_adds_nothing():
+    failed = cnpg.backup("failed", age=70, of="", error="exit status 4")
+    lines = lines_of(*cnpg.database(spec=RETAINS), failed, events=[NOT_DELETED], seconds=3600)
+    assert reasons(lines) == [("nightly-1", "BackupFailed")]
+
+
+def test_an_overdue_schedule_keeps_its_cause_while_the_run_that_was_held_up_catches_up():
+    world = World()
+    blocker = cnpg.backup("walArchivingFailing", "old", age=2 * DAY, of="")
+    world.act({"objects": [*cnpg.database(), blocker, cnpg.schedule(period=120), cnpg.backup("pending")]})
+    world.wait(120)
+    world.act({"delete": ["Backup/shop/old"], "objects": [cnpg.backup("running", age=0)]})
+    world.wait(600)
+    overdue = [line for line in world.lines if line["eventReason"] == "Overdue"]
+    assert {(line["rootCause"], line["causeId"]) for line in overdue} == {(False, world.lines[0]["causeId"])}
+
+
+def test_a_healthy_cluster_is_in_order_and_has_not_succeeded():
+    recording = Path(__file__).parents[2] / "recordings/cnpg/cnpg-healthy-object-store.jsonl.gz"
+    command = [sys.executable, "-m", "eventwatch", "explain", "clusters.postgresql.cnpg.io/orders-db", "-n", "orders"]
+    said = subprocess.run([*command, "--from", recording], capture_output=True, text=True, check=True).stdout
+    assert said.startswith("Cluster orders/orders-db is in order")
+    assert "succeeded" not in said

@@ -89,3 +89,39 @@ def test_a_prune_is_not_measured_by_its_schedules_backups():
     backups = k8up.schedule(), k8up.run("Backup", k8up.ended(), scheduled=True)
     prune = k8up.run("Prune", k8up.started(), age=0, scheduled=True), *k8up.work("Prune", k.running(), age=0)
     assert world_with(*backups, *prune).wait(7200) == []
+
+
+def checked(*, generation=1, **check):
+    """A Schedule whose backups are in order, and which is to check the repository every hour."""
+    schedule = k8up.schedule()
+    schedule["metadata"]["generation"] = generation
+    schedule["spec"]["check"] = {"schedule": "@every 1h"} | check
+    return schedule, k8up.run("Backup", k8up.ended(), scheduled=True)
+
+
+def test_a_check_that_does_not_begin_is_overdue_until_one_does():
+    world = world_with(*checked(), k8up.run("Check", k8up.ended(age=0), age=60, scheduled=True))
+    assert world.wait(3600) == []
+    (line,) = world.wait(900)
+    assert (line["eventReason"], line["eventMessage"][:40]) == ("Overdue", "The check that its schedule '@every 1h' ")
+    later = k8up.run("Check", k8up.ended(age=0), age=0, scheduled=True)
+    later["metadata"]["name"] = "later"
+    world.act({"objects": [later]})
+    world.wait(30)
+    assert [each["findingState"] for each in world.lines] == ["open", "resolved"]
+
+
+@pytest.mark.parametrize(
+    ("options", "overdue"), [({}, True), ({"successfulJobsHistoryLimit": 0}, False), ({"generation": 2}, False)]
+)
+def test_having_no_check_counts_only_if_one_was_due_and_would_have_been_kept(options, overdue):
+    world = world_with(*checked(**options))
+    world.wait(60)
+    assert [line["eventReason"] for line in world.lines] == ["Overdue"] * overdue
+
+
+def test_a_request_that_times_out_is_a_finding_though_it_is_not_retried():
+    log = {"shop/backup-0": k8up.log(f"{RESTORE}.stderr\tLoad(<config/0>, 0, 0) failed: request timeout")}
+    world = world_with(k8up.run("Backup", k8up.started(), age=0), *k8up.work("Backup", k.running(), age=0), logs=log)
+    (line,) = world.wait(120)
+    assert "request timeout" in line["eventMessage"]
