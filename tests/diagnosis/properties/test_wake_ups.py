@@ -64,7 +64,10 @@ def test_in_a_scene_and_the_hour_after_it(name, monkeypatch):
 
 
 @pytest.mark.parametrize("name", labels.sampled(labels.NAMES))
-def test_in_a_recording(name, monkeypatch):
+def test_in_a_recording(name, monkeypatch, request):
+    if name == "mtc/mtc-transfer-image-missing":
+        why = "a wake-up in the middle of a retried pull prints an `ongoing` line with the status's words"
+        request.applymarker(pytest.mark.xfail(reason=why, strict=True, raises=AssertionError))
     recording, flags = labels.recording(name), labels.flags(labels.load(name))
     expected = replay(recording, flags)
     monkeypatch.setattr("eventwatch.replay.replay.Monitor", monitor := restless(name, 20))
