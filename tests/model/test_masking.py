@@ -158,6 +158,9 @@ stderr={"message_type":"error","error":{"Op":"open","Path":".erlang.cookie","Err
 {'file': 'db_password', 'errno': 13, 'during': 'archival', 'item': '/a'}
 {Op:open Path:/data/.erlang.cookie Err:0xc000123456789abc}
 open /data/.erlang.cookie: errno=13
+rsync: [sender] send_files failed to open "/mnt/media/secret.key": Permission denied (13)
+rsync: [receiver] write failed on "etc/passwd": Structure needs cleaning (117)
+cp: cannot stat 'api-token': No such file or directory
 cannot read ["a/.erlang.cookie","b/0f3a9c77aa11bb22.db"]
 open /mnt/share/password: NT_STATUS_ACCESS_DENIED
 cannot read passphrase: inappropriate ioctl for device

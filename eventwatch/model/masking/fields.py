@@ -74,6 +74,10 @@ _NEXT_KEY = lazy_pattern(rf"{_QUOTE}[\w.$@/ -]{{1,80}}+{_QUOTE} ?:")
 _ERROR_CODE = lazy_pattern(
     r"(?:\[?[A-Za-z]{3,12}[=: ](?:-?\d{1,5}|0x[\da-f]+)|E[A-Z\d]{2,14}|0x[\dA-Fa-f]{1,8}|[A-Z]+_[A-Z_]+)\b"
 )
+_FILE_ERROR = lazy_pattern(
+    r"(?i:permission denied|operation not permitted|no such file|no space left|read-only file|input/output error"
+    r"|disk quota exceeded|stale file handle|is a directory|not a directory)|[A-Z][a-z]++(?: [a-z]++){1,7} \(\d{1,3}\)"
+)
 _SURE_KEY = lazy_pattern(r"(?i)(?:api|access|secret|account|private|encryption) \Z")
 
 
@@ -116,6 +120,8 @@ def _credential(text: str, values: Values, named: re.Match[str], kind: _Name) ->
     is_file = before.endswith("/") or name.startswith(".")
     if is_file and (named["colon"] == ": " or named["space"] == " ") and _ERROR_CODE.match(text, start):
         return None  # open /data/.erlang.cookie: errno=13
+    if named[0].endswith(": ") and _FILE_ERROR.match(text, start):
+        return None  # failed to open "db/password": Permission denied (13)
     if before.endswith("/") and join == "space" and named["space"][0] in "\\\"'":
         return None  # One path in a list of them.
     if opening := _LIST.match(text, start):
