@@ -20,6 +20,7 @@ _SHORTEST_ERROR = 20
 _TELLING_TAIL = 30
 _MOST_COMPARED = 20
 _PLACING = ("FailedScheduling", "FailedAttachVolume")
+_PANIC = re.compile(r"panic: ([^\n\[]{10,200}[^\s\[])")
 _NODE_IS_CLOSED = re.compile(r"taint(?:\(s\)| \{node\.kubernetes\.io/)|were unschedulable|^Multi-Attach error")
 
 
@@ -96,6 +97,8 @@ class Causes:
         if evidence.type == "log":
             # An operator logs the error of a storage location or the like for each operation that meets it.
             yield from (o for o in self._stated if o.evidence.shared and o is not finding and _quotes(finding, o))
+        if evidence.reason == "OperatorRestarted":
+            yield from (other for other in self._stated if _crashed_of(finding, other))
         if rank < Rank.OPERATOR:
             return
         if place.is_awaited and not isinstance(evidence, Stall) and rank is not Rank.ADVICE:
@@ -107,6 +110,9 @@ class Causes:
             anywhere = (*same_work, *own_part, *self._ranked[:_MOST_COMPARED])
             yield from (other for other in anywhere if by_rank(other)[:2] < by_rank(finding)[:2])
             yield from self._below
+            if evidence.pointer and not place.is_awaited:
+                # Neither says why, but the owner's only repeats that the awaited object has failed.
+                yield from (o for o in anywhere if o.place.is_awaited and o.evidence.rank is rank)
 
     def _is_of_a_retry(self, finding: Finding) -> bool:
         node = self._waits.by_uid.get(finding.place.uid) if finding.place.is_awaited else None
@@ -163,9 +169,19 @@ def _may_cause(cause: Finding, finding: Finding) -> bool:
         return False
     if one.follows and one.follows in (other.dedup_key, finding.evidence.dedup_key):
         return False
+    if _crashed_of(cause, finding):
+        return False
     if cause.evidence.reason == LAST_RUN_FAILED:
         return False  # What follows from that run is linked to its cause.
     return one.part == other.part != "" or not (one.skipped or (one.part and other.part))
+
+
+def _crashed_of(restart: Finding, logged: Finding) -> bool:
+    """The operator was restarted after the very panic that it has logged about this operation."""
+    if restart.evidence.reason != "OperatorRestarted" or logged.evidence.type != "log":
+        return False
+    panic = _PANIC.search(restart.evidence.message)
+    return bool(panic and panic[1] in logged.evidence.message)
 
 
 def _explains(cause: Finding, finding: Finding) -> bool:
