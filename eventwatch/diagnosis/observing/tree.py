@@ -197,4 +197,15 @@ class _TreeBuilder:
             ref = Ref(cluster, need.kind, need.namespace, need.name)
             yield AwaitedObject(place(ref), MISSING, None, parent.lookup, need.remedy)
         for obj, gone in self._with_gone(objects, reading.view.gone(query) if need.attempts else ()):
-            yield self._by_uid.get(obj.metadata.uid) or self._node(obj, place(obj.ref(cluster)), parent.lookup, gone)
+            known = self._by_uid.get(obj.metadata.uid)
+            if known and known.place.part != above.part:
+                _share(known)
+            yield known or self._node(obj, place(obj.ref(cluster)), parent.lookup, gone)
+
+
+def _share(node: AwaitedObject) -> None:
+    """What several parts need, such as a Node, belongs to none of them."""
+    if node.place.part and node.place.depth > 1:
+        node.place = replace(node.place, part="")
+        for need in node.needs:
+            _share(need)
