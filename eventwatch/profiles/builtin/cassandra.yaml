@@ -162,7 +162,9 @@ owners:
         when: starting.size() + shortRack.size() > 0
         missing: ""
         healthy: true
-        evidence: [{reasons: [DeletingStuckPod, Pod got stuck after Cassandra container terminated]}, {ignore: true}]
+        evidence:
+          - reasons: [DeletingStuckPod, Pod got stuck after Cassandra container terminated]
+          - {ignore: true}
       starting:
         like: unready
         where: >-
@@ -198,6 +200,23 @@ owners:
           ${item.message}${item.error.contains('status code of 400')
             ? '. The pod refuses the request, which cass-operator repeats for ever. Delete this task, and correct its args'
               + (has(args.keyspace_name) ? ': does keyspace ' + args.keyspace_name + ' exist?' : '.') : ''}
+      # These calls have no timeout. At the default level, debug, each answer is followed by a line. So debug lines are kept
+      # too: without one, a call that was answered may be the last line.
+      unansweredCall:
+        like: operatorLog
+        when: "!completed && started && runnable && perPod"
+        errors: calling Management API (jobDetails|features)|isn't complete yet|Starting pod task
+        ignore: ^(?!.*(calling Management API (jobDetails|features)|isn't complete yet|Starting pod task))
+        supersededBy: ^(?!.*client::callNodeMgmtEndpoint)
+        where: >-
+          item.message.startsWith('calling') && unansweredCall.exists(line, !line.message.startsWith('calling'))
+            && item.time >= recorded.moved && !(item.part in nodes.finished)
+            && (nearPods + nearChartPods + farPods + farChartPods).exists(p, healthy(p) && p.metadata.name == item.source)
+        reason: OperatorBlocked
+        message: >-
+          Pod ${item.part} has not answered cass-operator since ${item.time} (${item.message}). That blocks the operator's
+          only task worker, and so every task in every namespace. Check the management API on that pod, or restart the pod.
+        patience: 2m
       failedJobs:  # up to v1.28
         like: operatorLog
         when: >-
@@ -223,7 +242,8 @@ owners:
         container: >-
           ${(item.spec.containers or []).exists(c, c.name == 'server-system-logger') ? 'server-system-logger' : 'cassandra'}
         when: started && failure.size() == 0 && (!completed || replacing)
-        ignore: ^(?!ERROR +\[main\]|ERROR.*(?:during bootstrap|Exiting (?:forcefully|due to)))
+        errors: ^WARN.*Some data streaming failed
+        ignore: ^(?!ERROR +\[main\]|ERROR.*(?:during bootstrap|Exiting (?:forcefully|due to)|Stream(?:ing error| failed))|WARN.*Some data streaming failed)
         supersededBy: Startup complete|Starting listening for CQL clients
         about: [pods]
         reason: CassandraFailed
