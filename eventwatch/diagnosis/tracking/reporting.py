@@ -148,11 +148,17 @@ def _with_their_causes(
     causes, changed = Causes(findings.values(), context.waits), dict[str, float]()
     for finding in lasted:
         chain = causes.chain(finding) if finding.evidence.wait else []
-        if pending := [cause for cause in chain if cause.evidence.wait and times.get(cause.id, 0) > context.now]:
+        if pending := [cause for cause in chain if _may_hurry(cause) and times.get(cause.id, 0) > context.now]:
             together = max(_settled_at(context, cause) for cause in pending)
             changed |= {each.id: min(together, changed.get(each.id, times[each.id])) for each in pending}
             changed[finding.id] = 0 if context.is_open(finding.id) else together
     return changed
+
+
+def _may_hurry(cause: Finding) -> bool:
+    """A log's line that has a duration of its own is no error until it has stood for that long."""
+    evidence = cause.evidence
+    return bool(evidence.wait) and (evidence.type != "log" or isinstance(evidence.wait, Wait))
 
 
 def _settled_at(context: TrackContext, finding: Finding) -> float:
