@@ -164,6 +164,10 @@ owners:
         healthy: true
         evidence:
           - reasons: [DeletingStuckPod, Pod got stuck after Cassandra container terminated]
+            hint: >-
+              cass-operator deletes such a pod, and Cassandra's log with it.${starting.size() == 0 ? ''
+              : ' To see why Cassandra exits, follow its next start: kubectl logs -f -n ' + home + ' ' + names(starting)[0]
+                + ' -c server-system-logger'}
           - {ignore: true}
       starting:
         like: unready
