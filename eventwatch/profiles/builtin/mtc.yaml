@@ -510,7 +510,8 @@ owners:
         # In 1.4 no label names the DirectVolumeMigration, and up to 1.5 a client's says rsync-client.
         where: (item.metadata.labels.directvolumemigration or uid) in [uid, 'rsync-client']
         required: "!copying"
-        log: {ignore: No trusted certificates found|TIMEOUTclose}
+        # A server that is killed leaves only its verbose lines, which are no errors.
+        log: {ignore: 'No trusted certificates found|TIMEOUTclose|:\d\d \[\d+\] (?!.*(?i:error|fail|denied|unable|cannot|rsync:))'}
       stunnel:
         like: transfer
         what: Stunnel Client Pod on source cluster
@@ -633,6 +634,7 @@ owners:
         part: ${each.part}
         follows: ${mtcServerSlot(spec, each.namespace)}
         forEach: "copying ? mtcFailedAttempts(records, owner) : []"
+        when: "!mtcIsOutdated(each, (sourceCluster[0].spec.isHostCluster or false) ? clients : [])"
         about: {like: client, namespace: "${each.namespace}", name: "${each.pod}"}
         message: ${each.message or 'The rsync pod has failed'}
       - reason: RsyncServerGone

@@ -244,10 +244,25 @@ def mtc_claims(dvm: Json, records: list[Json], clients: list[Json]) -> list[Json
     return parts
 
 
-def _shows_a_failure(client: Json) -> bool:
+def _has_failed(client: Json) -> bool:
     statuses = dig(client, "status", "containerStatuses", default=())
+    return any(dig(status, "state", "terminated", "exitCode") for status in statuses)
+
+
+def _shows_a_failure(client: Json) -> bool:
     is_retry = dig(client, "metadata", "labels", "migration.openshift.io/rsync-attempt") not in ("", "1")
-    return is_retry or any(dig(status, "state", "terminated", "exitCode") for status in statuses)
+    return is_retry or _has_failed(client)
+
+
+def mtc_is_outdated(attempt: Json, clients: list[Json]) -> bool:
+    """Whether a recorded attempt has only an exit code, and another pod for its claim has failed with its own."""
+    return attempt["message"].startswith("rsync exited with code") and any(
+        _has_failed(pod)
+        for pod in clients
+        if (pod["metadata"]["namespace"], dig(pod, "metadata", "labels", _FOR_CLAIM))
+        == (attempt["namespace"], attempt["claim"])
+        if pod["metadata"]["name"] != attempt["pod"]
+    )
 
 
 def mtc_troubled_servers(dvm: Json, clients: list[Json]) -> list[str]:
@@ -282,6 +297,7 @@ FUNCTIONS: Functions = [
     mtc_image_progress,
     mtc_failed_attempts,
     mtc_claims,
+    mtc_is_outdated,
     mtc_troubled_servers,
     mtc_unconverted,
 ]
