@@ -170,7 +170,7 @@ class OtherSchedule(NamedTuple):
     cron: str
     timetable: Timetable
     since: float
-    """The later of when that work last began and when the cron was set."""
+    """The later of when that work last began and when the cron was set. 0 if neither is known."""
 
 
 class Recurrence(NamedTuple):

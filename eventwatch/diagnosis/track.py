@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from eventwatch.diagnosis.observation import Observation, Request
 from eventwatch.diagnosis.settings import Settings
-from eventwatch.diagnosis.state import Diagnosis, History, OperationState, Peers, Phase
+from eventwatch.diagnosis.state import Diagnosis, History, OperationState, OwnersFinding, Peers, Phase
 from eventwatch.diagnosis.tracking import failure, running
 from eventwatch.diagnosis.tracking.context import Step, TrackContext
 from eventwatch.diagnosis.tracking.last_run import standing_failure
@@ -141,6 +141,14 @@ def _as_last_linked(step: Step, before: Diagnosis, unreadable: set[Hashable]) ->
     return sorted((last.get(finding.id, finding) for finding in step.findings), key=lambda each: not each.root_cause)
 
 
+def _cause_as_last_linked(step: Step, before: Diagnosis, findings: list[Finding]) -> OwnersFinding | None:
+    """While a finding outlasts its cause, other owners still get that cause, and not the finding itself."""
+    cause, last = step.cause, before.cause
+    its = next((each for each in findings if cause and each.id == cause.finding.id), None)
+    outlasts = cause and last and its and cause.finding.cause_id != its.cause_id == last.finding.cause_id
+    return last if outlasts else cause
+
+
 def _deadlines(context: TrackContext, weighed: Weighed, step: Step) -> Iterable[float]:
     """Every time at which the same observation would give another diagnosis."""
     observation = context.observation
@@ -162,6 +170,8 @@ def _diagnosis(
     needs_more = step.stalled and not observation.request.stalled
     loading = bool(observation.loading) or context.awaits_peers or needs_more
     times = () if is_final else (time for time in _deadlines(context, weighed, step) if now < time < math.inf)
+    findings = _as_last_linked(step, before, observation.unreadable_sources)
+    has_cause = step.cause and (step.findings or step.cause.owner != observation.owner.ref)
     return Diagnosis(
         operation=described(observation, context.phase, before.operation, context.failed_run),
         state=step.state,
@@ -180,11 +190,11 @@ def _diagnosis(
             failure_evidence=step.failure_evidence,
             failed_run=context.failed_run,
         ),
-        findings=_as_last_linked(step, before, observation.unreadable_sources),
+        findings=findings,
         pending=[each.finding for id_, each in live.items() if not each.is_open and id_ in weighed.holding],
         notes=weighed.notes,
         ended=_resolutions(ended) | _resolutions(step.tracked),
-        cause=step.cause if step.cause and (step.findings or step.cause.owner != observation.owner.ref) else None,
+        cause=_cause_as_last_linked(step, before, findings) if has_cause else None,
         moved_at=context.moved_at,
         measured=context.is_measured,
         percent=observation.progress.exact_percent if observation.progress else None,

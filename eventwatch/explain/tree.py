@@ -9,6 +9,7 @@ from rich.text import Text
 from rich.tree import Tree
 
 from eventwatch.diagnosis.observation import AwaitedObject, walk
+from eventwatch.diagnosis.state import OperationState
 from eventwatch.explain.explanation import Explanation
 from eventwatch.explain.part_rows import part_rows
 from eventwatch.explain.parts import Parts
@@ -66,6 +67,8 @@ def _in_words(explanation: Explanation) -> str:
         return _ENDINGS.get(diagnosis.operation.outcome or "", "is idle")
     if verdict in ("idle", "running") and diagnosis.recurrence and diagnosis.recurrence.paused:
         return "is paused"
+    if verdict == "stuck" and not explanation.is_run and diagnosis.state is OperationState.IDLE:
+        return "has a fault"
     if verdict == "running" and isinstance(explanation.owner, Pod) and explanation.owner.status.phase != "Running":
         return "is starting"
     return diagnosis.trouble_between_runs or says.get(verdict, f"is {verdict}")

@@ -95,10 +95,9 @@ def _others(reading: Reading, schedule: Schedule) -> Iterator[OtherSchedule]:
         crons = msgspec.convert(variables.items(schedule.others), list[_OtherCron]) if schedule.others != "" else []
     except msgspec.ValidationError as error:
         raise ExpressionError(f"schedule.others: {error}") from None
-    for each in crons:
+    for each in (each for each in crons if each.cron):
         last = parse_time(each.last) or 0
-        if not (each.cron and (since := max(last, parse_time(each.since) or 0))):
-            continue
+        since = max(last, parse_time(each.since) or 0)
         try:
             times = timetable(each.cron, variables.text(schedule.time_zone), seconds_first=schedule.seconds_first)
         except ValueError as error:

@@ -52,7 +52,8 @@ def _others_not_begun(context: TrackContext, recurrence: Recurrence, resumed: fl
     for other in () if recurrence.paused else recurrence.others:
         # It starts anew when the cron is edited, and when the object of the last such work is deleted.
         timer = Timer(TimerKind.SCHEDULED, (other.name, other.cron, other.since))
-        changed = context.timers.since(timer, _SOURCES, start=None if context.history.caches_synced else 0)
+        is_dated = other.since and not context.history.caches_synced
+        changed = context.timers.since(timer, _SOURCES, start=0 if is_dated else None)
         if time := other.timetable.after(max(other.since, resumed, changed)):
             late = format_duration(max(0, context.now - time))
             words = (

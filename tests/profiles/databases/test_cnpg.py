@@ -146,7 +146,9 @@ def test_an_overdue_schedule_keeps_its_cause_while_the_run_that_was_held_up_catc
     blocker = cnpg.backup("walArchivingFailing", "old", age=2 * DAY, of="")
     world.act({"objects": [*cnpg.database(), blocker, cnpg.schedule(period=120), cnpg.backup("pending")]})
     world.wait(120)
-    world.act({"delete": ["Backup/shop/old"], "objects": [cnpg.backup("running", age=0)]})
+    world.act({"delete": ["Backup/shop/old"]})
+    world.wait(1)
+    world.act({"objects": [cnpg.backup("running", age=0)]})
     world.wait(600)
     overdue = [line for line in world.lines if line["eventReason"] == "Overdue"]
     assert {(line["rootCause"], line["causeId"]) for line in overdue} == {(False, world.lines[0]["causeId"])}

@@ -125,3 +125,7 @@ def test_a_request_that_times_out_is_a_finding_though_it_is_not_retried():
     world = world_with(k8up.run("Backup", k8up.started(), age=0), *k8up.work("Backup", k.running(), age=0), logs=log)
     (line,) = world.wait(120)
     assert "request timeout" in line["eventMessage"]
+
+
+def test_a_cron_of_unknown_age_counts_from_when_it_was_first_seen():
+    assert [line["eventReason"] for line in world_with(*checked(generation=2)).wait(4500)] == ["Overdue"]
