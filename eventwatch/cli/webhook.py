@@ -32,7 +32,7 @@ def webhook(
     from eventwatch.webhook.server import serve
 
     certificate = Certificate(tls_cert, tls_key)
-    settings = Settings(options.catalog(profile, only), check_idle=True)
+    settings = Settings(options.catalog(profile, only), check_idle=True, examine_operator=False)
     stderr = start_diagnostics()
     try:
         code = run_loop(serve(options.reach(kubeconfig, None), settings, address, certificate, deny=deny))

@@ -37,7 +37,8 @@ def observe(owner: Obj, profile: OwnerProfile, view: View, settings: Settings, r
         if profile.spec.recurring:
             with reading.source("recurrence"):
                 result.recurrence = recurrence(reading)
-        if (thorough := request.stalled or (reading.failed and not result.old_failure)) or result.state == "active":
+        thorough = request.stalled or (reading.failed and not result.old_failure)
+        if settings.examine_operator and (thorough or result.state == "active"):
             result.operator = operators.examine(reading, thorough=thorough)
         if request.parts or (result.state != "idle" and not result.old_failure):
             result.evidence += parts.read_parts(reading)

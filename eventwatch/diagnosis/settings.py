@@ -29,6 +29,8 @@ class Settings:
     """Run the checks on owners that have no operation too, and work out which conditions may be written."""
     check_finished: bool = True
     """With `check_idle`: also on those that run only once, and have."""
+    examine_operator: bool = True
+    """Off for a program that only runs checks, which then needs no right to the operator's pods."""
     trace: bool = False
     no_patience_for: frozenset[str] = frozenset()
     """The profiles whose Warnings are all printed at once."""
