@@ -19,6 +19,7 @@ from eventwatch.demo.errors import DemoError
 from eventwatch.demo.processes import ProcessGroup, poll
 from tests.support.accounts import administrator, embedded, kubeconfig_for
 from tests.support.audit import Audit
+from tests.support.builders import kubernetes as k
 from tests.support.daemon import COMMAND, clean_environment, eventwatch, parse_line
 from tests.support.leftovers import descendants, survivors
 
@@ -144,15 +145,19 @@ def test_keep_leaves_a_cluster_to_explore_until_ctrl_c(run_demo):
 
 
 @pytest.mark.heavy
-def test_on_a_named_cluster_it_keeps_to_itself_and_removes_what_it_made(run_demo, cluster, kind_kubeconfig):
+def test_on_a_named_cluster_it_keeps_to_itself_and_removes_what_it_made(run_demo, cluster, kind_kubeconfig, new_stage):
+    new_stage(cluster).put(k.job("bystander"))
     before, audit = inventory(cluster.api), Audit(cluster)
     demo = run_demo("--context", "kind-dev", KUBECONFIG=str(kind_kubeconfig))
     demo.finish()
     assert_tells_every_scenario(demo)
     assert inventory(cluster.api) == before
-    owner_watches = audit.requests(verb="watch", resource="replicationsources")
-    assert owner_watches
-    assert all((watch.namespace or "").startswith("demo-") for watch in owner_watches)
+    # Its namespaces share cluster-wide watches of owners. To follow the bystander, it would have to read its pods.
+    assert "bystander" not in demo.text()
+    pod_reads = audit.requests(verb="list", resource="pods")
+    assert pod_reads
+    assert all((read.namespace or "").startswith("demo-") or "labelSelector" in read.query for read in pod_reads)
+    assert not audit.requests(namespace="shop")
 
 
 @pytest.mark.heavy
