@@ -168,6 +168,11 @@ def _settled_at(context: TrackContext, finding: Finding) -> float:
     return _ready_at(context, finding)
 
 
+def _is_of_an_attempt(finding: Finding) -> bool:
+    """What was stopped from outside, as for lack of memory, has its cause already."""
+    return isinstance(finding.evidence, FailedAttempt) and finding.evidence.rank > Rank.STOPPED
+
+
 def _ready_at(context: TrackContext, finding: Finding) -> float:
     """When all that would be printed before it, or with it, has had time to arrive."""
     observation, evidence, place = context.observation, finding.evidence, finding.place
@@ -180,7 +185,10 @@ def _ready_at(context: TrackContext, finding: Finding) -> float:
     log_follows = None in observation.loading and isinstance(evidence, FailedAttempt) and evidence.rank > Rank.STOPPED
     # A recurring owner's first operation is about to begin, and would open this finding again under another id.
     is_new = observation.profile.spec.recurring and not observation.has_status
+    # A client fails at once when its server dies, and the server's kubelet takes some seconds to say so.
+    cause_follows = context.history.caches_synced and place.follows and _is_of_an_attempt(finding)
     return max(
+        context.first_seen(finding.id) + SETTLE if cause_follows else 0,
         context.first_seen(finding.id) + LAG if more_follows or log_follows else 0,
         context.began + SETTLE if is_new else 0,
     )

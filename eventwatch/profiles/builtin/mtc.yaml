@@ -644,7 +644,7 @@ owners:
         message: >-
           The rsync server pod in namespace ${each} has been deleted. MTC never makes it again, so every further attempt fails.
           ${step == phase ? 'Cancel this migration, and start' : 'Start'} a new one.
-        patience: 10s
+        patience: 5s
       - reason: "${each.reason == 'OOMKilled' ? 'OOMKilled' : 'ContainerFailed'}"  # it is Ready again at once, and the attempt is lost
         twin: ContainerFailed
         forEach: "troubledServers.size() > 0 ? mtcServerCrashes(transfer.filter(p, p.metadata.namespace in troubledServers)) : []"
