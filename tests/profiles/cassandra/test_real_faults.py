@@ -143,3 +143,41 @@ def test_a_crash_loop_is_one_finding_however_often_its_pod_is_replaced(task, gap
         change(world, b.node("a-1", "Starting"), wait=70)
     assert said(world.lines, "findingState", "eventReason") == [("open", "ContainerFailed")]
     assert said(change(world, b.node("a-1", "Started"), wait=10), "resolution") == [("recovered",)]
+
+
+@pytest.mark.parametrize(
+    "said_first",
+    [
+        "ERROR [Stream-Deserializer-1] 2027-01-15 08:00:00,000 StreamSession.java:1 - Streaming error occurred\n"
+        "java.io.IOException: No space left on device",
+        "WARN  [main] 2027-01-15 08:00:00,000 StorageService.java:1 - Some data streaming failed. Use nodetool",
+    ],
+)
+def test_the_error_that_has_ended_the_streaming_is_quoted(said_first):
+    world = b.start(*REPLACING, b.node("a-1", "Starting"), log=[])
+    lines = change(world, b.node("a-1", "Starting", restartCount=1), logs={"ledger/a-1": said_first}, wait=30)
+    assert said(lines, "eventReason", "eventMessage") == [("CassandraFailed", said_first)]
+
+
+POLL = "calling Management API jobDetails - GET /api/v0/ops/executor/job"
+REQUEUED = "This job isn't complete yet or there's an error, requeueing"
+
+
+@pytest.mark.parametrize(
+    ("requeued_at", "lines"),
+    [([210], [("OperatorBlocked", "a-0")]), ([210, 199], []), ([], [])],
+    ids=["unanswered", "answered", "without debug lines"],
+)
+def test_a_poll_that_is_never_answered_is_reported_though_no_task_is_queued(requeued_at, lines):
+    call = [(POLL, {"pod": "a-0"}), ("client::callNodeMgmtEndpoint", {})]
+    log = [(200, b.logged(words, "", age=200, level="info", **keys)) for words, keys in call]
+    log += [(age, b.logged(REQUEUED, "", age=age, level="debug")) for age in requeued_at]
+    in_order = [line for _, line in sorted(log, key=lambda each: -each[0])]
+    assert said(b.start(b.running(podStatuses={"a-0": BUSY}), log=in_order).lines) == lines
+
+
+def test_a_single_look_at_a_crash_loop_says_how_to_read_the_next_pods_error():
+    deleted = k.warning(b.datacenter(), "DeletingStuckPod", "Pod got stuck", first=100, last=20)
+    tasks = [REPLACING[0], b.finished("replacenode", {"pod_name": "a-1"}, age=300)]
+    message = only(b.start(*tasks, b.node("a-1", "Starting"), events=[deleted]).lines)["eventMessage"]
+    assert message.endswith("kubectl logs -f -n ledger a-1 -c server-system-logger")

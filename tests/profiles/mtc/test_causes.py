@@ -131,3 +131,18 @@ def test_a_controller_that_keeps_crashing_is_quoted(read_logs, words):
     logs = {f"{b.HOME}/{crashed['metadata']['name']}": "panic: nil map\n\ngoroutine 1 [running]:\n"}
     world = b.start(b.migration("Started", age=100), crashed, logs=logs, read_logs=read_logs)
     assert words in only(world.lines, eventReason="OperatorRestarted")["eventMessage"]
+
+
+def test_a_restart_follows_from_the_panic_that_the_controller_has_logged_about_this_migration():
+    crashed, error = b.controller(k.exited(2, age=100) | {"phase": "Running"}), "runtime error: index out of range"
+    keys = '"controller":"migmigration-controller","name":"move"'
+    observed = f'{{"level":"info","ts":"$ago(101)","msg":"Observed a panic in reconciler: {error}",{keys}}}'
+    logs = {f"{b.HOME}/{crashed['metadata']['name']}": f"{observed}\npanic: {error} [recovered]\n"}
+    world = b.start(b.migration("Started", age=110, startTimestamp="$ago(110)"), crashed, logs=logs, read_logs=True)
+    assert said(world.lines, "eventReason", "rootCause") == [("ControllerPanic", True), ("OperatorRestarted", False)]
+
+
+def test_a_failed_hook_whose_pod_is_gone_has_one_cause():
+    failed = b.migration("Completed", b.failure("PreBackupHooks", 60), errors=["Hook job hook failed."])
+    job = b.hook_job(failed=1, conditions=[{"type": "Failed", "status": "True", "reason": "BackoffLimitExceeded"}])
+    assert said(b.start(*b.hook(), failed, job).lines) == [("BackoffLimitExceeded", "hook")]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from eventwatch.diagnosis.observation import walk
 from eventwatch.profiles.catalog import Catalog
 from eventwatch.profiles.functions.mtc_transfers import mtc_velero_progress
 from tests.support.builders import kubernetes as k
@@ -170,3 +171,28 @@ def test_a_copy_is_not_frozen_while_one_large_file_can_explain_it(percent, size,
     world = b.start(plan, rsync(percent), recorded(percent, lastObservedTransferRate="38.5MB/s"), b.client(1))
     assert said(world.wait(b.HOURS), "eventReason")[:1] == [("ProgressFrozen",)] * frozen
     assert world.wait(6 * b.HOURS)
+
+
+def test_each_claim_shows_its_own_state_and_the_percentage_of_its_present_attempt():
+    operations = [
+        b.operation(1, "logs", succeeded=True),
+        b.operation(1, "media"),
+        b.operation(3),
+        b.operation(0, "tmp"),
+    ]
+    copying = b.dvm("RunRsyncOperations", rsyncOperations=operations, runningPods=[entry("84%"), entry("40%", "media")])
+    parts = b.start(copying, b.client(3), b.server()).diagnosis("move-dvm").parts
+    assert {part.name: (part.state, part.percent) for part in parts} == {
+        "shop/logs": ("done", None),
+        "shop/media": ("running", 40),
+        "shop/data": ("running", 0),
+        "shop/tmp": ("queued", None),
+    }
+
+
+def test_a_node_that_two_claims_need_belongs_to_neither():
+    clients = [b.client(1, claim="data"), b.client(2, claim="logs")]
+    copying = b.dvm("RunRsyncOperations", rsyncOperations=[b.operation(), b.operation(1, "logs")])
+    world = b.start(copying, *clients, k.manifest("Node/worker", "v1", None))
+    nodes = [node for node in walk(world.diagnosis("move-dvm").tree) if node.place.ref.kind.name == "Node"]
+    assert {node.place.part for node in nodes} == {""}

@@ -112,10 +112,7 @@ def test_a_server_that_is_deleted_is_the_cause_of_the_attempts_that_fail():
     world = b.start(copying(1), b.client(1), b.server())
     change(world, b.client(1, "Failed", code=10, claim="data"), delete=["Pod/shop-new/rsync-server"], wait=20)
     change(world, b.client(2, claim="data"), delete=["Pod/shop/rsync-1"], wait=60)
-    assert said(world.lines, "findingState", "eventReason") == [
-        ("open", "ContainerFailed"),
-        ("open", "RsyncServerGone"),
-    ]
+    assert said(world.lines, "eventReason", "rootCause") == [("RsyncServerGone", True), ("ContainerFailed", False)]
     lines = change(world, copying(20, failed=True), b.client(20, "Failed", code=12, claim="data"))
     assert [line["eventReason"] for line in lines if line["rootCause"]] == ["RsyncServerGone"]
     assert len({line["causeId"] for line in lines if line["ownerName"] == "move-dvm"}) == 1
@@ -175,3 +172,22 @@ def test_the_tunnels_error_comes_first_and_rsyncs_is_quoted_once():
     failed["status"]["containerStatuses"].append(k.exited(0)["containerStatuses"][0] | {"name": "stunnel"})
     change(world, failed)
     assert only(world.lines, eventReason="ErrorInLog")["eventMessage"] == f"{tunnel}\n{rsync}"
+
+
+def test_a_killed_server_comes_first_though_its_status_comes_last_and_its_debug_lines_are_no_error():
+    world = b.start(copying(1), b.client(1), b.server(), read_logs=True)
+    change(world, b.client(1, "Failed", code=10, claim="data"), wait=1)
+    killed, logs = (
+        k.exited(137) | {"phase": "Running"},
+        {"shop-new/rsync-server": "2026/12/31 09:47:18 [7] recv_files(a)"},
+    )
+    change(world, b.server(killed), logs=logs, wait=30)
+    assert said(world.lines, "eventReason", "objectName", "rootCause") == [
+        ("ContainerFailed", "rsync-server", True),
+        ("ContainerFailed", "rsync-1", False),
+    ]
+
+
+def test_the_exit_code_of_an_earlier_attempt_is_not_quoted_beside_the_present_one():
+    world = b.start(copying(2), b.server(), record(1), b.client(2, "Failed", code=12))
+    assert "code 11" not in only(world.lines)["eventMessage"]
