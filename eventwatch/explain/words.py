@@ -103,6 +103,8 @@ def history_of(explanation: Explanation, now: float) -> str:
         return f"Outcome: {outcome}" if outcome and outcome != "failed" else ""
     if outcome == "partial" and success and success == diagnosis.end:
         return "Last run: partial, though its operator counts it as a success"
+    if (gone := diagnosis.recurrence.unkept_run) and not outcome:
+        return f"Last run: {format_duration(now - gone)} ago, at {format_time(gone)}; it has expired or was deleted"
     when = f"{format_duration(now - success)} ago, at {format_time(success)}" if success else "none on record"
     return f"{f'Last run: {outcome}. ' if outcome else ''}Last success: {when}"
 

@@ -57,7 +57,7 @@ def _others_not_begun(context: TrackContext, recurrence: Recurrence, resumed: fl
         if time := other.timetable.after(max(other.since, resumed, changed)):
             late = format_duration(max(0, context.now - time))
             words = (
-                f"The {other.name} that its schedule {other.cron!r} called for by {format_time(time)}, {late} ago, "
+                f"The {other.name} of its schedule {other.cron!r} was due by {format_time(time)}, {late} ago, and "
                 "has not begun."
             )
             yield ScheduleDeadline(time, time + context.settings.stall_after, words, is_a_start=True, other=other.name)
@@ -121,7 +121,7 @@ def _not_begun(context: TrackContext, recurrence: Recurrence, in_force: float) -
     # A run that took longer than the period has held the next one back, which is late only from its end.
     due_at = max(time, in_force, success, *(run.end or 0 for run in recurrence.runs)) + context.settings.stall_after
     late = format_duration(max(0, context.now - time))
-    words = f"The run that its {_named(recurrence)} called for by {format_time(time)}, {late} ago, has not begun."
+    words = f"A run of its {_named(recurrence)} was due by {format_time(time)}, {late} ago, and has not begun."
     return ScheduleDeadline(time, due_at, words, is_a_start=True)
 
 
