@@ -53,8 +53,9 @@ def needs(node: AwaitedObject, profile: OwnerProfile, catalog: Catalog) -> Itera
             if not is_never_read(kind):
                 yield Need(kind, obj.metadata.name, optional=True, any_owner=True)
     elif isinstance(obj, Custom) and by_conventions(node) and (is_guess or not node.health.ok):
-        for kind in kinds_owned_by(obj.type, catalog):
-            # A profile's author has said what to wait on, and its users have granted the rights for no more.
+        # A profile's author has said what to wait on, and its users have granted the rights for no more.
+        is_own_kind = not is_guess and obj.type in profile.kinds
+        for kind in _USUAL if is_own_kind else kinds_owned_by(obj.type, catalog):
             yield Need(kind, obj.metadata.namespace, optional=not (is_guess and kind in _USUAL))
 
 
