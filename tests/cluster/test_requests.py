@@ -4,6 +4,8 @@ import asyncio
 import time
 from types import SimpleNamespace
 
+import pytest
+
 from eventwatch.cluster.api import skew
 from eventwatch.cluster.api.timing import Timing
 from eventwatch.cluster.blindness import blindness
@@ -82,6 +84,16 @@ def test_a_single_look_lists_only_the_nodes_that_it_names_unless_they_are_many(p
     assert all(selectors())
     assert asyncio.run(look("node-1", *map(str, range(Timing.merge_past)))) == ["node-1"]
     assert selectors()[3:] == [None]
+
+
+@pytest.mark.parametrize(("optional", "version"), [(True, "0"), (False, None)])
+def test_a_single_look_takes_only_an_optional_search_for_pods_from_the_servers_cache(plane, audit, optional, version):
+    async def look():
+        async with connect(plane.kubeconfig, follow=False) as clusters:
+            return await ask(clusters, Query(LOCAL, POD, "", labels=(("app", "absent"),), optional=optional))
+
+    assert [list(answer) for answer in asyncio.run(look())] == [[]]
+    assert [each.query.get("resourceVersion") for each in audit.requests(verb="list", resource="pods")] == [version]
 
 
 def test_a_watch_whose_connection_is_cut_goes_on_without_a_list(plane, stage, audit, new_relay, launch):

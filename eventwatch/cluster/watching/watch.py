@@ -16,6 +16,7 @@ from eventwatch.cluster.api.discovery import Resource
 from eventwatch.cluster.api.link import Link, NotServed, Trouble
 from eventwatch.cluster.watching.files import budget
 from eventwatch.cluster.watching.wire import Notice, WatchEvent, decode_event, let_gather, pages
+from eventwatch.kinds.rules import POD
 from eventwatch.model.objects import Kind
 from eventwatch.model.view import Unknown
 
@@ -169,7 +170,9 @@ class Watch:
 
     async def _list(self) -> Step:
         self.sink.begin()
-        async for page in pages(self._link, *self._request()):
+        # To find an operator's few pods by their labels, the server would read every pod of the cluster from etcd.
+        cached = not self._link.follow and self._optional and self.kind == POD and bool(self.scope.selector)
+        async for page in pages(self._link, *self._request(), cached=cached):
             self._began = time.monotonic()
             self._version = page.metadata.resource_version
             for raw in page.items or ():

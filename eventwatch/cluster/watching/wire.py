@@ -39,11 +39,12 @@ class WatchEvent(msgspec.Struct, gc=False):
 decode_event = msgspec.json.Decoder(WatchEvent).decode
 
 
-async def pages(link: Link, path: str, query: Mapping[str, object]) -> AsyncIterator[_Page]:
-    """No resourceVersion is sent: "0" would make the server ignore the limit."""
+async def pages(link: Link, path: str, query: Mapping[str, object], *, cached: bool = False) -> AsyncIterator[_Page]:
+    """`cached` lets the server answer from its watch cache. That may lag a moment, and it ignores the limit."""
     token, limit = "", link.timing.page
+    first = {"resourceVersion": "0"} if cached else {}
     while True:
-        paging = {"limit": limit} | ({"continue": token} if token else {})
+        paging = {"limit": limit} | ({"continue": token} if token else first)
         async with link.list_turns:
             body = await link.client.call("GET", path, {**query, **paging})
         # A page is held whole, and one object may take a megabyte. But for each page the server counts all that
