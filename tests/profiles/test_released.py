@@ -17,6 +17,8 @@ NOT_IN_FIRST = {"mtc-pvc-quota": {"8214fe5ed174cb83"}}
 """DirectVolumeMigrationFailed, which the first release's profile does not report."""
 NOW_EXPLAINED = {"stuck/volsync-manual-trigger-overrides-schedule": {"e0d06c08588280fd"}}
 """An Overdue that does not open beside its cause, ScheduleOverridden, which the built-in profile now finds."""
+NOW_MERGED = {"mtc-hook-job": {"867c1f4801457885"}}
+"""MTC's "Hook job ... failed", which only points at the Job whose failure is printed. It was a second root cause."""
 stored_or_built_in = pytest.mark.parametrize("profiles", [[SECOND], []], ids=["stored", "built in"])
 
 
@@ -41,7 +43,8 @@ def test_those_of_the_first_release_solve_its_scenes_with_the_same_finding_ids(n
 @pytest.mark.parametrize("name", IDS["scenes"])
 def test_a_scene_of_the_second_release_is_solved_with_the_same_finding_ids(name, profiles):
     lines = scenes.simulate(scenes.load(name), profiles=profiles).lines
-    assert lost(IDS["scenes"][name], lines) == (set() if profiles else NOW_EXPLAINED.get(name, set()))
+    expected = NOW_MERGED if profiles else NOW_MERGED | NOW_EXPLAINED
+    assert lost(IDS["scenes"][name], lines) == expected.get(name, set())
 
 
 @stored_or_built_in

@@ -103,7 +103,7 @@ def test_a_check_that_does_not_begin_is_overdue_until_one_does():
     world = world_with(*checked(), k8up.run("Check", k8up.ended(age=0), age=60, scheduled=True))
     assert world.wait(3600) == []
     (line,) = world.wait(900)
-    assert (line["eventReason"], line["eventMessage"][:40]) == ("Overdue", "The check that its schedule '@every 1h' ")
+    assert (line["eventReason"], line["eventMessage"][:38]) == ("Overdue", "The check of its schedule '@every 1h' ")
     later = k8up.run("Check", k8up.ended(age=0), age=0, scheduled=True)
     later["metadata"]["name"] = "later"
     world.act({"objects": [later]})
