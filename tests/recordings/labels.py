@@ -41,7 +41,7 @@ def check(label: Json, lines: list[Json]) -> None:
     """Fails, with all that is wrong and what was printed, unless the label holds for the lines of a whole run."""
     findings = [line for line in lines if "findingState" in line]
     problems = [*matching.judge(label, findings), *_surplus_causes(label, findings)]
-    if findings and findings[0]["time"] > label.get("by", findings[0]["time"]):
+    if findings and "by" in label and findings[0]["time"] > label["by"]:
         problems.append(f"the first finding came after {label['by']}")
     if not lines and not label.get("idle"):
         problems.append("printed nothing, not even a change of phase")
