@@ -64,7 +64,7 @@ def measured(processes: ProcessGroup, arguments: Sequence[str | Path], expected:
     program = (
         "import atexit, os; from eventwatch.cli.main import main; "
         "atexit.register(lambda: print('PEAK', open('/proc/self/status').read().split('VmHWM:')[1].split()[0], "
-        "sum(os.times()[:2]))); main()"
+        "sum(os.times()[:2]), flush=True)); main()"
     )
     environment = {name: value for name, value in os.environ.items() if not name.startswith("EVENTWATCH_")}
     began = time.monotonic()
