@@ -25,6 +25,7 @@ from tests.support.audit import Audit
 from tests.support.daemon import Daemon
 from tests.support.relay import Relay
 from tests.support.stage import Stage
+from tests.support.world import catalog
 
 pytest_plugins = ["tests.support.scheduling"]
 
@@ -32,6 +33,11 @@ pytest_plugins = ["tests.support.scheduling"]
 signal.signal(signal.SIGINT, signal.default_int_handler)
 # readline exports it to pytest's workers, and output would be wrapped there only.
 os.environ.pop("COLUMNS", None)
+
+
+@pytest.fixture(autouse=True)
+def _fresh_catalog() -> None:
+    catalog.cache_clear()
 
 
 @pytest.fixture(scope="session")

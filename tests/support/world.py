@@ -13,6 +13,7 @@ A World in which no owner has been diagnosed refuses to show its lines: that the
 A test that there is no owner says `World(has_owners=False)`.
 """
 
+import copy
 import functools
 import heapq
 import itertools
@@ -32,8 +33,16 @@ START = 1_800_000_000.25
 
 
 @functools.cache
-def catalog(*paths):
+def _compiled(*paths):
     return Catalog(paths)
+
+
+@functools.cache
+def catalog(*paths):
+    """One for each test, since a catalog learns the kinds of what it is used on. The profiles are compiled once."""
+    own = copy.copy(_compiled(*paths))
+    own.served, own.by_kind = {}, dict(own.by_kind)
+    return own
 
 
 class Lines(list):
