@@ -32,7 +32,7 @@ def observe(owner: Obj, profile: OwnerProfile, view: View, settings: Settings, r
         result.old_failure = reading.failed and _is_old(reading)
         if result.state and not result.old_failure:
             _read_operation(reading)
-        _read_labels(reading)
+        _read_context(reading)
         result.max_duration = annotated(reading, MAX_DURATION)
         if profile.spec.recurring:
             with reading.source("recurrence"):
@@ -42,7 +42,9 @@ def observe(owner: Obj, profile: OwnerProfile, view: View, settings: Settings, r
             result.operator = operators.examine(reading, thorough=thorough)
         if request.parts or (result.state != "idle" and not result.old_failure):
             result.evidence += parts.read_parts(reading)
-        result.evidence += parts.requested_run(reading)
+        result.evidence += parts.idle_stalls(reading)
+        with reading.source("tags"):
+            result.tags = keys_of_owner(reading) | tags_of(reading, profile.spec.tags)
         _read_fates(reading)
         result.valid_until += reading.lookups.valid_until
         result.trace = trace(reading) if settings.trace else None
@@ -94,11 +96,9 @@ def _read_operation(reading: Reading) -> None:
     result.newest_change = _newest_change(reading)
 
 
-def _read_labels(reading: Reading) -> None:
-    """What each line about the owner carries, and what may be written to it."""
+def _read_context(reading: Reading) -> None:
+    """Its parent, and the conditions that may be written to it."""
     result, spec = reading.result, reading.spec
-    with reading.source("tags"):
-        result.tags = keys_of_owner(reading) | tags_of(reading, spec.tags)
     if result.phase and result.state != "idle":
         with reading.source("parent", optional=True):
             _read_parent(reading)

@@ -258,7 +258,7 @@ class Activity(NamedTuple):
 
     words: str
     until: float
-    """When the sign is too old to be believed, or the work has taken longer than it ever should."""
+    """When the sign times out, or the work has taken longer than it ever should."""
 
 
 DATA_NAMESPACE, CLAIM_KEY, LABEL_PREFIX = "dataNamespace", "claim", "label_"

@@ -159,6 +159,7 @@ class PhaseSpec(Part):
     ends_with: list[LookupName] = []
     canceling: bool = False
     long: bool = False
+    short: bool = False
     stall_after: Duration = ""
     queued_behind: list[LookupName] = []
     endless: str = ""

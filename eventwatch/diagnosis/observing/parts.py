@@ -36,14 +36,20 @@ def read_parts(reading: Reading) -> list[PlacedEvidence]:
     return []
 
 
-def requested_run(reading: Reading) -> list[PlacedEvidence]:
-    """A run that has been asked for has to begin."""
-    result, recurrence = reading.result, reading.result.recurrence
-    is_late = recurrence and recurrence.requested and not recurrence.paused and result.state == "idle"
-    if not is_late or not result.phase or result.phase.spec.endless:
+def idle_stalls(reading: Reading) -> list[PlacedEvidence]:
+    """Between runs too something may have to happen: a short phase has to end, and a requested run to begin."""
+    result, phase, recurrence = reading.result, reading.result.phase, reading.result.recurrence
+    if result.state != "idle" or not phase or phase.spec.endless:
         return []
-    stall = Stall("Stalled", "A run has been asked for, and has not begun.", Wait.STALL, hint=result.advice)
-    return placed(reading.place, "recurrence", [stall])
+    if phase.spec.short:
+        with reading.source("stall"):
+            message = reading.variables.text(phase.spec.waits_for) or f"Phase {phase.name} has not ended."
+            stall = Stall("Stalled", message, Wait.STALL, phase.stated_since)
+            return placed(replace(reading.place, sources=("phase",)), "stall", [stall])
+    elif recurrence and recurrence.requested and not recurrence.paused:
+        stall = Stall("Stalled", "A run has been asked for, and has not begun.", Wait.STALL, hint=result.advice)
+        return placed(reading.place, "recurrence", [stall])
+    return []
 
 
 def _part(reading: Reading, spec: Parts, given: Json) -> Part:

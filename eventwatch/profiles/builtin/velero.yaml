@@ -199,6 +199,14 @@ owners:
         where: "item.time > later(item.since, '5s') && !('Unavailable' in phasesOf(location))"
       restoreRetries: {like: backupRetries, when: "restore && step in ['WaitingForPluginOperations', 'Finalizing']", match: {restore: "${each}"}}
     phases:
+      - own: [Deleting]
+        idle: true
+        short: true
+        when: deletionErrors.size() == 0
+        since: newest(deletion.map(d, d.metadata.creationTimestamp))
+        waitsFor: >-
+          Its deletion has not ended. ${openDeletions.size() > 0 ? 'Velero has not finished DeleteBackupRequest ' + names(openDeletions)[0]
+          : 'No DeleteBackupRequest for it is under way'}. `velero backup delete ${name}` starts it again.
       - when: waiting
         description: "${ahead.size() > 0 ? 'Queued behind ' + owner.kind + ' ' + names(ahead)[0] : 'Waiting for Velero to take it up'}"
         queuedBehind: [runningBackup, startingBackup, runningRestore]
@@ -266,15 +274,6 @@ owners:
         idle: true
         when: step == 'Deleting' && deletionErrors.size() > 0
         message: "It stays Deleting: ${deletionErrors[0]}. Fix that, and run `velero backup delete ${name}` again."
-      - reason: Stalled
-        type: stall
-        idle: true
-        when: step == 'Deleting' && deletionErrors.size() == 0
-        patience: stall
-        since: newest(deletion.map(d, d.metadata.creationTimestamp))
-        message: >-
-          Its deletion has not ended. ${openDeletions.size() > 0 ? 'Velero has not finished DeleteBackupRequest ' + names(openDeletions)[0]
-          : 'No DeleteBackupRequest for it is under way'}. `velero backup delete ${name}` starts it again.
       - &unavailable
         reason: StorageLocationUnavailable
         forEach: location
