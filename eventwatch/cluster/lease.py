@@ -98,7 +98,14 @@ class Election:
             if self._seen and not self._expired(self._seen[0]):
                 return False
             body = {"metadata": {"name": self._name}, "spec": mine | {"acquireTime": now, "leaseTransitions": 0}}
-            await self._client.call("POST", self._collection, body=body)
+            try:
+                await self._client.call("POST", self._collection, body=body)
+            except Refused as conflict:
+                if conflict.status != 409:
+                    raise
+                # Another replica was quicker, and leads for its term even if the Lease is deleted before the next look.
+                self._seen = {"holderIdentity": "another replica"}, time.monotonic()
+                return False
             return True
         spec = lease.get("spec", {})
         if not self._seen or self._seen[0] != spec:

@@ -95,8 +95,9 @@ def test_replicas_that_start_together_elect_one_and_survive_the_leases_deletion(
     for replica in replicas:
         replica.wait_until_ready()
     eventually(lambda: any(replica.lines() for replica in replicas))
-    renewed = stage.api.request("GET", LEASE)["spec"]["renewTime"]
-    eventually(lambda: stage.api.request("GET", LEASE)["spec"]["renewTime"] != renewed)
+    # A replica that has never had an answer about the Lease cannot know that it had a holder.
+    renewals = set()
+    eventually(lambda: renewals.add(stage.api.request("GET", LEASE)["spec"]["renewTime"]) or len(renewals) > 4)
     stage.api.request("DELETE", LEASE)
     eventually(lambda: stage.api.answers(LEASE))
     stick(stage, "new")
