@@ -5,9 +5,10 @@ import contextlib
 import time
 from collections.abc import Callable
 
-from eventwatch.cluster.api.client import Failure, Refused, Unreachable
+from eventwatch.cluster.api.client import Failure, Refused
 from eventwatch.cluster.api.link import Link, Trouble
 from eventwatch.cluster.api.logs import AT_ONCE, COLLECTED, SINCE_BYTES, log_path
+from eventwatch.cluster.caches.log_failures import after_failure
 from eventwatch.model.logs import LogSource
 from eventwatch.model.times import format_time
 from eventwatch.model.view import Unknown
@@ -83,15 +84,9 @@ class LogStream:
                     pause = 0 if self.unknown else pause - (time.monotonic() - began)
                 self.trouble = link.note(self.trouble, None)
             except Failure as failure:
-                right = f"get pods/log in namespace {self._source.pod.namespace}"
-                trouble = Trouble.of(failure, right, began, time.monotonic(), self.trouble)
-                if self.optional and trouble.cause == "Forbidden":
-                    self.trouble, pause = None, link.timing.optional_retry
-                else:
-                    self.trouble = link.note(self.trouble, trouble)
-                # While the server is down the log counts as loading, so that a failure's report waits for it.
-                hopeful = link.follow and isinstance(failure, Unreachable)
-                unknown = Unknown.LOADING if hopeful else Unknown.UNREADABLE
+                self.trouble, unknown, pause = after_failure(
+                    link, failure, self._source.pod.namespace, began, self.trouble, optional=self.optional
+                )
             if unknown is not self.unknown:
                 self.unknown = unknown
                 self._on_state()

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 
 import msgspec
 
-from eventwatch.cluster.api.client import Failure, Refused, Unreachable
+from eventwatch.cluster.api.client import Failure, Refused
 from eventwatch.cluster.api.link import Link, Trouble
 from eventwatch.cluster.api.logs import AT_ONCE, read_log
 from eventwatch.cluster.caches.followed_logs import LiveFollowedLogs
+from eventwatch.cluster.caches.log_failures import after_failure
 from eventwatch.model.objects import Json
 from eventwatch.model.view import LogQuery, Unknown, Waker
 
@@ -71,15 +72,9 @@ class LiveLogs:
                         reading.answer = await asyncio.to_thread(query.reader, text) if text else ()
                 reading.trouble = link.note(reading.trouble, None)
             except Failure as failure:
-                right = f"get pods/log in namespace {query.pod.namespace}"
-                trouble = Trouble.of(failure, right, began, time.monotonic(), reading.trouble)
-                if query.optional and trouble.cause == "Forbidden":
-                    reading.trouble, pause = None, link.timing.optional_retry
-                else:
-                    reading.trouble = link.note(reading.trouble, trouble)
-                # While the server is down the log counts as loading, so that a failure's report waits for it.
-                hopeful = link.follow and isinstance(failure, Unreachable)
-                reading.answer = Unknown.LOADING if hopeful else Unknown.UNREADABLE
+                reading.trouble, reading.answer, pause = after_failure(
+                    link, failure, query.pod.namespace, began, reading.trouble, optional=query.optional
+                )
             if reading.answer is not before:
                 for wake in reading.askers:
                     wake()
